@@ -1,0 +1,70 @@
+# Finds the dependencies through pkg-config, as targets named PkgConfig::NAME.
+#
+# The prefix that scripts/build installs comes first, for every library and not only for
+# librdkafka and RocksDB. It has its own curl, zstd and zlib, whose headers share one include
+# folder with theirs and whose libraries they load: taking those from the system would compile
+# against one version and run with another.
+
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/pins.env pins REGEX "^[A-Z_]+=")
+foreach(pin IN LISTS pins)
+    string(REPLACE "=" ";" name_and_value ${pin})
+    set(${name_and_value})
+endforeach()
+
+set(cache "$ENV{XDG_CACHE_HOME}")
+if(NOT cache)
+    set(cache "$ENV{HOME}/.cache")
+endif()
+set(cached_prefix "${cache}/leat/native-rdkafka${RDKAFKA_PINNED}-rocksdb${ROCKSDB_PINNED}")
+option(LEAT_CACHED_DEPENDENCIES "Prefer the libraries that scripts/build has installed" ON)
+
+if(LEAT_CACHED_DEPENDENCIES AND EXISTS "${cached_prefix}/.complete")
+    set(LEAT_DEPENDENCY_PREFIX "${cached_prefix}")
+    list(APPEND CMAKE_PREFIX_PATH "${cached_prefix}")
+    # These libraries need the prefix's libstdc++, which is newer than the system's. An RPATH,
+    # unlike a RUNPATH, also holds when a system library is the first to ask for it. The linker
+    # may still see the older one, so it must leave their symbols to the loader.
+    set(LEAT_DEPENDENCY_LINK_OPTIONS
+        "-Wl,-rpath,${cached_prefix}/lib" -Wl,--disable-new-dtags -Wl,--allow-shlib-undefined)
+    add_link_options(${LEAT_DEPENDENCY_LINK_OPTIONS})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+function(leat_require name module)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+    if(NOT ${name}_FOUND)
+        message(FATAL_ERROR "leat needs ${module}, which pkg-config cannot find. Run "
+                            "scripts/build to install it, or add its prefix to CMAKE_PREFIX_PATH.")
+    endif()
+    # RocksDB's .pc file asks for a C++ standard, which means nothing to its C API.
+    set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_COMPILE_OPTIONS "")
+endfunction()
+
+leat_require(rdkafka rdkafka>=${RDKAFKA_MINIMUM})
+leat_require(rocksdb rocksdb>=${ROCKSDB_MINIMUM})
+leat_require(microhttpd libmicrohttpd)
+leat_require(protobuf_c libprotobuf-c)
+leat_require(zstd libzstd)
+leat_require(xxhash libxxhash)
+leat_require(jansson jansson)
+leat_require(curl libcurl)
+find_program(LEAT_PROTOC_C protoc-c REQUIRED)
+
+if(LEAT_BUILD_EXAMPLES OR LEAT_BUILD_TESTS)
+    # The prefix has zlib's library but not its header; the ABI of the two is the same.
+    find_package(ZLIB REQUIRED)
+endif()
+if(LEAT_BUILD_TESTS)
+    leat_require(criterion criterion)
+endif()
+
+# The sanitizers bring their own allocator.
+add_library(leat_allocator INTERFACE)
+if(LEAT_MIMALLOC AND NOT LEAT_SANITIZE)
+    find_library(LEAT_MIMALLOC_LIBRARY mimalloc REQUIRED)
+    # Kept even by a program that never calls malloc itself, since its libraries do.
+    target_link_libraries(leat_allocator INTERFACE
+        "-Wl,--push-state,--no-as-needed" ${LEAT_MIMALLOC_LIBRARY} "-Wl,--pop-state")
+endif()

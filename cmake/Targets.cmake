@@ -1,0 +1,110 @@
+# The functions that turn folders into targets. Sources are globbed, so a new file needs no edit
+# here; docs/development.md lists the conventions.
+
+set(LEAT_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${LEAT_GENERATED_DIR})
+
+# What code inside the project compiles with. Generated headers count as system headers, which
+# exempts them from warnings and lint.
+add_library(leat_internal INTERFACE)
+target_compile_definitions(leat_internal INTERFACE _GNU_SOURCE)
+target_include_directories(leat_internal INTERFACE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_include_directories(leat_internal SYSTEM INTERFACE ${LEAT_GENERATED_DIR})
+
+# leat_glob(OUT PATTERN...): the files that match, with patterns relative to the project's root.
+function(leat_glob out)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+    file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+    set(${out} ${files} PARENT_SCOPE)
+endfunction()
+
+# leat_add_archive(NAME SOURCES ... LINK ...): a static library that is not installed. With no
+# sources it only passes on what it links.
+function(leat_add_archive name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+    if(arg_SOURCES)
+        add_library(${name} STATIC ${arg_SOURCES})
+        target_link_libraries(${name} PUBLIC ${arg_LINK})
+    else()
+        add_library(${name} INTERFACE)
+        target_link_libraries(${name} INTERFACE ${arg_LINK})
+    endif()
+endfunction()
+
+# leat_add_program(NAME SOURCES ... LINK ...): a program in bin/, with the static library.
+function(leat_add_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE leat_allocator ${arg_LINK} leat_static)
+endfunction()
+
+# leat_generate_protobuf(OUT MODULE): the C files made from MODULE/*.proto.
+function(leat_generate_protobuf out module)
+    leat_glob(schemas ${module}/*.proto)
+    set(sources "")
+    foreach(schema IN LISTS schemas)
+        cmake_path(GET schema STEM name)
+        set(stem ${LEAT_GENERATED_DIR}/${module}/${name}.pb-c)
+        add_custom_command(
+            OUTPUT ${stem}.c ${stem}.h
+            COMMAND ${LEAT_PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}
+                    --c_out=${LEAT_GENERATED_DIR} ${schema}
+            DEPENDS ${schemas}
+            COMMENT "Generating ${module}/${name}.pb-c.c"
+            VERBATIM)
+        set_source_files_properties(${stem}.c PROPERTIES COMPILE_OPTIONS -w)
+        list(APPEND sources ${stem}.c)
+    endforeach()
+    add_custom_target(leat_${module}_protobuf DEPENDS ${sources})
+    add_dependencies(leat_protobuf leat_${module}_protobuf)
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+add_custom_target(leat_protobuf)
+
+# leat_add_module(NAME DEPENDENCY... [EXCLUDE REGEX]): the archive leat_NAME, on top of the module
+# added before it. A module's unit tests link this, so they build whatever state the ones above
+# are in.
+function(leat_add_module module)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCLUDE" "")
+    leat_glob(sources ${module}/*.c)
+    if(arg_EXCLUDE)
+        list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+    endif()
+    leat_generate_protobuf(generated ${module})
+    leat_add_archive(leat_${module} SOURCES ${sources} ${generated}
+                     LINK leat_internal ${LEAT_TOP_MODULE} ${arg_UNPARSED_ARGUMENTS})
+    add_dependencies(leat_${module} leat_${module}_protobuf)
+    if(sources OR generated)
+        set(LEAT_OBJECTS ${LEAT_OBJECTS} $<TARGET_OBJECTS:leat_${module}> PARENT_SCOPE)
+    endif()
+    set(LEAT_TOP_MODULE leat_${module} PARENT_SCOPE)
+    set(LEAT_MODULES ${LEAT_MODULES} ${module} PARENT_SCOPE)
+    set(LEAT_DEPENDENCIES ${LEAT_DEPENDENCIES} ${arg_UNPARSED_ARGUMENTS} PARENT_SCOPE)
+endfunction()
+
+# leat_add_libraries(): libleat.so (leat::leat) and libleat.a (leat::static), from every module.
+function(leat_add_libraries)
+    if(NOT LEAT_OBJECTS)
+        set(LEAT_OBJECTS ${PROJECT_SOURCE_DIR}/cmake/pins.env) # CMake wants a source.
+    endif()
+    add_library(leat_shared SHARED ${LEAT_OBJECTS})
+    add_library(leat_static STATIC ${LEAT_OBJECTS})
+    foreach(library leat_shared leat_static)
+        set_target_properties(${library} PROPERTIES OUTPUT_NAME leat LINKER_LANGUAGE C)
+        target_link_libraries(${library} PRIVATE ${LEAT_DEPENDENCIES})
+        target_include_directories(${library} INTERFACE
+            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    endforeach()
+    set_target_properties(leat_shared PROPERTIES
+        EXPORT_NAME leat VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    set_target_properties(leat_static PROPERTIES EXPORT_NAME static)
+    add_library(leat::leat ALIAS leat_shared)
+    add_library(leat::static ALIAS leat_static)
+
+    # For programs of the project that reach behind the public API.
+    add_library(leat_whitebox INTERFACE)
+    target_link_libraries(leat_whitebox INTERFACE leat_internal leat_static ${LEAT_DEPENDENCIES})
+    add_dependencies(leat_whitebox leat_protobuf)
+endfunction()
