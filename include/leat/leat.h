@@ -1,0 +1,26 @@
+/** The whole public API of leat. Start with topology.h. */
+#ifndef LEAT_LEAT_H
+#define LEAT_LEAT_H
+
+#include <leat/api.h>
+#include <leat/arena.h>
+#include <leat/bytes.h>
+#include <leat/driver.h>
+#include <leat/error.h>
+#include <leat/json.h>
+#include <leat/log.h>
+#include <leat/main.h>
+#include <leat/node.h>
+#include <leat/partitioner.h>
+#include <leat/processor.h>
+#include <leat/producer.h>
+#include <leat/record.h>
+#include <leat/serde.h>
+#include <leat/server.h>
+#include <leat/settings.h>
+#include <leat/store.h>
+#include <leat/stream.h>
+#include <leat/table.h>
+#include <leat/topology.h>
+
+#endif

@@ -1,0 +1,39 @@
+/** A ready `main`: settings, signals, the node and its server. It uses only the public API. */
+#ifndef LEAT_MAIN_H
+#define LEAT_MAIN_H
+
+#include <leat/settings.h>
+#include <leat/topology.h>
+
+LEAT_BEGIN
+
+/** Runs the subcommand in `argv` (`run`, `settings`, `help`), and frees `topology`.
+ *  Returns the exit status: 0, 1 after an error, or 2 for a wrong command line or setting. */
+LEAT_API int leat_main(leat_topology *topology, int argc, char **argv);
+
+/** A subcommand of the application's own. */
+typedef struct leat_command {
+    size_t struct_size;
+    const char *name;
+    const char *arguments; /**< For the help text, such as "FILE [--partitions N]". */
+    const char *help;
+    /** `argv` holds what follows the name, less `--config` and `--set`. */
+    leat_error *(*run)(leat_topology *topology, const leat_settings *settings, int argc,
+                       char **argv, void *user);
+    void *user;
+} leat_command;
+#define LEAT_COMMAND(...) LEAT_OPTIONS(leat_command, __VA_ARGS__)
+
+typedef struct leat_main_options {
+    size_t struct_size;
+    const leat_command *const *commands; /**< Ends with NULL. */
+    const leat_setting *const *settings; /**< Ends with NULL. */
+} leat_main_options;
+#define LEAT_MAIN(...) LEAT_OPTIONS(leat_main_options, __VA_ARGS__)
+
+/** leat_main(), with subcommands and settings of your own. */
+LEAT_API int leat_main_with(leat_topology *topology, const leat_main_options *options, int argc,
+                            char **argv);
+
+LEAT_END
+#endif

@@ -1,0 +1,48 @@
+/** A node: one member of an application's cluster, for programs that own their `main`.
+ *
+ *      leat_node_new, leat_server_start, leat_node_run, leat_server_stop, leat_node_free */
+#ifndef LEAT_NODE_H
+#define LEAT_NODE_H
+
+#include <leat/log.h>
+#include <leat/settings.h>
+#include <leat/topology.h>
+
+LEAT_BEGIN
+
+typedef struct leat_node leat_node;
+
+typedef struct leat_node_options {
+    size_t struct_size;
+    leat_logger *log; /**< NULL: no log. */
+    void *log_user;
+} leat_node_options;
+#define LEAT_NODE(...) LEAT_OPTIONS(leat_node_options, __VA_ARGS__)
+
+/** Checks the settings and locks the state folder. `topology` and `settings` must outlive the node,
+ *  unchanged. */
+LEAT_API LEAT_NODISCARD leat_error *leat_node_new(leat_topology *topology,
+                                                  const leat_settings *settings,
+                                                  const leat_node_options *options,
+                                                  leat_node **out);
+
+/** Joins the cluster and works until it is stopped, or meets an error that waiting cannot mend.
+ *  It waits for a broker or an input topic that is not there. Call it once.
+ *  After LEAT_ERR_CALLBACK a thread may still be inside a callback that never returned: end the
+ *  process without freeing anything. */
+LEAT_API LEAT_NODISCARD leat_error *leat_node_run(leat_node *node);
+
+/** Makes leat_node_run() commit, hand its tasks over and return. A second call cuts the handover
+ *  short. Any thread may call it, and so may a signal handler. */
+LEAT_API void leat_node_stop(leat_node *node);
+
+/** For a handler of SIGSEGV and the like. If this thread was in a callback, tells the cluster which
+ *  record it was on, so that one record cannot kill node after node. Waits up to three seconds; let
+ *  the signal end the process then. */
+LEAT_API void leat_node_report_crash(leat_node *node, int signal_number);
+
+/** Stop the node's server first. */
+LEAT_API void leat_node_free(leat_node *node);
+
+LEAT_END
+#endif

@@ -1,0 +1,56 @@
+/** One task's part of a key-value store, as a processor sees it.
+ *
+ *  Threads:  only inside a callback of the task that owns it.
+ *  Reads:    they include the task's own uncommitted writes. What they return is borrowed until the
+ *            callback returns, even if the key is written again meanwhile.
+ *  Failures: no call returns one. A failure marks the context, reads then find nothing, and
+ *            whatever the callback goes on to do is undone when it returns. */
+#ifndef LEAT_STORE_H
+#define LEAT_STORE_H
+
+#include <leat/bytes.h>
+#include <stdint.h>
+
+LEAT_BEGIN
+
+/** A larger key or value makes the record a bad one. So does writing under a null key. */
+#define LEAT_MAX_KEY_BYTES 65535
+#define LEAT_MAX_VALUE_BYTES 268435456
+
+typedef struct leat_store leat_store;
+typedef struct leat_iterator leat_iterator;
+
+typedef struct leat_entry {
+    leat_bytes key;
+    leat_bytes value;     /**< Null if the key is absent. */
+    int64_t timestamp_ms; /**< The time that it was written with. */
+} leat_entry;
+
+/** The value under `key`; null if there is none. */
+LEAT_API leat_bytes leat_store_get(leat_store *store, leat_bytes key);
+LEAT_API leat_entry leat_store_get_entry(leat_store *store, leat_bytes key);
+
+/** Copies `value` under `key`, with the input record's time. A null value deletes the key. */
+LEAT_API void leat_store_put(leat_store *store, leat_bytes key, leat_bytes value);
+LEAT_API void leat_store_put_entry(leat_store *store, const leat_entry *entry);
+LEAT_API void leat_store_delete(leat_store *store, leat_bytes key);
+
+/* Iterators end when the callback returns, and need no closing. The store may be written while one
+ * is open: each key comes at most once, with its value at that moment; a key added since the
+ * iterator was made may or may not come. */
+
+/** Keys from `from` up to but not including `to`, in byte order. A null bound is open. */
+LEAT_API leat_iterator *leat_store_range(leat_store *store, leat_bytes from, leat_bytes to);
+
+/** Keys that begin with `prefix`, in byte order. */
+LEAT_API leat_iterator *leat_store_prefix(leat_store *store, leat_bytes prefix);
+
+/** Keys written since the last commit began, deleted ones too, in the order of their first write.
+ *  A processor's `flush` uses it to emit only each key's last update. */
+LEAT_API leat_iterator *leat_store_changes(leat_store *store);
+
+/** False at the end, and for a NULL iterator. */
+LEAT_API bool leat_iterator_next(leat_iterator *iterator, leat_entry *entry);
+
+LEAT_END
+#endif

@@ -1,0 +1,167 @@
+/** One copy of one task's state: all its stores, and its place in the changelog.
+ *
+ *      open ──seal──► sealed ──commit──► committed ──flush──► disk
+ *                        └─► changelog ──apply──┘ (on other copies, and after a crash)
+ *
+ *  The module has no thread and no clock. Three kinds of thread call it:
+ *  - the owner (a lane, or whoever restores the copy), one at a time, for all that is not marked;
+ *  - one flusher, for leat__state_flush();
+ *  - any number of readers, for the calls marked "any thread", which see committed state only. */
+#ifndef LEAT_STATE_STATE_H
+#define LEAT_STATE_STATE_H
+
+#include "base/log.h"
+#include "base/message.h"
+#include <leat/error.h>
+#include <leat/partitioner.h>
+#include <leat/store.h>
+
+/* Storage: what all the copies on a node share, above all the memory. */
+
+typedef struct leat__storage leat__storage;
+typedef struct leat__disks leat__disks; /**< state/disk.h */
+
+typedef struct leat__storage_options {
+    size_t memory_bytes;      /**< For every cache, memtable and flush together. */
+    const char *folder;       /**< Holds a folder per copy. NULL: no disk and no memory limit. */
+    const leat__disks *disks; /**< NULL: RocksDB. */
+    leat__log log;
+} leat__storage_options;
+
+leat_error *leat__storage_open(const leat__storage_options *options, leat__storage **out);
+void leat__storage_close(leat__storage *storage);
+
+/** Whether the caches are over their limit, so that owners should tidy and take no more input.
+ *  Any thread; cheap enough to ask once a batch. */
+bool leat__storage_full(const leat__storage *storage);
+
+/** Whether a copy of this name is on the disk. Any thread. */
+bool leat__storage_has(leat__storage *storage, const char *name);
+
+/** Deletes a copy that is not open. A crash never leaves part of it looking whole. Any thread. */
+leat_error *leat__storage_remove(leat__storage *storage, const char *name);
+
+/* A copy. */
+
+typedef struct leat__state leat__state;
+
+/** The last epoch that a copy holds. */
+typedef struct leat__position {
+    uint64_t sequence; /**< 0: none. */
+    uint64_t grant;
+    int64_t sealed_ms;           /**< The wall clock when it was sealed. */
+    int64_t next_offset;         /**< Every later epoch lies at or after this changelog offset. */
+    leat__topic_id changelog_id; /**< Of the log that it came from. */
+} leat__position;
+
+/** Opens or makes the copy `name`. A new one belongs to `changelog_id`; an old one keeps its own.
+ *  Errors: LEAT_ERR_IO, LEAT_ERR_CORRUPT, LEAT_ERR_VERSION. */
+leat_error *leat__state_open(leat__storage *storage, const char *name, leat__topic_id changelog_id,
+                             leat__state **out);
+
+/** Drops whatever has not been flushed. No other thread may be using the copy. */
+void leat__state_close(leat__state *state);
+
+/** The committed position. `progress`, unless NULL, is set to the bytes that were sealed with that
+ *  epoch. Any thread. */
+leat__position leat__state_position(leat__state *state, leat_buf *progress);
+
+/* Processing. */
+
+/** Shared by a task and its stores. */
+typedef struct leat__access {
+    leat_error *error;    /**< The first failure. While it is set, store calls do nothing. */
+    int64_t timestamp_ms; /**< For leat_store_put(). */
+    bool read_only;       /**< A write fails, with LEAT_ERR_ARGUMENT. */
+} leat__access;
+
+typedef struct leat__store_options {
+    const char *name;
+    leat__access *access;
+    /* A key that is written here but belongs elsewhere is counted as misplaced. */
+    const leat_partitioner *partitioner;
+    int32_t partition;
+    int32_t partitions;
+} leat__store_options;
+
+/** The handle for the calls of <leat/store.h>, which the state owns. Asking again for the same name
+ *  binds it to the new options. */
+leat_error *leat__state_store(leat__state *state, const leat__store_options *options,
+                              leat_store **out);
+
+/** Whether the open epoch has put a misplaced key that the store did not hold before. */
+bool leat__store_misplaced(const leat_store *store);
+
+/** Ends a unit of work: its writes can no longer be undone, and its reads and iterators end. */
+void leat__state_settle(leat__state *state);
+
+/** A point within the unit of work, and undoing every write since such a point (0: all of them).
+ *  Reads and iterators stay valid. */
+size_t leat__state_mark(const leat__state *state);
+void leat__state_undo(leat__state *state, size_t mark);
+
+/** The memory that the open epoch's changes take, roughly. */
+size_t leat__state_open_bytes(const leat__state *state);
+
+typedef struct leat__seal {
+    uint64_t grant;
+    int64_t wall_ms;     /**< Also the write time of the epoch's changes. */
+    leat_bytes progress; /**< Opaque here: input positions and stream times. */
+    size_t part_bytes;   /**< No changelog record is larger. */
+} leat__seal;
+
+typedef struct leat__sealed {
+    uint64_t sequence;
+    const leat_bytes *parts; /**< The changelog records' values: at least one. */
+    size_t part_count;
+} leat__sealed;
+
+/** Turns the open epoch into the sealed one, of which there must be none. Any thread may read
+ *  `*sealed` until leat__state_commit() or leat__state_discard(). */
+leat_error *leat__state_seal(leat__state *state, const leat__seal *seal, leat__sealed *sealed);
+
+/** Kafka has committed the sealed epoch, whose records lie before `next_offset`. Cannot fail. */
+void leat__state_commit(leat__state *state, int64_t next_offset);
+
+/** Forgets the open and sealed epochs, and any that leat__state_apply() holds only part of. */
+void leat__state_discard(leat__state *state);
+
+/** Evicts flushed entries as memory requires. Call it often, between units of work, busy or not. */
+void leat__state_tidy(leat__state *state);
+
+/* Following the changelog. */
+
+/** Takes the changelog record at `offset`. An epoch takes effect with its last part, and epochs that
+ *  the copy holds already are passed over. `*marker` is set to a marker's token, or else to 0.
+ *  Errors: LEAT_ERR_DATA_LOSS (a gap, with the missing range), LEAT_ERR_CORRUPT (also when the log
+ *  has this copy's last sequence number under another grant), LEAT_ERR_VERSION. */
+leat_error *leat__state_apply(leat__state *state, int64_t offset, leat_bytes value,
+                              uint64_t *marker);
+
+/** Appends a changelog record that changes nothing, and that its writer can look for. */
+void leat__changelog_marker(uint64_t token, leat_buf *out);
+
+/* Flushing. */
+
+/** Whether so much is unflushed, or for so long, or memory is so short, that a flush is worth it.
+ *  The flusher calls it several times a second, with a steady clock. */
+bool leat__state_flush_due(leat__state *state, int64_t now_ms);
+
+/** Writes the committed changes and their position to the disk, durably and all or nothing, while
+ *  the owner works on. After an error, such as a full disk, nothing is lost: call it again. */
+leat_error *leat__state_flush(leat__state *state);
+
+/* Queries. Any thread. */
+
+typedef struct leat__reading {
+    bool found;
+    leat_buf value;
+    leat_buf progress;       /**< Of the epoch at which the value was read. */
+    leat__position position; /**< Likewise. */
+} leat__reading;
+
+/** Fills `reading`, reusing its buffers. A store that the copy has never seen is empty. */
+leat_error *leat__state_read(leat__state *state, const char *store, leat_bytes key,
+                             leat__reading *reading);
+
+#endif

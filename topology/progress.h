@@ -1,0 +1,45 @@
+/** How far a task has come: the part of an epoch that is not in its stores. It travels in the
+ *  changelog and rests on the disk, as the versioned message of progress.proto. */
+#ifndef LEAT_TOPOLOGY_PROGRESS_H
+#define LEAT_TOPOLOGY_PROGRESS_H
+
+#include "base/message.h"
+#include <leat/arena.h>
+#include <leat/error.h>
+
+/** The next record to read. */
+typedef struct leat__offset {
+    int64_t offset; /**< -1: the task does not read this input. */
+    int32_t index;  /**< Within a packed record; else 0. */
+} leat__offset;
+
+typedef struct leat__input_progress {
+    const char *topic;
+    leat__topic_id id;
+    leat__offset next;
+} leat__input_progress;
+
+typedef struct leat__step_time {
+    const char *step;
+    int64_t time_ms;
+} leat__step_time;
+
+typedef struct leat__progress {
+    leat__input_progress *inputs;
+    size_t input_count;
+    int64_t stream_time_ms; /**< The task's; -1 before its first record. */
+    leat__step_time *times;
+    size_t time_count;
+    const char **misplaced; /**< Stores that hold keys which their partitioner puts elsewhere. */
+    size_t misplaced_count;
+} leat__progress;
+
+void leat__progress_encode(const leat__progress *progress, leat_buf *out);
+
+/** Empty bytes give the progress of a task that has never run. The result lives in `arena`. */
+leat_error *leat__progress_decode(leat_bytes bytes, leat_arena *arena, leat__progress *progress);
+
+/** NULL if it has none for `topic`. */
+const leat__input_progress *leat__progress_input(const leat__progress *progress, const char *topic);
+
+#endif

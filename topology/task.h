@@ -1,0 +1,115 @@
+/** A task: one sub-topology on one partition. It is given records and the time, and seals epochs.
+ *  It knows nothing of Kafka, threads or clocks. One thread owns it, and its state. */
+#ifndef LEAT_TOPOLOGY_TASK_H
+#define LEAT_TOPOLOGY_TASK_H
+
+#include "state/state.h"
+#include "topology/layout.h"
+#include "topology/progress.h"
+#include <stdatomic.h>
+
+typedef struct leat__task leat__task;
+
+/** Where a task's thread is, for a watchdog or a signal handler. The task writes it, relaxed. */
+typedef struct leat__trace {
+    _Atomic(const char *) step; /**< NULL outside the topology's callbacks. */
+    _Atomic uint64_t units;     /**< Grows with each record, and each `open`, `flush` and `close`. */
+    _Atomic int32_t input;      /**< Of the sub-topology; -1 outside a record. */
+    _Atomic int32_t index;
+    _Atomic int64_t offset;
+} leat__trace;
+
+/** A record as Kafka holds it. On a repartition topic it packs many. */
+typedef struct leat__message {
+    leat_record record;
+    int64_t offset;
+} leat__message;
+
+/** The messages of one input that wait for the task. The task moves `next` past those that it has
+ *  finished, and keeps no pointer to them. */
+typedef struct leat__inbox {
+    const leat__message *next;
+    const leat__message *end;
+    /** Kafka has more for this input, so the merge must wait for it rather than let another input
+     *  run ahead. */
+    bool more;
+} leat__inbox;
+
+/** A record that must not reach the callbacks, since it has killed nodes. */
+typedef struct leat__poison {
+    int32_t input;
+    leat__offset at;
+    const char *reason;
+    bool park; /**< Stop in front of it, rather than make it a dead letter. */
+} leat__poison;
+
+typedef struct leat__task_options {
+    const leat__layout *layout;
+    const leat_settings *settings; /**< For `on.bad.record` and `timestamp.max.ahead.ms`. */
+    size_t subtopology;
+    int32_t partition;
+    leat__state *state;        /**< Restored. It outlives the task. */
+    const leat__offset *start; /**< One per input. NULL: as the state has it, or else 0. */
+    uint64_t grant;
+    int64_t wall_ms;
+    const leat__poison *poisons; /**< Copied. */
+    size_t poison_count;
+    leat__trace *trace; /**< May be NULL. */
+    leat__log log;
+} leat__task_options;
+
+/** Since the task opened, committed or not. */
+typedef struct leat__task_counts {
+    uint64_t records;
+    uint64_t outputs;
+    uint64_t dead_letters;
+    uint64_t zero_timestamps; /**< Outputs to a sink whose time of 0 was written as 1. */
+} leat__task_counts;
+
+/** What one transaction must hold for a task. Any thread may read it until it is committed or the
+ *  task is closed. */
+typedef struct leat__epoch {
+    uint64_t sequence;
+    uint64_t grant;
+    const leat__output *outputs; /**< The changelog records come last; there is at least one. */
+    size_t output_count;
+    const leat__offset *offsets; /**< One per input. */
+    bool misplaced;              /**< It adds a key to a store that belongs in another partition. */
+    leat__task_counts counts;    /**< As they stood when it was sealed. */
+} leat__epoch;
+
+leat_error *leat__task_open(const leat__task_options *options, leat__task **out);
+
+/** Discards the epochs that are not committed. The state stays open. */
+void leat__task_close(leat__task *task);
+
+/** Processes from `inboxes` (one per input), lowest timestamp first, until they are empty, the merge
+ *  must wait, or the open epoch has reached `limit_bytes`. Records before the task's position are
+ *  passed over.
+ *
+ *  After an error the record at fault has been undone and stays unread. The open epoch holds all that
+ *  came before it and may still be sealed, but the task takes no more input. The code is
+ *  LEAT_ERR_BAD_RECORD only where `on.bad.record` forbade a dead letter. */
+leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t wall_ms,
+                               size_t limit_bytes);
+
+/** There is nothing more to read before `offset` (commit markers, aborted records). It moves the
+ *  position forward only, and counts as a change for leat__task_dirty(). */
+void leat__task_skip_to(leat__task *task, size_t input, int64_t offset);
+
+leat__offset leat__task_offset(const leat__task *task, size_t input);
+
+/** Whether the open epoch differs from the last one sealed. */
+bool leat__task_dirty(const leat__task *task);
+
+/** The memory that the open epoch takes, with the outputs that sealing it will add, roughly. */
+size_t leat__task_open_bytes(const leat__task *task);
+
+/** Runs the `flush` callbacks and seals the open epoch, even an empty one. The epoch before it must
+ *  have been committed. After an error the task can only be closed. */
+leat_error *leat__task_seal(leat__task *task, int64_t wall_ms, const leat__epoch **epoch);
+
+/** Kafka has committed the sealed epoch, whose changelog records lie before `next_offset`. */
+void leat__task_commit(leat__task *task, int64_t next_offset);
+
+#endif
