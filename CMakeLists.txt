@@ -25,7 +25,7 @@ leat_add_libraries()
 leat_glob(command_sources cli/command_*.c)
 leat_add_archive(leat_commands SOURCES ${command_sources} LINK leat_static leat_internal)
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
-    leat_add_program(leat SOURCES cli/main.c LINK leat_commands)
+    leat_add_program(leat products SOURCES cli/main.c LINK leat_commands)
 endif()
 
 if(LEAT_BUILD_EXAMPLES OR LEAT_BUILD_TESTS)

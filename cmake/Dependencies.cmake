@@ -29,6 +29,16 @@ if(LEAT_CACHED_DEPENDENCIES AND EXISTS "${cached_prefix}/.complete")
     add_link_options(${LEAT_DEPENDENCY_LINK_OPTIONS})
 endif()
 
+# CMake remembers what pkg-config found, which is wrong once the prefix has changed.
+if(NOT "${LEAT_DEPENDENCY_PREFIX}" STREQUAL "${LEAT_SEARCHED_PREFIX}")
+    get_cmake_property(remembered CACHE_VARIABLES)
+    list(FILTER remembered INCLUDE REGEX "^(pkgcfg_lib_|__pkg_config_checked_)")
+    foreach(variable IN LISTS remembered)
+        unset(${variable} CACHE)
+    endforeach()
+    set(LEAT_SEARCHED_PREFIX "${LEAT_DEPENDENCY_PREFIX}" CACHE INTERNAL "")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 

@@ -32,11 +32,16 @@ function(leat_add_archive name)
     endif()
 endfunction()
 
-# leat_add_program(NAME SOURCES ... LINK ...): a program in bin/, with the static library.
-function(leat_add_program name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+# Groups of targets: what users get, and the programs that the Kafka tests and the simulator add.
+add_custom_target(products)
+add_custom_target(harnesses)
+
+# leat_add_program(NAME GROUP SOURCES ... LINK ...): a program in bin/, with the static library.
+function(leat_add_program name group)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE leat_allocator ${arg_LINK} leat_static)
+    add_dependencies(${group} ${name})
 endfunction()
 
 # leat_generate_protobuf(OUT MODULE): the C files made from MODULE/*.proto.
@@ -100,6 +105,7 @@ function(leat_add_libraries)
     set_target_properties(leat_shared PROPERTIES
         EXPORT_NAME leat VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
     set_target_properties(leat_static PROPERTIES EXPORT_NAME static)
+    add_dependencies(products leat_shared leat_static)
     add_library(leat::leat ALIAS leat_shared)
     add_library(leat::static ALIAS leat_static)
 
