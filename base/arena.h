@@ -4,6 +4,28 @@
 
 #include <leat/arena.h>
 #include <protobuf-c/protobuf-c.h>
+#include <stdint.h>
+
+#if defined(__SANITIZE_ADDRESS__)
+#define LEAT__ASAN 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define LEAT__ASAN 1
+#endif
+#endif
+
+/* Under ASan, what an arena has not handed out is poisoned. So only these functions move `next`. */
+#ifdef LEAT__ASAN
+#include <sanitizer/asan_interface.h>
+#define LEAT__POISON(start, size) __asan_poison_memory_region(start, size)
+#define LEAT__UNPOISON(start, size) __asan_unpoison_memory_region(start, size)
+#else
+#define LEAT__POISON(start, size) ((void)(start), (void)(size))
+#define LEAT__UNPOISON(start, size) ((void)(start), (void)(size))
+#endif
+
+/** The most that an arena keeps beyond the chunks in use. */
+#define LEAT__ARENA_SPARE_BYTES ((size_t)512 << 10)
 
 typedef struct leat__chunk leat__chunk;
 
@@ -22,6 +44,7 @@ typedef struct leat__arena_mark {
     char *next;
 } leat__arena_mark;
 
+/** `size` aligned bytes from another chunk. NULL, with `failed` set, if memory ran out. */
 void *leat__arena_grow(leat_arena *arena, size_t size);
 
 /** `size` bytes with no alignment. Not NULL for 0. */
@@ -31,7 +54,17 @@ static inline void *leat__arena_bytes(leat_arena *arena, size_t size)
         return leat__arena_grow(arena, size);
     char *start = arena->next;
     arena->next += size;
+    LEAT__UNPOISON(start, size);
     return start;
+}
+
+/** leat_arena_alloc(), inline. */
+static inline void *leat__arena_aligned(leat_arena *arena, size_t size)
+{
+    /* Chunks end on a boundary, so the padding always fits. */
+    size_t padding = -(uintptr_t)arena->next & (_Alignof(max_align_t) - 1);
+    if (padding) arena->next += padding;
+    return leat__arena_bytes(arena, size);
 }
 
 static inline leat__arena_mark leat__arena_here(const leat_arena *arena)

@@ -10,7 +10,7 @@ leat_error *leat__error_copy(const leat_error *error);
 /** LEAT_ERR_IO: "<what>: <the system's text for `number`>". */
 leat_error *leat__error_errno(int number, const char *format, ...) LEAT_PRINTF(2, 3);
 
-/** Takes `error` and returns it with another code. NULL stays NULL. */
+/** Takes `error` and returns it with another code. NULL and out-of-memory stay as they are. */
 leat_error *leat__error_recode(leat_error *error, leat_error_code code);
 
 #endif

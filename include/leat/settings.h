@@ -31,11 +31,11 @@ typedef struct leat_setting {
 LEAT_API LEAT_NODISCARD leat_error *leat_settings_define(leat_settings *settings,
                                                          const leat_setting *setting);
 
-/** Checks and copies the value. The last one set counts. */
+/** Checks and copies the value. The last one set counts, and NULL brings the default back. */
 LEAT_API LEAT_NODISCARD leat_error *leat_settings_set(leat_settings *settings, const char *key,
                                                       const char *value);
 
-/** Reads a Java properties file of at most 1 MiB. */
+/** Reads a Java properties file of at most 1 MiB. After an error, the lines before it stay set. */
 LEAT_API LEAT_NODISCARD leat_error *leat_settings_read_file(leat_settings *settings,
                                                             const char *path);
 
@@ -49,6 +49,11 @@ LEAT_API const char *leat_settings_get(const leat_settings *settings, const char
 
 /** The same as a number, with a size's unit (`256M`) resolved; 0 if it is unset or no number. */
 LEAT_API int64_t leat_settings_get_int(const leat_settings *settings, const char *key);
+
+/** Steps through every setting, the `kafka.*` ones that were given included. `*cursor` starts at 0.
+ *  `*value` is NULL if it is unset, and "(hidden)" if it may be a secret. `*help` is never NULL. */
+LEAT_API bool leat_settings_next(const leat_settings *settings, size_t *cursor, const char **key,
+                                 const char **value, const char **help);
 
 LEAT_END
 #endif
