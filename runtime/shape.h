@@ -1,0 +1,18 @@
+/** Whether two builds of a topology can share a cluster and its state. */
+#ifndef LEAT_RUNTIME_SHAPE_H
+#define LEAT_RUNTIME_SHAPE_H
+
+#include "runtime/control.pb-c.h"
+#include "topology/layout.h"
+
+/** One shape for each sub-topology of a resolved layout, in its order. NULL if memory ran out. */
+Leat__Shape **leat__shapes_of(const leat__layout *layout, leat_arena *arena);
+
+/** Sub-topologies, stores and inputs may come and go, and a store's partitioner may change.
+ *  Anything else is an error that spells out every difference, and what to do: LEAT_ERR_DATA_LOSS
+ *  for a changelog that is gone or was made again, and otherwise LEAT_ERR_TOPOLOGY (another
+ *  partition count, a store moved or retyped, an input moved). */
+leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count,
+                               Leat__Shape *const *ours, size_t our_count);
+
+#endif
