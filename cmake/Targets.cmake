@@ -12,6 +12,16 @@ target_include_directories(leat_internal INTERFACE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_include_directories(leat_internal SYSTEM INTERFACE ${LEAT_GENERATED_DIR})
 
+# What every program links first: its allocator, or what its sanitizer needs. The object is compiled
+# in every build, so that the linter sees it.
+add_library(leat_tsan OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/support/tsan.c)
+target_link_libraries(leat_tsan PRIVATE leat_internal)
+add_library(leat_program INTERFACE)
+target_link_libraries(leat_program INTERFACE leat_allocator)
+if(LEAT_SANITIZE MATCHES "thread")
+    target_sources(leat_program INTERFACE $<TARGET_OBJECTS:leat_tsan>)
+endif()
+
 # leat_glob(OUT PATTERN...): the files that match, with patterns relative to the project's root.
 function(leat_glob out)
     list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
@@ -40,7 +50,7 @@ add_custom_target(harnesses)
 function(leat_add_program name group)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
     add_executable(${name} ${arg_SOURCES})
-    target_link_libraries(${name} PRIVATE leat_allocator ${arg_LINK} leat_static)
+    target_link_libraries(${name} PRIVATE leat_program ${arg_LINK} leat_static)
     add_dependencies(${group} ${name})
 endfunction()
 

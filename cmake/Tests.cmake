@@ -19,9 +19,12 @@ foreach(folder IN LISTS folders)
         set(subject leat_whitebox)
     endif()
     add_executable(test-${name} ${sources})
-    target_link_libraries(test-${name} PRIVATE leat_testing ${subject} PkgConfig::criterion)
+    target_link_libraries(test-${name} PRIVATE leat_program leat_testing ${subject}
+                          PkgConfig::criterion)
     add_test(NAME ${name} COMMAND test-${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+    # A leak is found as a test's process exits, after Criterion has counted the test as passed.
+    set_tests_properties(${name} PROPERTIES
+        TIMEOUT 900 FAIL_REGULAR_EXPRESSION "(ERROR|WARNING): [A-Za-z]+Sanitizer")
 endforeach()
 
 leat_glob(sources tests/apps/*.c)

@@ -23,7 +23,7 @@ ensure_native() {
 
 create_conda_prefix() {
     # RocksDB's other build replaces malloc with jemalloc, which would defeat the sanitizers.
-    local packages=("librdkafka==$RDKAFKA_PINNED" "rocksdb=$ROCKSDB_PINNED=*_default")
+    local packages=("librdkafka==$RDKAFKA_PINNED" "rocksdb ==$ROCKSDB_PINNED *_default")
     say "Installing librdkafka $RDKAFKA_PINNED and RocksDB $ROCKSDB_PINNED into $1"
     if have micromamba; then
         micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
