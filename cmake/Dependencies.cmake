@@ -63,7 +63,11 @@ leat_require(curl libcurl)
 find_program(LEAT_PROTOC_C protoc-c REQUIRED)
 
 if(LEAT_BUILD_EXAMPLES OR LEAT_BUILD_TESTS)
-    # The prefix has zlib's library but not its header; the ABI of the two is the same.
+    # The prefix has zlib's library, which is the one that gets loaded, but not its header. The
+    # system's older header describes the same ABI.
+    if(LEAT_DEPENDENCY_PREFIX)
+        set(ZLIB_LIBRARY "${LEAT_DEPENDENCY_PREFIX}/lib/libz.so.1")
+    endif()
     find_package(ZLIB REQUIRED)
 endif()
 if(LEAT_BUILD_TESTS)
