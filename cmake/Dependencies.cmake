@@ -66,7 +66,7 @@ if(LEAT_BUILD_EXAMPLES OR LEAT_BUILD_TESTS)
     # The prefix has zlib's library, which is the one that gets loaded, but not its header. The
     # system's older header describes the same ABI.
     if(LEAT_DEPENDENCY_PREFIX)
-        set(ZLIB_LIBRARY "${LEAT_DEPENDENCY_PREFIX}/lib/libz.so.1")
+        set(ZLIB_LIBRARY_RELEASE "${LEAT_DEPENDENCY_PREFIX}/lib/libz.so.1")
     endif()
     find_package(ZLIB REQUIRED)
 endif()
