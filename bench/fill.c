@@ -1,0 +1,93 @@
+/* Fills a topic for the counting workloads. A record's key and value are each the name of a number
+ * below KEYS: 16 hex digits that look random. The same arguments give the same records. */
+#include <errno.h>
+#include <leat/leat.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NAME_SIZE = 16
+};
+
+typedef struct fill_plan {
+    uint64_t records;
+    uint64_t keys;
+    bool in_turn; /* Keys follow each other, instead of being drawn at random. */
+} fill_plan;
+
+/* SplitMix64's output function, which is one to one. harness/inputs.py has it too. */
+static uint64_t scramble(uint64_t number)
+{
+    number = (number ^ (number >> 30)) * 0xbf58476d1ce4e5b9U;
+    number = (number ^ (number >> 27)) * 0x94d049bb133111ebU;
+    return number ^ (number >> 31);
+}
+
+static uint64_t draw(uint64_t *seed, uint64_t limit)
+{
+    *seed += 0x9e3779b97f4a7c15U;
+    return scramble(*seed) % limit;
+}
+
+static void write_name(char *name, uint64_t number)
+{
+    uint64_t bits = scramble(number);
+    for (int at = NAME_SIZE - 1; at >= 0; at--, bits >>= 4)
+        name[at] = "0123456789abcdef"[bits & 15];
+}
+
+static leat_error *send_all(leat_producer *producer, const fill_plan *plan)
+{
+    char key[NAME_SIZE];
+    char value[NAME_SIZE];
+    const leat_record record = {.key = {key, sizeof key}, .value = {value, sizeof value}};
+    uint64_t seed = 0;
+    for (uint64_t sent = 0; sent < plan->records; sent++) {
+        write_name(key, plan->in_turn ? sent % plan->keys : draw(&seed, plan->keys));
+        write_name(value, draw(&seed, plan->keys));
+        leat_error *error = leat_producer_send(producer, &record);
+        if (error) return error;
+    }
+    return leat_producer_flush(producer);
+}
+
+static leat_error *fill(const char *bootstrap, const char *topic, const fill_plan *plan)
+{
+    leat_error *error = NULL;
+    leat_producer *producer = NULL;
+    leat_settings *settings = leat_settings_new();
+    if (!settings) return leat_error_no_memory();
+
+    if ((error = leat_settings_set(settings, "bootstrap.servers", bootstrap))) goto done;
+    if ((error = leat_producer_open(settings, topic, NULL, &producer))) goto done;
+    error = send_all(producer, plan);
+done:
+    leat_producer_close(producer);
+    leat_settings_free(settings);
+    return error;
+}
+
+static bool read_count(const char *text, uint64_t *count)
+{
+    char *end = NULL;
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    *count = (uint64_t)number;
+    return errno == 0 && *end == '\0' && number > 0;
+}
+
+int main(int argc, char **argv)
+{
+    fill_plan plan = {.in_turn = argc == 6 && strcmp(argv[3], "in-turn") == 0};
+    if (argc != 6 || (!plan.in_turn && strcmp(argv[3], "uniform") != 0) ||
+        !read_count(argv[4], &plan.records) || !read_count(argv[5], &plan.keys)) {
+        (void)fputs("usage: bench-fill BOOTSTRAP TOPIC uniform|in-turn RECORDS KEYS\n", stderr);
+        return 2;
+    }
+    leat_error *error = fill(argv[1], argv[2], &plan);
+    if (!error) return 0;
+    (void)fprintf(stderr, "bench-fill: %s\n", leat_error_message(error));
+    leat_error_free(error);
+    return 1;
+}

@@ -1,0 +1,1 @@
+"""The program behind scripts/bench. workloads.py lists what it can measure."""

@@ -1,0 +1,101 @@
+"""Builds both sides, starts a broker, runs the workloads and reports them."""
+
+import fcntl
+import json
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+
+from . import inputs
+from .bench import Bench
+from .broker import running_broker
+from .common import ROOT, BenchError, run_script, say
+from .options import Options, parse
+from .workloads import WITHOUT_PEER, WORKLOADS
+
+FAILURES = (BenchError, KafkaException, OSError)
+
+
+@contextmanager
+def work_folder(keep: Path | None) -> Iterator[Path]:
+    """A kept folder must be the benchmark's own, since topics and state in it get deleted."""
+    if not keep:
+        # Not /tmp, which may be in memory.
+        (ROOT / "build").mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "build") as name:
+            yield Path(name)
+        return
+    keep.mkdir(parents=True, exist_ok=True)
+    mark = keep / "bench.lock"
+    if not mark.exists() and any(keep.iterdir()):
+        raise BenchError(f"{keep} holds other files; give --keep a new or empty folder")
+    with mark.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BenchError(f"another benchmark is using {keep}") from None
+        yield keep.resolve()
+
+
+@contextmanager
+def prepared(options: Options) -> Iterator[Bench]:
+    if options.perf and not shutil.which("perf"):
+        raise BenchError("--perf needs the perf command, which Debian has in linux-perf")
+    with work_folder(options.keep) as folder:
+        if not options.bin:
+            run_script(ROOT / "scripts/build")
+        programs = (options.bin or ROOT / "build/release/bin").resolve()
+        peer = []
+        if options.side != "leat" and not WITHOUT_PEER.issuperset(options.workloads):
+            peer = run_script(ROOT / "bench/peer/build").splitlines()
+        (folder / "logs").mkdir(exist_ok=True)
+        with running_broker(folder / "kafka") as broker:
+            bench = Bench(options, broker, folder, programs, peer)
+            inputs.delete_leftovers(bench)
+            yield bench
+
+
+def run_workloads(bench: Bench) -> bool:
+    """Returns whether all of them ran and agreed. One that fails does not stop the rest."""
+    options = bench.options
+    results: dict[str, dict[str, object]] = {}
+    for name in options.workloads:
+        if options.side == "peer" and name in WITHOUT_PEER:
+            say(f"Skipping {name}, which has no peer")
+            continue
+        say(f"Workload {name}")
+        try:
+            result = WORKLOADS[name](bench)
+            results[name] = result.to_json()
+            print(result.to_text(name), flush=True)
+        except FAILURES as failure:
+            results[name] = {"agree": False, "error": str(failure)}
+            print(f"{name}: FAILED: {failure}\n", flush=True)
+        if options.set:
+            results[name]["leat_settings"] = options.set
+        if options.json:
+            options.json.write_text(json.dumps(results, indent=2) + "\n")
+    return all(entry["agree"] for entry in results.values())
+
+
+def main() -> int:
+    options = parse(WORKLOADS)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        with prepared(options) as bench:
+            return 0 if run_workloads(bench) else 1
+    except FAILURES as failure:
+        print(f"bench: {failure}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""What every part of the harness uses: messages, failure, commands and waiting."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PARTITIONS = 8
+
+# leat reads settings from LEAT_* variables, and the benchmark is of its defaults.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("LEAT_")}
+
+
+class BenchError(Exception):
+    """A run cannot go on. The message is for the user."""
+
+
+def say(message: str) -> None:
+    print(f"{time.strftime('%H:%M:%S')} {message}", file=sys.stderr, flush=True)
+
+
+def run_script(*command: str | Path) -> str:
+    """Runs one of the project's scripts, which may talk to the user, and returns its output."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        raise BenchError(f"{command[0]} failed; its message is above")
+    return done.stdout
+
+
+def run_program(*command: str | Path) -> str:
+    """Runs a program quietly, and returns its output."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=ENVIRONMENT)
+    if done.returncode:
+        raise BenchError(f"{command[0]} exited with {done.returncode}: {done.stderr[-2000:]}")
+    return done.stdout
+
+
+def wait_until(what: str, holds: Callable[[], bool], timeout_s: float = 180) -> None:
+    deadline = time.monotonic() + timeout_s
+    while not holds():
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited {timeout_s:.0f} s for {what}")
+        time.sleep(0.05)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

@@ -1,0 +1,98 @@
+"""Input topics. One that an earlier call filled in the same way is used again."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .bench import Bench
+from .common import ROOT, run_program, say
+
+RETAIL = ROOT.parent / "shared/retail/online-retail.csv.gz"
+REPLAYS = 30
+GENERATED_SALES = 540_000
+WIDE_RECORDS = 10_000_000
+WIDE_KEYS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Input:
+    topic: str
+    description: str
+    records: int
+    counted: int  # Those that a job counts: sales without a customer are not.
+
+
+def sales(bench: Bench) -> Input:
+    replays = bench.options.scaled(REPLAYS)
+    file = bench.options.input or (RETAIL if RETAIL.is_file() else None)
+    source = file.name if file else "generated sales (the retail data is absent)"
+    version = f"{file.resolve()} {file.stat().st_mtime_ns}" if file else ""
+
+    def fill() -> int:
+        customer360 = bench.programs / "customer360"
+        csv = file or _generate(bench)
+        address = f"bootstrap.servers={bench.broker.address}"
+        for _ in range(replays):
+            run_program(customer360, "load", csv, "--set", address)
+        profiles = run_program(customer360, "local", csv).splitlines()
+        return replays * sum(int(json.loads(profile)["lines"]) for profile in profiles)
+
+    return _filled(bench, "sales", f"{source} x {replays}", fill, version)
+
+
+def wide(bench: Bench) -> Input:
+    records, keys = bench.options.scaled(WIDE_RECORDS), bench.options.scaled(WIDE_KEYS)
+
+    def fill() -> int:
+        fill_keys(bench, "wide", "uniform", records, keys)
+        return records
+
+    return _filled(bench, "wide", f"{records:,} records over {keys:,} keys", fill)
+
+
+def fill_keys(bench: Bench, topic: str, order: str, records: int, keys: int) -> None:
+    program = bench.programs / "bench-fill"
+    run_program(program, bench.broker.address, topic, order, str(records), str(keys))
+
+
+def key_name(number: int) -> bytes:
+    """The key that bench/fill.c makes of `number`."""
+    number = (number ^ (number >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
+    number = (number ^ (number >> 27)) * 0x94D049BB133111EB % 2**64
+    return b"%016x" % (number ^ (number >> 31))
+
+
+def delete_leftovers(bench: Bench) -> None:
+    """Deletes the topics that an interrupted benchmark left in a kept broker."""
+    topics = bench.broker.topics()
+    bench.broker.delete(topic for topic in topics if not _receipt(bench, topic).exists())
+
+
+def _generate(bench: Bench) -> Path:
+    csv = bench.folder / "generated.csv"
+    csv.write_text(run_program(bench.programs / "customer360", "generate", str(GENERATED_SALES)))
+    return csv
+
+
+def _receipt(bench: Bench, topic: str) -> Path:
+    return bench.folder / f"input-{topic}.json"
+
+
+def _filled(
+    bench: Bench, topic: str, description: str, fill: Callable[[], int], version: str = ""
+) -> Input:
+    """`fill` returns how many of its records a job counts."""
+    receipt = _receipt(bench, topic)
+    wanted = [description, version]
+    kept = receipt.exists() and topic in bench.broker.topics()
+    if not kept or json.loads(receipt.read_text())["holds"] != wanted:
+        say(f"Filling {topic}: {description}")
+        receipt.unlink(missing_ok=True)
+        bench.broker.delete([topic])
+        bench.broker.create(topic)
+        receipt.write_text(json.dumps({"holds": wanted, "counted": fill()}))
+        os.sync()  # Or the kernel would write the input out during the first run.
+    counted = json.loads(receipt.read_text())["counted"]
+    return Input(topic, description, sum(bench.broker.ends(topic)), counted)

@@ -1,0 +1,83 @@
+"""A node of either side as a process: starting, stopping, its costs and its HTTP answers."""
+
+import http.client
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from .common import ENVIRONMENT, BenchError, free_port
+
+STOP_TIMEOUT_S = 90
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all threads, those that have ended included."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Node:
+    """Starts at once. Each start uses the same state folder and address."""
+
+    def __init__(self, command: list[str], log: Path) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        self._command = [*command, "--set", f"http.listen={self.address}"]
+        self._log = log
+        self.start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def start(self) -> None:
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=ENVIRONMENT
+            )
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def terminate(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(STOP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            raise self.failure(f"was still there {STOP_TIMEOUT_S} s after SIGTERM") from None
+
+    def check(self) -> None:
+        if (status := self._process.poll()) is not None:
+            raise self.failure(f"exited with {status}")
+
+    def failure(self, what: str) -> BenchError:
+        tail = "\n".join(self._log.read_text(errors="replace").splitlines()[-25:])
+        return BenchError(f"{self._log.stem} {what}. Its log ends:\n{tail}")
+
+    def peak_rss_mb(self) -> float:
+        self.check()
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+    def caught_up(self) -> bool:
+        return self._get("/readyz?caught_up") is not None
+
+    def tasks(self, role: str) -> int:
+        """How many tasks it has in that role."""
+        status: dict[str, Any] = json.loads(self._get("/v1/status") or '{"tasks": []}')
+        return sum(task["role"] == role for task in status["tasks"])
+
+    def _get(self, path: str) -> bytes | None:
+        """The body, or None unless the answer is 200."""
+        self.check()
+        connection = http.client.HTTPConnection(self.address, timeout=10)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.read() if response.status == 200 else None
+        except (OSError, http.client.HTTPException):
+            return None
+        finally:
+            connection.close()

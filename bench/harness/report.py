@@ -1,0 +1,105 @@
+"""A workload's figures, and how they are shown."""
+
+import statistics
+from dataclasses import asdict, dataclass, field
+
+Figures = dict[str, float]
+
+# The heading, divisor and decimals of each figure in the table. Others are only in the JSON.
+_COLUMNS = {
+    "records_per_s": ("k records/s", 1000, 0),
+    "records_per_cpu_s": ("k records/CPU-s", 1000, 0),
+    "peak_rss_mb": ("peak RSS, MB", 1, 0),
+    "seconds": ("seconds", 1, 2),
+    "worst_seconds": ("worst", 1, 2),
+    "cpu_s": ("CPU-s", 1, 2),
+    "standby_cpu_s": ("standby CPU-s", 1, 2),
+    "broker_cpu_s": ("broker CPU-s", 1, 2),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    value: float
+    lowest: float
+    highest: float
+    bound: str
+    met: bool
+
+
+def at_least(name: str, samples: list[float], bound: float) -> Target:
+    value = statistics.median(samples)
+    return Target(name, value, min(samples), max(samples), f"at least {bound:g}", value >= bound)
+
+
+def at_most(name: str, samples: list[float], bound: float, *, always: bool = False) -> Target:
+    """Judges the median, or with `always` the worst."""
+    value = max(samples) if always else statistics.median(samples)
+    return Target(name, value, min(samples), max(samples), f"at most {bound:g}", value <= bound)
+
+
+@dataclass
+class Result:
+    """`runs` has each run's figures under its row of the table, which is usually a side."""
+
+    input: str
+    runs: dict[str, list[Figures]] = field(default_factory=dict)
+    targets: list[Target] = field(default_factory=list)
+    mismatch: str | None = None
+
+    def add(self, row: str, figures: Figures) -> None:
+        self.runs.setdefault(row, []).append(figures)
+
+    def samples(self, row: str, figure: str) -> list[float]:
+        return [figures[figure] for figures in self.runs[row]]
+
+    def medians(self) -> dict[str, Figures]:
+        medians = {
+            row: {figure: statistics.median(self.samples(row, figure)) for figure in runs[0]}
+            for row, runs in self.runs.items()
+        }
+        for row, figures in medians.items():
+            if "worst_seconds" in figures:
+                figures["worst_seconds"] = max(self.samples(row, "worst_seconds"))
+        return medians
+
+    def to_json(self) -> dict[str, object]:
+        if self.mismatch:
+            return {"agree": False, "input": self.input, "mismatch": self.mismatch}
+        targets = [asdict(target) for target in self.targets]
+        details = {"input": self.input, "targets": targets, "runs": self.runs}
+        return {"agree": True, **self.medians(), **details}
+
+    def to_text(self, workload: str) -> str:
+        lines = [f"{workload}: {self.input}"]
+        if self.mismatch:
+            return f"{lines[0]}\n  RESULTS DIFFER, so there are no figures: {self.mismatch}\n"
+        lines += _table(self.medians())
+        lines += [
+            f"  {target.name}: {target.value:.2f} ({target.lowest:.2f} to {target.highest:.2f}); "
+            f"target {target.bound}: {'met' if target.met else 'MISSED'}"
+            for target in self.targets
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def describe(figures: Figures) -> str:
+    shown = [name for name in _COLUMNS if name in figures]
+    return "; ".join(f"{_COLUMNS[name][0]} {_cell(figures, name)}" for name in shown)
+
+
+def _cell(figures: Figures, name: str) -> str:
+    _, divisor, decimals = _COLUMNS[name]
+    return f"{figures[name] / divisor:,.{decimals}f}" if name in figures else ""
+
+
+def _table(rows: dict[str, Figures]) -> list[str]:
+    shown = [name for name in _COLUMNS if any(name in figures for figures in rows.values())]
+    cells = [["", *(_COLUMNS[name][0] for name in shown)]]
+    cells += [[row, *(_cell(figures, name) for name in shown)] for row, figures in rows.items()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  " + "   ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in cells
+    ]

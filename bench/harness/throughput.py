@@ -1,0 +1,91 @@
+"""Workloads in which one node works through a filled topic."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import span, tables
+from .bench import Bench, Job
+from .common import BenchError, say
+from .inputs import Input
+from .report import Figures, Result, at_least, at_most, describe
+
+
+@dataclass(frozen=True)
+class Throughput:
+    """The targets are leat's figure over the peer's."""
+
+    job: str
+    output: str
+    fill: Callable[[Bench], Input]
+    per_cpu_second: float
+    per_second: float
+    memory: float
+
+    def __call__(self, bench: Bench) -> Result:
+        source = self.fill(bench)
+        job = Job(self.job, source.topic, self.output)
+        result = Result(source.description)
+        first_table = None
+        for number in range(1, bench.options.rounds + 1):
+            for side in bench.sides:
+                say(f"Round {number} of {bench.options.rounds}: {side}")
+                figures, table = _run(bench, side, job, source)
+                first_table = first_table or table
+                result.mismatch = miscount(side, table, source)
+                if not result.mismatch and table != first_table:
+                    result.mismatch = f"{side}'s table is not that of {bench.sides[0]}'s first run"
+                if result.mismatch:
+                    return result
+                say(f"  {describe(figures)}")
+                result.add(side, figures)
+        if len(bench.sides) == 2:
+            result.targets = [
+                at_least(*_ratios(result, "records_per_cpu_s"), self.per_cpu_second),
+                at_least(*_ratios(result, "records_per_s"), self.per_second),
+                at_most(*_ratios(result, "peak_rss_mb"), self.memory),
+            ]
+        return result
+
+
+def miscount(side: str, table: tables.Summary, source: Input) -> str | None:
+    if table.counted == source.counted:
+        return None
+    return f"{side} counted {table.counted:,} records of {source.counted:,}"
+
+
+def _run(bench: Bench, side: str, job: Job, source: Input) -> tuple[Figures, tables.Summary]:
+    with bench.application(side, job) as application:
+        node = application.start_node()
+        with span.profiler(bench.options.perf if side == "leat" else None, node.pid) as start_perf:
+            measured = span.measure(application, source, start_perf)
+        peak_rss_mb = node.peak_rss_mb()
+        bench.broker.await_markers(job.output)
+        node.kill()
+        table = tables.summarize(bench, job)
+        done_before: float = measured.first.records
+        if job.name == "rekey":
+            # A record is half done in the repartition topic, and done once it is counted.
+            counted_before = tables.summarize(bench, job, measured.first_output_ends).counted
+            done_before = (done_before + counted_before) / 2
+
+    first, last = measured.first, measured.last
+    records = source.records - done_before
+    seconds = last.time_s - first.time_s
+    cpu_s = last.node_cpu_s[0] - first.node_cpu_s[0]
+    if not cpu_s:
+        raise BenchError(f"{side} was done within one tick of the CPU clock; raise --scale")
+    return {
+        "records_per_s": records / seconds,
+        "records_per_cpu_s": records / cpu_s,
+        "peak_rss_mb": peak_rss_mb,
+        "seconds": seconds,
+        "cpu_s": cpu_s,
+        "broker_cpu_s": last.broker_cpu_s - first.broker_cpu_s,
+        "records": records,
+    }, table
+
+
+def _ratios(result: Result, figure: str) -> tuple[str, list[float]]:
+    """Round by round, since the machine's speed drifts less within a round than between them."""
+    pairs = zip(result.samples("leat", figure), result.samples("peer", figure), strict=True)
+    return f"{figure}, leat / peer", [ours / theirs for ours, theirs in pairs]

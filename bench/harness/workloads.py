@@ -1,0 +1,27 @@
+"""Every workload. One is a function from a Bench to a Result; list it here to add it."""
+
+from collections.abc import Callable
+
+from . import inputs
+from .bench import Bench
+from .ceiling import ceiling
+from .cluster import failover, rolling_restart
+from .report import Result
+from .standby import standby_cost
+from .throughput import Throughput
+
+WORKLOADS: dict[str, Callable[[Bench], Result]] = {
+    "profiles": Throughput(
+        "profiles", "profiles", inputs.sales, per_cpu_second=3, per_second=4, memory=0.25
+    ),
+    "count-wide": Throughput(
+        "count", "counts", inputs.wide, per_cpu_second=5, per_second=6, memory=0.5
+    ),
+    "rekey": Throughput("rekey", "counts", inputs.wide, per_cpu_second=5, per_second=6, memory=0.5),
+    "ceiling": ceiling,
+    "failover": failover,
+    "rolling-restart": rolling_restart,
+    "standby-cost": standby_cost,
+}
+
+WITHOUT_PEER = {"ceiling", "standby-cost"}

@@ -1,0 +1,63 @@
+package leat.bench;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.kafka.streams.CloseOptions;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
+
+/** One Kafka Streams node. It takes leat's settings, so that the harness starts both alike. */
+public final class Peer {
+    private static final String USAGE =
+            "usage: Peer profiles|count|rekey INPUT OUTPUT run [--set KEY=VALUE]...";
+
+    private Peer() {}
+
+    public static void main(String[] arguments) throws IOException {
+        if (arguments.length < 4 || !arguments[3].equals("run")) {
+            throw new IllegalArgumentException(USAGE);
+        }
+        Map<String, String> settings = readSettings(arguments);
+        Job job = Job.named(arguments[0]);
+        KafkaStreams streams =
+                new KafkaStreams(
+                        job.topology(arguments[1], arguments[2]), Tuning.properties(job, settings));
+        streams.setUncaughtExceptionHandler(
+                error -> {
+                    error.printStackTrace();
+                    Runtime.getRuntime().halt(1);
+                    return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
+                });
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> leave(streams)));
+        if (settings.containsKey("rack")) {
+            Health.serve(streams, settings.get("http.listen"));
+        }
+        streams.start();
+    }
+
+    /**
+     * Leaving the group lets the standbys take over at once. A static member's tasks would wait for
+     * its JVM to start again, and a silent one's for the session timeout.
+     */
+    private static void leave(KafkaStreams streams) {
+        streams.close(
+                CloseOptions.timeout(Duration.ofSeconds(30))
+                        .withGroupMembershipOperation(
+                                CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
+    }
+
+    private static Map<String, String> readSettings(String[] arguments) {
+        Map<String, String> settings = new HashMap<>();
+        for (int at = 4; at < arguments.length; at += 2) {
+            String[] pair =
+                    at + 1 < arguments.length ? arguments[at + 1].split("=", 2) : new String[0];
+            if (!arguments[at].equals("--set") || pair.length != 2) {
+                throw new IllegalArgumentException(USAGE);
+            }
+            settings.put(pair[0], pair[1]);
+        }
+        return settings;
+    }
+}
