@@ -1,0 +1,168 @@
+/* leat_main(): finds the subcommand, reads the settings, and turns an error into an exit status.
+ * Help comes before the settings are read, so that a wrong one never stands in its way. */
+#include "cli/app.h"
+#include <stdlib.h>
+
+enum {
+    EXIT_USAGE = 2,
+    MAX_COMMANDS = 64
+};
+
+struct app {
+    const char *program;
+    leat_topology *topology;
+    leat_main_options options;
+    leat_settings *settings;
+    leat_command commands[MAX_COMMANDS];
+    size_t count;
+    const leat_command *misused; /* The command whose arguments may be what is wrong. */
+};
+
+/* `ours` is zeroed, and the caller may have been compiled against another release. */
+static leat_error *read_struct(void *ours, size_t size, const void *theirs, const char *type)
+{
+    size_t given = *(const size_t *)theirs;
+    bool known = given >= sizeof given;
+    for (size_t i = size; known && i < given; i++)
+        known = ((const char *)theirs)[i] == 0;
+    if (!known)
+        return leat_error_new(LEAT_ERR_ARGUMENT,
+                              "a %s has no struct_size, or fields from a later release", type);
+    memcpy(ours, theirs, given < size ? given : size);
+    return NULL;
+}
+
+static const leat_command *find_command(const struct app *app, const char *name)
+{
+    for (size_t i = 0; i < app->count; i++)
+        if (strcmp(app->commands[i].name, name) == 0) return &app->commands[i];
+    return NULL;
+}
+
+static leat_error *add_command(struct app *app, const leat_command *given)
+{
+    leat_command command = {0};
+    leat_error *error = read_struct(&command, sizeof command, given, "leat_command");
+    if (error) return error;
+    if (!command.name || !command.run)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "a leat_command needs a name and a function");
+    if (find_command(app, command.name) || strcmp(command.name, "help") == 0)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "there are two commands called '%s'",
+                              command.name);
+    if (app->count == MAX_COMMANDS)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "there are more than %d commands", MAX_COMMANDS);
+    app->commands[app->count++] = command;
+    return NULL;
+}
+
+static leat_error *gather_commands(struct app *app)
+{
+    leat_error *error = add_command(
+        app, LEAT_COMMAND(.name = "run", .run = leat__app_run, .user = (void *)app->program,
+                          .help = "Run a node until SIGTERM or Ctrl-C, then hand its tasks over"));
+    for (const leat_command *const *own = app->options.commands; own && *own && !error; own++)
+        error = add_command(app, *own);
+    if (error) return error;
+    return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
+                                         .help = "Show every setting, its value and its meaning"));
+}
+
+static bool is_help_flag(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static leat_error *unknown_command(const struct app *app, const char *name)
+{
+    if (name[0] == '-')
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_SETTING, "expected a command, but got '%s'", name),
+            "put options after the command, as in `%s run --set KEY=VALUE`", app->program);
+    const char *near = leat__app_suggest(name, app->commands, app->count);
+    leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown command '%s'", name);
+    return near ? leat_error_fix(error, "did you mean '%s'?", near)
+                : leat_error_fix(error, "`%s help` lists the commands", app->program);
+}
+
+static leat_error *show_help(const struct app *app, const char *name)
+{
+    if (!name || strcmp(name, "help") == 0) {
+        leat__app_help(stdout, app->program, app->commands, app->count);
+        return NULL;
+    }
+    const leat_command *command = find_command(app, name);
+    if (!command) return unknown_command(app, name);
+    leat__app_usage(stdout, app->program, command);
+    if (command->help) printf("%s\n", command->help);
+    return NULL;
+}
+
+/* `argv` starts at the command's name. */
+static leat_error *run_command(struct app *app, const leat_command *command, int argc, char **argv)
+{
+    leat_error *error = leat_topology_finish(app->topology);
+    if (error) return error;
+    if (!(app->settings = leat_settings_new())) return leat_error_no_memory();
+    for (const leat_setting *const *own = app->options.settings; own && *own; own++)
+        if ((error = leat_settings_define(app->settings, *own))) return error;
+    if ((error = leat_settings_read_arguments(app->settings, &argc, argv))) return error;
+
+    error = command->run(app->topology, app->settings, argc - 1, argv + 1, command->user);
+    if (leat_error_get_code(error) == LEAT_ERR_SETTING && command->arguments)
+        app->misused = command;
+    return error;
+}
+
+static leat_error *dispatch(struct app *app, int argc, char **argv)
+{
+    if (argc < 2) {
+        leat__app_help(stderr, app->program, app->commands, app->count);
+        return leat_error_new(LEAT_ERR_SETTING, "a command is needed");
+    }
+    if (strcmp(argv[1], "help") == 0 || is_help_flag(argv[1]))
+        return show_help(app, argc > 2 ? argv[2] : NULL);
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("%s (leat %s)\n", app->program, leat_version());
+        return NULL;
+    }
+    const leat_command *command = find_command(app, argv[1]);
+    if (!command) return unknown_command(app, argv[1]);
+    for (int i = 2; i < argc; i++)
+        if (is_help_flag(argv[i])) return show_help(app, command->name);
+    return run_command(app, command, argc - 1, argv + 1);
+}
+
+static const char *program_name(int argc, char **argv)
+{
+    if (argc < 1 || !argv[0] || !argv[0][0]) return "application";
+    const char *slash = strrchr(argv[0], '/');
+    return slash ? slash + 1 : argv[0];
+}
+
+int leat_main_with(leat_topology *topology, const leat_main_options *options, int argc, char **argv)
+{
+    struct app app = {.program = program_name(argc, argv), .topology = topology};
+    leat_error *error = NULL;
+    if (options)
+        error = read_struct(&app.options, sizeof app.options, options, "leat_main_options");
+    if (!error) error = gather_commands(&app);
+    if (!error) error = dispatch(&app, argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        error = leat_error_new(LEAT_ERR_IO, "cannot write to standard output");
+
+    int status = EXIT_SUCCESS;
+    if (error) {
+        (void)fprintf(stderr, "%s: %s\n", app.program, leat_error_message(error));
+        status = leat_error_get_code(error) == LEAT_ERR_SETTING ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    if (app.misused) leat__app_usage(stderr, app.program, app.misused);
+    leat_error_free(error);
+    leat_topology_free(topology);
+    leat_settings_free(app.settings);
+    return status;
+}
+
+int leat_main(leat_topology *topology, int argc, char **argv)
+{
+    return leat_main_with(topology, NULL, argc, argv);
+}

@@ -1,0 +1,22 @@
+/** The parts of leat_main(). Like a program that owns its `main`, they use only the public API. */
+#ifndef LEAT_CLI_APP_H
+#define LEAT_CLI_APP_H
+
+#include <leat/main.h>
+#include <stdio.h>
+
+/** The subcommand `run`. `user` is the program's name. */
+leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings, int argc,
+                          char **argv, void *user);
+
+/** The subcommand `settings`. */
+leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,
+                               char **argv, void *user);
+
+void leat__app_help(FILE *out, const char *program, const leat_command *commands, size_t count);
+void leat__app_usage(FILE *out, const char *program, const leat_command *command);
+
+/** The name of the command that `typed` is likely a slip for; NULL if none is near. */
+const char *leat__app_suggest(const char *typed, const leat_command *commands, size_t count);
+
+#endif

@@ -1,0 +1,90 @@
+/* What an application says about itself: its commands and its settings. */
+#include "cli/app.h"
+#include <ctype.h>
+
+enum {
+    MAX_TYPED = 64
+};
+
+void leat__app_usage(FILE *out, const char *program, const leat_command *command)
+{
+    (void)fprintf(out, "Usage: %s %s%s%s\n", program, command->name, command->arguments ? " " : "",
+                  command->arguments ? command->arguments : "");
+}
+
+void leat__app_help(FILE *out, const char *program, const leat_command *commands, size_t count)
+{
+    (void)fprintf(out, "Usage: %s COMMAND [--config FILE] [--set KEY=VALUE]...\n\nCommands:\n",
+                  program);
+    for (const leat_command *command = commands; command < commands + count; command++) {
+        (void)fprintf(out, "  %s%s%s\n", command->name, command->arguments ? " " : "",
+                      command->arguments ? command->arguments : "");
+        if (command->help) (void)fprintf(out, "      %s\n", command->help);
+    }
+    (void)fputs("  help [COMMAND], --help, --version\n\n"
+                "Settings come from --config FILE (properties), then from variables such as\n"
+                "LEAT_STATE_DIR, then from --set KEY=VALUE. The last one counts.\n",
+                out);
+}
+
+/* A properties file's syntax, so that the output can start one. */
+static void print_value(const char *value)
+{
+    for (; *value; value++) {
+        if (*value == '\\')
+            printf("\\\\");
+        else if ((unsigned char)*value < ' ')
+            printf("\\u%04x", (unsigned)*value);
+        else
+            putchar(*value);
+    }
+}
+
+leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,
+                               char **argv, void *user)
+{
+    (void)topology;
+    (void)user;
+    if (argc) return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[0]);
+    const char *key, *value, *help;
+    for (size_t cursor = 0; leat_settings_next(settings, &cursor, &key, &value, &help);) {
+        if (*help) printf("# %s\n", help);
+        printf("%s%s=", !value || strcmp(value, "(hidden)") == 0 ? "#" : "", key);
+        print_value(value ? value : "");
+        printf("\n\n");
+    }
+    return NULL;
+}
+
+/* Levenshtein's distance, one row at a time. */
+static size_t distance(const char *typed, size_t size, const char *name)
+{
+    size_t row[MAX_TYPED + 1];
+    for (size_t i = 0; i <= size; i++)
+        row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= size; i++) {
+            size_t changed = diagonal + (tolower((unsigned char)typed[i - 1]) != *name);
+            size_t moved = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
+            diagonal = row[i];
+            row[i] = changed < moved ? changed : moved;
+        }
+    }
+    return row[size];
+}
+
+const char *leat__app_suggest(const char *typed, const leat_command *commands, size_t count)
+{
+    size_t size = strlen(typed), least = 3;
+    const char *nearest = NULL;
+    for (size_t i = 0; size <= MAX_TYPED && i <= count; i++) {
+        const char *name = i < count ? commands[i].name : "help";
+        bool shortened = size >= 3 && strncmp(typed, name, size) == 0;
+        size_t steps = shortened ? 1 : distance(typed, size, name);
+        if (steps >= least) continue;
+        least = steps;
+        nearest = name;
+    }
+    return nearest;
+}
