@@ -1,0 +1,40 @@
+/** What the JSON reader and writer share. */
+#ifndef LEAT_BASE_JSON_H
+#define LEAT_BASE_JSON_H
+
+#include <leat/json.h>
+
+/** In `leat_json.flags`: the string has escapes. */
+#define LEAT__JSON_ESCAPED 1u
+
+/** Whether a byte of a string needs more than copying: a quote, a backslash, a control character,
+ *  or part of a character beyond ASCII. */
+static inline bool leat__json_is_special(uint8_t byte)
+{
+    return byte < 0x20 || byte >= 0x80 || byte == '"' || byte == '\\';
+}
+
+/** Zero if none of eight bytes is special. Otherwise its lowest set bit is in the lowest that is;
+ *  borrows may set false ones above. */
+static inline uint64_t leat__json_special_bits(uint64_t word)
+{
+    const uint64_t each = 0x0101010101010101;
+    uint64_t control = word - each * 0x20;
+    uint64_t quote = (word ^ each * '"') - each;
+    uint64_t backslash = (word ^ each * '\\') - each;
+    return (word | control | quote | backslash) & each * 0x80;
+}
+
+/** Reads the escape whose backslash is at `at`. Returns its size, or 0 if it is malformed. */
+size_t leat__json_escape(const uint8_t *at, const uint8_t *end, uint32_t *code_point);
+
+/** Whether the string `value` spells `name`, once its escapes are resolved. */
+bool leat__json_spells(leat_json value, const char *name);
+
+static inline leat_bytes leat__json_without_mark(leat_bytes text)
+{
+    if (text.size < 3 || memcmp(text.data, "\xEF\xBB\xBF", 3) != 0) return text;
+    return (leat_bytes){(const char *)text.data + 3, text.size - 3};
+}
+
+#endif

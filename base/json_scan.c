@@ -1,0 +1,332 @@
+/* A recursive-descent checker that builds nothing: a value is a slice of the document.
+ *
+ * Each scan_* function takes the position of its first byte and returns the one after its last, or
+ * NULL once it has noted what is wrong. Nothing reads at or past `end`, so a document needs no
+ * padding. Most bytes are inside strings, which are crossed 16 or 8 at a time. Scalars are scanned
+ * inline and only containers recurse, to a bounded depth. */
+#include "base/json.h"
+
+#include "base/text.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define STRINGIFY(number) #number
+#define TEXT_OF(macro) STRINGIFY(macro)
+
+/* So many picked values wait on the stack until the document is known to be good. */
+#define MOST_STAGED 32
+
+typedef struct fault {
+    const uint8_t *at;
+    const char *what;
+} fault;
+
+/* Passed by value, so that `end` stays in a register. */
+typedef struct scanner {
+    const uint8_t *end;
+    fault *fault;
+} scanner;
+
+static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth);
+
+INLINE const uint8_t *fail(scanner input, const uint8_t *at, const char *what)
+{
+    *input.fault = (fault){at, what};
+    return NULL;
+}
+
+INLINE bool is_at(scanner input, const uint8_t *at, uint8_t byte)
+{
+    return at < input.end && *at == byte;
+}
+
+INLINE const uint8_t *skip_space(scanner input, const uint8_t *at)
+{
+    while (RARELY(at < input.end && *at <= ' ') &&
+           (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
+}
+
+/* Steps over space and then `byte`, if that comes next. */
+INLINE bool take(scanner input, const uint8_t **at, uint8_t byte)
+{
+    if (RARELY(!is_at(input, *at, byte))) {
+        *at = skip_space(input, *at);
+        if (!is_at(input, *at, byte)) return false;
+    }
+    ++*at;
+    return true;
+}
+
+/* The first special byte, or `end`. */
+INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
+{
+#ifdef __SSE2__
+    for (; end - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const void *)at);
+        /* Flipping one bit puts the quote just above the controls, and leaves the bytes beyond
+         * ASCII negative, so one signed comparison finds all three. */
+        __m128i low = _mm_cmplt_epi8(_mm_xor_si128(bytes, _mm_set1_epi8(2)), _mm_set1_epi8(0x21));
+        __m128i backslash = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
+        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(low, backslash));
+        if (found) return at + (unsigned)__builtin_ctz(found);
+    }
+#endif
+    for (; end - at >= 8; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+        word = __builtin_bswap64(word);
+#endif
+        uint64_t found = leat__json_special_bits(word);
+        if (found) return at + (unsigned)__builtin_ctzll(found) / 8;
+    }
+    while (at < end && !leat__json_is_special(*at))
+        at++;
+    return at;
+}
+
+/* The rest of a string, from a special byte on. */
+static const uint8_t *scan_special(scanner input, const uint8_t *at, bool *escaped)
+{
+    while (!is_at(input, at, '"')) {
+        size_t size;
+        uint32_t code_point;
+        if (at == input.end) return fail(input, at, "expected a closing quote");
+        if (*at < 0x20) return fail(input, at, "a control character must be escaped");
+        if (*at == '\\') {
+            size = leat__json_escape(at, input.end, &code_point);
+            if (!size) return fail(input, at, "a malformed escape, or half a surrogate pair");
+            *escaped = true;
+        } else if (!(size = leat__utf8_character(at, input.end))) {
+            return fail(input, at, "the text is not UTF-8");
+        }
+        at += size;
+        if (at < input.end && *at < 0x80) at = skip_plain(at, input.end);
+    }
+    return at + 1;
+}
+
+/* Starts after the opening quote. */
+INLINE const uint8_t *scan_string(scanner input, const uint8_t *at, uint32_t *flags)
+{
+    at = skip_plain(at, input.end);
+    if (!RARELY(!is_at(input, at, '"'))) return at + 1;
+    bool escaped = false;
+    at = scan_special(input, at, &escaped);
+    *flags = escaped ? LEAT__JSON_ESCAPED : 0;
+    return at;
+}
+
+INLINE const uint8_t *scan_digits(scanner input, const uint8_t *at)
+{
+    if (RARELY(at == input.end || !leat__is_digit(*at))) return fail(input, at, "expected a digit");
+    do
+        at++;
+    while (at < input.end && leat__is_digit(*at));
+    return at;
+}
+
+INLINE const uint8_t *scan_number(scanner input, const uint8_t *at)
+{
+    if (*at == '-') at++;
+    at = is_at(input, at, '0') ? at + 1 : scan_digits(input, at);
+    if (at && is_at(input, at, '.')) at = scan_digits(input, at + 1);
+    if (at && RARELY(at < input.end && (*at | 0x20) == 'e')) {
+        at++;
+        at = scan_digits(input, at + (is_at(input, at, '+') || is_at(input, at, '-')));
+    }
+    return at;
+}
+
+INLINE const uint8_t *scan_word(scanner input, const uint8_t *at, const char *word, size_t size)
+{
+    if ((size_t)(input.end - at) >= size && memcmp(at, word, size) == 0) return at + size;
+    return fail(input, at, "expected a value");
+}
+
+/* `depth` containers are open around it. */
+INLINE const uint8_t *scan_value(scanner input, const uint8_t *at, int depth, leat_json *value)
+{
+    const uint8_t *start = skip_space(input, at);
+    uint8_t first = start < input.end ? *start : 0;
+    value->flags = 0;
+    if (first == '"') {
+        value->type = LEAT_JSON_STRING;
+        at = scan_string(input, start + 1, &value->flags);
+    } else if (leat__is_digit(first) || first == '-') {
+        value->type = LEAT_JSON_NUMBER;
+        at = scan_number(input, start);
+    } else if (first == '{' || first == '[') {
+        value->type = first == '{' ? LEAT_JSON_OBJECT : LEAT_JSON_ARRAY;
+        at = scan_container(input, start, depth + 1);
+    } else if (first == 't' || first == 'f') {
+        value->type = LEAT_JSON_BOOL;
+        at =
+            first == 't' ? scan_word(input, start, "true", 4) : scan_word(input, start, "false", 5);
+    } else {
+        value->type = LEAT_JSON_NULL;
+        at = scan_word(input, start, "null", 4);
+    }
+    if (RARELY(!at)) return NULL;
+    value->text = (leat_bytes){start, (size_t)(at - start)};
+    return at;
+}
+
+/* A field's name and the colon after it. */
+INLINE const uint8_t *scan_name(scanner input, const uint8_t *at, leat_json *name)
+{
+    if (!take(input, &at, '"')) return fail(input, at, "expected a field's name in double quotes");
+    const uint8_t *start = at - 1;
+    name->type = LEAT_JSON_STRING;
+    name->flags = 0;
+    if (RARELY(!(at = scan_string(input, at, &name->flags)))) return NULL;
+    name->text = (leat_bytes){start, (size_t)(at - start)};
+    return take(input, &at, ':') ? at : fail(input, at, "expected ':'");
+}
+
+static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth)
+{
+    if (depth > LEAT_JSON_MAX_DEPTH)
+        return fail(input, at, "nested more than " TEXT_OF(LEAT_JSON_MAX_DEPTH) " deep");
+    bool is_object = *at++ == '{';
+    uint8_t closer = is_object ? '}' : ']';
+    if (take(input, &at, closer)) return at;
+    do {
+        leat_json ignored;
+        if (is_object && !(at = scan_name(input, at, &ignored))) return NULL;
+        if (!(at = scan_value(input, at, depth, &ignored))) return NULL;
+    } while (take(input, &at, ','));
+    if (take(input, &at, closer)) return at;
+    return fail(input, at, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+}
+
+INLINE bool spells(leat_json name, const char *wanted)
+{
+    if (RARELY(name.flags)) return leat__json_spells(name, wanted);
+    /* A string with no escapes holds no NUL, so this stops at the end of `wanted` too. */
+    const char *text = (const char *)name.text.data + 1;
+    size_t size = name.text.size - 2;
+    for (size_t i = 0; i < size; i++)
+        if (text[i] != wanted[i]) return false;
+    return !wanted[size];
+}
+
+/* Starts after the opening brace. */
+static const uint8_t *pick_fields(scanner input, const uint8_t *at, const char *const *names,
+                                  size_t count, leat_json *values)
+{
+    /* A bit for each wanted first letter, by which most other fields are passed over at once. */
+    uint64_t initials = 0;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (leat_json){0};
+        initials |= (uint64_t)1 << ((names[i][0] ? names[i][0] : '"') & 63);
+    }
+    if (take(input, &at, '}')) return at;
+    do {
+        leat_json name, value;
+        if (RARELY(!(at = scan_name(input, at, &name)))) return NULL;
+        if (RARELY(!(at = scan_value(input, at, 1, &value)))) return NULL;
+        char initial = ((const char *)name.text.data)[1];
+        if (!name.flags && !(initials >> (initial & 63) & 1)) continue;
+        for (size_t i = 0; i < count; i++)
+            if (spells(name, names[i])) values[i] = value;
+    } while (take(input, &at, ','));
+    return take(input, &at, '}') ? at : fail(input, at, "expected ',' or '}'");
+}
+
+/* Returns where the text starts. */
+INLINE const uint8_t *begin(leat_bytes document, fault *found, scanner *input)
+{
+    leat_bytes text = document.data ? leat__json_without_mark(document) : LEAT_LITERAL("");
+    *input = (scanner){(const uint8_t *)text.data + text.size, found};
+    return text.data;
+}
+
+static leat_error *report(leat_bytes document, const fault *found)
+{
+    if (!document.data) return leat_error_new(LEAT_ERR_BAD_RECORD, "expected JSON, but found null");
+    size_t offset = (size_t)(found->at - (const uint8_t *)document.data);
+    return leat_error_new(LEAT_ERR_BAD_RECORD, "invalid JSON at byte %zu%s: %s", offset,
+                          offset == document.size ? ", where it ends" : "", found->what);
+}
+
+INLINE leat_error *finish(leat_bytes document, scanner input, const uint8_t *at)
+{
+    if (at && (at = skip_space(input, at)) != input.end)
+        at = fail(input, at, "text follows the document");
+    return at ? NULL : report(document, input.fault);
+}
+
+leat_error *leat_json_parse(leat_bytes document, leat_json *value)
+{
+    fault found = {0};
+    scanner input;
+    leat_json scanned = {0};
+    const uint8_t *at = begin(document, &found, &input);
+    leat_error *error = finish(document, input, scan_value(input, at, 0, &scanned));
+    if (!error && value) *value = scanned;
+    return error;
+}
+
+leat_error *leat_json_pick(leat_bytes document, const char *const *names, leat_json *values)
+{
+    size_t count = 0;
+    while (names[count])
+        count++;
+    /* More than can be staged are written in place, so the check has to come first. */
+    bool staging = count <= MOST_STAGED;
+    leat_error *error = staging ? NULL : leat_json_parse(document, NULL);
+    if (error) return error;
+
+    fault found = {0};
+    scanner input;
+    leat_json staged[MOST_STAGED];
+    const uint8_t *at = begin(document, &found, &input);
+    if (!take(input, &at, '{'))
+        return finish(document, input, fail(input, at, "expected an object"));
+    at = pick_fields(input, at, names, count, staging ? staged : values);
+    error = finish(document, input, at);
+    for (size_t i = 0; !error && staging && i < count; i++) {
+        /* Field by field, as they were just stored: one wide load of them would stall. */
+        values[i].text.data = staged[i].text.data;
+        values[i].text.size = staged[i].text.size;
+        values[i].type = staged[i].type;
+        values[i].flags = staged[i].flags;
+    }
+    return error;
+}
+
+leat_json leat_json_field(leat_json object, const char *name)
+{
+    fault found;
+    leat_json value = {0};
+    if (object.type != LEAT_JSON_OBJECT) return value;
+    const uint8_t *start = object.text.data;
+    pick_fields((scanner){start + object.text.size, &found}, start + 1, &name, 1, &value);
+    return value;
+}
+
+bool leat_json_next(leat_json container, size_t *cursor, leat_json *name, leat_json *value)
+{
+    bool is_object = container.type == LEAT_JSON_OBJECT;
+    if (!is_object && container.type != LEAT_JSON_ARRAY) return false;
+    if (*cursor >= container.text.size) return false;
+
+    fault found;
+    leat_json next_name = {0}, next_value;
+    const uint8_t *start = container.text.data, *at = start + *cursor;
+    scanner input = {start + container.text.size, &found};
+    if (!take(input, &at, *cursor ? ',' : *start)) return false;
+    if (is_object && !(at = scan_name(input, at, &next_name))) return false;
+    if (!(at = scan_value(input, at, 1, &next_value))) return false;
+    *cursor = (size_t)(at - start);
+    if (name) *name = next_name;
+    if (value) *value = next_value;
+    return true;
+}
