@@ -1,0 +1,169 @@
+/** What the parts of the real platform share. */
+#ifndef LEAT_RUNTIME_RDKAFKA_PLATFORM_H
+#define LEAT_RUNTIME_RDKAFKA_PLATFORM_H
+
+#include "runtime/system.h"
+#include <librdkafka/rdkafka.h>
+#include <pthread.h>
+
+/** How long one request may go unanswered. */
+#define LEAT__REQUEST_TIMEOUT_MS 4000
+/** How often a waiting call looks whether it has been interrupted. */
+#define LEAT__WAIT_SLICE_MS 50
+#define LEAT__REASON_BYTES 512
+/** What a broker takes in one request, by default. Topics set lower limits of their own. */
+#define LEAT__MESSAGE_MAX_BYTES 104857600
+
+/** Kafka's numbers for the requests that leat watches. */
+enum {
+    LEAT__API_METADATA = 3,
+    LEAT__API_FIND_COORDINATOR = 10,
+    LEAT__API_LEAVE_GROUP = 13,
+    LEAT__API_SASL_HANDSHAKE = 17,
+    LEAT__API_VERSIONS = 18,
+    LEAT__API_END_TRANSACTION = 26,
+    LEAT__API_SASL_AUTHENTICATE = 36
+};
+
+typedef struct leat__client leat__client;
+typedef struct leat__ticket leat__ticket;
+
+/** Whether Kafka answers, judged over all clients. */
+typedef struct leat__reach {
+    pthread_mutex_t lock;
+    _Atomic int64_t failing_since_ms; /**< 0: the last thing heard was an answer. */
+    int64_t last_failure_ms;
+    int64_t next_notice_ms;
+    bool warned;
+    char cause[LEAT__REASON_BYTES];
+} leat__reach;
+
+typedef struct leat__kafka {
+    leat__platform platform; /**< First, so that a pointer to one is a pointer to the other. */
+    const leat_settings *settings;
+    char *bootstrap;
+    char *group;
+    leat__log log;
+    int64_t patience_ms; /**< For an administrative call, with its retries. */
+    atomic_bool interrupted;
+    leat__reach reach;
+    leat__client *admin; /**< Also the producer behind `publish`. */
+
+    pthread_mutex_t lock; /**< For what follows. */
+    leat__client *group_client;
+    leat__ticket *tickets;
+    uintptr_t last_ticket;
+    pthread_cond_t ticket_done;
+} leat__kafka;
+
+static inline leat__kafka *leat__kafka_of(leat__platform *platform)
+{
+    return (leat__kafka *)platform;
+}
+
+/* rdkafka_config.c */
+
+/** A property of librdkafka's: `text`, or else `number`. Lists end with a NULL key. */
+typedef struct leat__property {
+    const char *key;
+    const char *text;
+    int64_t number;
+} leat__property;
+
+/** Later layers win: the tuning of all clients, `tuning`, the user's `kafka.*`, then `fixed`. */
+leat_error *leat__config_new(const leat__kafka *kafka, const leat__property *tuning,
+                             const leat__property *fixed, rd_kafka_conf_t **out);
+
+/* rdkafka_client.c */
+
+/** Each may be NULL. All but `error` run on librdkafka's threads, and must not call it back. */
+typedef struct leat__client_hooks {
+    void (*delivered)(void *user, const rd_kafka_message_t *message);
+    void (*sent)(void *user, int api);
+    void (*answered)(void *user, int api, rd_kafka_resp_err_t code);
+    /** Runs in a poll, of a consumer only. */
+    void (*error)(void *user, rd_kafka_resp_err_t code, const char *reason);
+    void *user;
+} leat__client_hooks;
+
+struct leat__client {
+    leat__kafka *kafka;
+    rd_kafka_t *handle;
+    leat__client_hooks hooks;
+    int users; /**< Of the group client, under the platform's lock. */
+};
+
+/** Takes `config`. A producer needs no polling. */
+leat_error *leat__client_open(leat__kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *config,
+                              leat__client_hooks hooks, leat__client **out);
+
+/** Drops what is queued. Every topic, queue and message of the client must have been destroyed. */
+void leat__client_close(leat__client *client);
+
+/** A handle on the topic, with fresh metadata if Kafka answers in a moment. NULL: a bad name. */
+rd_kafka_topic_t *leat__client_topic(leat__client *client, const char *name);
+
+/** Queues a record for `partition`. `flags` are RD_KAFKA_MSG_F_*; `tag` comes back as `_private`.
+ */
+rd_kafka_resp_err_t leat__client_produce(leat__client *client, rd_kafka_topic_t *topic,
+                                         int32_t partition, const leat_record *record, int flags,
+                                         void *tag);
+
+/** The time that a call may take. An interrupt cuts it to a moment. */
+typedef struct leat__deadline {
+    leat__kafka *kafka;
+    int64_t at_ms;
+} leat__deadline;
+
+leat__deadline leat__deadline_in(leat__kafka *kafka, int64_t duration_ms);
+
+/** What is left of it, and at most `most_ms`. 0: it has passed. */
+int leat__deadline_left_ms(leat__deadline *deadline, int most_ms);
+
+/* rdkafka_reach.c */
+
+void leat__reach_answered(leat__kafka *kafka);
+void leat__reach_failed(leat__kafka *kafka);
+
+/** Takes a line of librdkafka's log. */
+void leat__reach_log(leat__kafka *kafka, int level, const char *facility, const char *line);
+
+/** LEAT_ERR_UNAVAILABLE, with the cause as far as it is known, and its fix. */
+leat_error *leat__reach_error(leat__kafka *kafka);
+
+/** Whether the same request may succeed later with nothing changed. */
+bool leat__kafka_passing(rd_kafka_resp_err_t code);
+
+/** LEAT_ERR_UNAVAILABLE or LEAT_ERR_KAFKA. `detail` may be NULL. */
+leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, const char *detail);
+
+/* rdkafka_request.c */
+
+/** One administrative request. */
+typedef struct leat__request {
+    rd_kafka_admin_op_t operation;
+    void (*send)(void *user, rd_kafka_t *, rd_kafka_AdminOptions_t *, rd_kafka_queue_t *);
+    /** Reads an answer that did not fail as a whole. May be NULL. */
+    leat_error *(*read)(void *user, rd_kafka_event_t *answer);
+    void *user;
+} leat__request;
+
+/** Sends it once, and waits for the answer. */
+leat_error *leat__request_once(leat__client *client, const leat__request *request,
+                               leat__deadline *deadline);
+
+/** Whether `error` is worth another try in the time left. If so it pauses, and frees the error. */
+bool leat__request_again(leat_error *error, leat__deadline *deadline, int *pause_ms);
+
+/** Sends it until it succeeds, fails for good, or a few seconds have passed. */
+leat_error *leat__request_run(leat__client *client, const leat__request *request);
+
+/* Each of these fills in its entries of the platform. */
+
+void leat__topics_install(leat__platform *platform);
+void leat__group_install(leat__platform *platform);
+void leat__member_install(leat__platform *platform);
+void leat__reader_install(leat__platform *platform);
+void leat__writer_install(leat__platform *platform);
+
+#endif

@@ -1,0 +1,405 @@
+/* Transactions, and fencing.
+ *
+ * Most of a transaction's time goes into delivering its records, and that wait is ours, in slices
+ * that an interrupt can cut. The offsets are sent only after it, so a broker that was already gone
+ * is met there too. The calls that follow are one request each, and are made once: librdkafka lets
+ * a commit that timed out be resumed, but can then take the answer to one step for the next.
+ *
+ * The first failure of a transaction is kept, since later ones are its echoes. */
+#include "runtime/rdkafka_platform.h"
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A queued message costs some 200 bytes, so sending pauses while this many are undelivered. */
+#define MOST_QUEUED 65536
+#define QUEUE_CHECK_INTERVAL 4096
+/* Each new call of rd_kafka_init_transactions() cuts short its fixed pause of 500 ms. */
+#define INIT_SLICE_MS 20
+#define FENCES_AT_ONCE 16
+
+struct leat__writer {
+    leat__kafka *kafka;
+    leat__client *client;
+    int64_t timeout_ms;
+    const char *const *names;
+    rd_kafka_topic_t **topics; /* Opened on first use: some may never exist. */
+    size_t topic_count;
+    leat__deadline deadline; /* Of the open transaction. */
+    size_t unchecked;        /* Records since the queue was last measured. */
+
+    /* Written by librdkafka's threads too. */
+    atomic_int end_requests;
+    atomic_bool end_failed;
+    pthread_mutex_t lock;
+    _Atomic leat__outcome outcome; /* Set last. The rest stays as it is until the next begin. */
+    int32_t failed_topic;
+    int32_t failed_partition;
+    char reason[2 * LEAT__REASON_BYTES];
+};
+
+static leat__outcome outcome_of(rd_kafka_resp_err_t code)
+{
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION:
+    case RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS: return LEAT__ILLEGAL_GENERATION;
+    case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
+    case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID: return LEAT__UNKNOWN_MEMBER;
+    case RD_KAFKA_RESP_ERR__FENCED:
+    case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING: /* The id has expired. */
+    case RD_KAFKA_RESP_ERR_INVALID_TXN_STATE: /* The broker has aborted it. */ return LEAT__FENCED;
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_INVALID_COMMIT_OFFSET_SIZE:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR__INVALID_ARG: return LEAT__REFUSED;
+    default: return LEAT__FAILED;
+    }
+}
+
+/* Returns the transaction's first failure. */
+static leat__outcome note_failure(leat__writer *writer, rd_kafka_resp_err_t code,
+                                  const char *detail, int32_t topic, int32_t partition)
+{
+    pthread_mutex_lock(&writer->lock);
+    if (writer->outcome == LEAT__DONE) {
+        leat_error *error = leat__kafka_error(writer->kafka, code, detail);
+        if (topic >= 0)
+            error = leat_error_wrap(error, "writing to the topic '%s', partition %d",
+                                    writer->names[topic], partition);
+        (void)snprintf(writer->reason, sizeof writer->reason, "%s", leat_error_message(error));
+        leat_error_free(error);
+        writer->failed_topic = topic;
+        writer->failed_partition = partition;
+        writer->outcome = outcome_of(code);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return writer->outcome;
+}
+
+/* Takes `error`. */
+static leat__outcome note_error(leat__writer *writer, rd_kafka_error_t *error)
+{
+    if (!error) return LEAT__DONE;
+    leat__outcome outcome =
+        note_failure(writer, rd_kafka_error_code(error), rd_kafka_error_string(error), -1, -1);
+    rd_kafka_error_destroy(error);
+    return outcome;
+}
+
+static void note_undelivered(leat__writer *writer, const rd_kafka_message_t *message)
+{
+    /* librdkafka purges its queues after some other failure, which the next call returns. */
+    if (message->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE ||
+        message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT || writer->outcome != LEAT__DONE)
+        return;
+    const char *name = rd_kafka_topic_name(message->rkt);
+    int32_t topic = (int32_t)writer->topic_count - 1;
+    while (topic >= 0 && !(writer->names[topic] && strcmp(writer->names[topic], name) == 0))
+        topic--;
+    char detail[LEAT__REASON_BYTES];
+    (void)snprintf(detail, sizeof detail, "a record of %zu bytes: %s",
+                   message->key_len + message->len, rd_kafka_err2str(message->err));
+    note_failure(writer, message->err, detail, topic, message->partition);
+}
+
+static void on_delivered(void *user, const rd_kafka_message_t *message)
+{
+    int64_t *offset = message->_private;
+    if (message->err)
+        note_undelivered(user, message);
+    else if (offset && message->offset >= 0)
+        *offset = message->offset;
+    else if (offset) /* A broker may answer a repeated batch so. */
+        note_failure(user, RD_KAFKA_RESP_ERR__RETRY, "Kafka gave no offset for a record", -1, -1);
+}
+
+/* Both are watched, since a request can be sent again with no error shown for the first. */
+static void on_sent(void *user, int api)
+{
+    leat__writer *writer = user;
+    if (api == LEAT__API_END_TRANSACTION) writer->end_requests++;
+}
+
+static void on_answered(void *user, int api, rd_kafka_resp_err_t code)
+{
+    leat__writer *writer = user;
+    if (api == LEAT__API_END_TRANSACTION && code) writer->end_failed = true;
+}
+
+/* Waits until at most `most` records are undelivered. */
+static leat__outcome drain(leat__writer *writer, int most)
+{
+    rd_kafka_t *handle = writer->client->handle;
+    while (writer->outcome == LEAT__DONE && rd_kafka_outq_len(handle) > most) {
+        int wait_ms = leat__deadline_left_ms(&writer->deadline, most ? 1 : LEAT__WAIT_SLICE_MS);
+        if (!wait_ms)
+            return note_failure(writer, RD_KAFKA_RESP_ERR__TIMED_OUT,
+                                "Kafka did not take the records in time", -1, -1);
+        if (!rd_kafka_flush(handle, wait_ms)) break;
+    }
+    return writer->outcome;
+}
+
+/* For one request to the coordinator. */
+static int request_time_ms(leat__writer *writer)
+{
+    leat__deadline deadline = leat__deadline_in(writer->kafka, writer->timeout_ms);
+    return leat__deadline_left_ms(&deadline, LEAT__REQUEST_TIMEOUT_MS);
+}
+
+static leat__outcome writer_begin(leat__writer *writer)
+{
+    /* Its metadata is read again on the next use, in case the topic has been mended. */
+    if (writer->outcome == LEAT__REFUSED && writer->failed_topic >= 0 &&
+        writer->topics[writer->failed_topic]) {
+        rd_kafka_topic_destroy(writer->topics[writer->failed_topic]);
+        writer->topics[writer->failed_topic] = NULL;
+    }
+    writer->outcome = LEAT__DONE;
+    writer->deadline = leat__deadline_in(writer->kafka, writer->timeout_ms);
+    return note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
+}
+
+/* The transaction or the producer has already failed, and produce calls do not say how. */
+static leat__outcome explain_refusal_to_queue(leat__writer *writer)
+{
+    /* Reports of the records at fault may still be on their way. */
+    if (drain(writer, 0)) return writer->outcome;
+    /* Out of place here, so it does nothing but return the stored error. */
+    leat__outcome outcome = note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
+    return outcome ? outcome : note_failure(writer, RD_KAFKA_RESP_ERR__STATE, NULL, -1, -1);
+}
+
+static leat__outcome send_one(leat__writer *writer, const leat__output *output, int64_t *offset)
+{
+    rd_kafka_topic_t **topic = &writer->topics[output->topic];
+    if (!*topic) *topic = leat__client_topic(writer->client, writer->names[output->topic]);
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    /* Only the user's settings give the queue a limit. */
+    for (int tries = 0; *topic && tries < 2; tries++) {
+        code = leat__client_produce(writer->client, *topic, output->partition, &output->record, 0,
+                                    offset);
+        if (!code) return LEAT__DONE;
+        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) break;
+        if (drain(writer, 0)) return writer->outcome;
+    }
+    if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL)
+        return explain_refusal_to_queue(writer);
+    return note_failure(writer, code, NULL, output->topic, output->partition);
+}
+
+static leat__outcome writer_send(leat__writer *writer, const leat__output *outputs, size_t count,
+                                 int64_t *last_offset)
+{
+    for (size_t i = 0; i < count; i++) {
+        leat__outcome outcome = send_one(writer, &outputs[i], i + 1 == count ? last_offset : NULL);
+        if (!outcome && ++writer->unchecked == QUEUE_CHECK_INTERVAL) {
+            writer->unchecked = 0;
+            outcome = drain(writer, MOST_QUEUED);
+        }
+        if (outcome) return outcome;
+    }
+    return writer->outcome;
+}
+
+static rd_kafka_topic_partition_list_t *to_offsets(const leat__place *places, size_t count)
+{
+    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new((int)count);
+    for (const leat__place *place = places; place < places + count; place++) {
+        rd_kafka_topic_partition_t *entry =
+            rd_kafka_topic_partition_list_add(offsets, place->topic, place->partition);
+        entry->offset = place->offset;
+        entry->metadata_size = strnlen(place->metadata, sizeof place->metadata);
+        entry->metadata = rd_kafka_mem_malloc(NULL, entry->metadata_size + 1);
+        memcpy(entry->metadata, place->metadata, entry->metadata_size);
+    }
+    return offsets;
+}
+
+static leat__outcome writer_send_offsets(leat__writer *writer, const leat__identity *identity,
+                                         const leat__place *places, size_t count)
+{
+    /* librdkafka would drop it silently, and the broker might never be asked who we are. */
+    for (size_t i = 0; i < count; i++)
+        if (places[i].offset < 0)
+            return note_failure(writer, RD_KAFKA_RESP_ERR__INVALID_ARG,
+                                "an offset to commit is negative", -1, -1);
+    if (drain(writer, 0)) return writer->outcome;
+
+    rd_kafka_topic_partition_list_t *offsets = to_offsets(places, count);
+    rd_kafka_consumer_group_metadata_t *member = rd_kafka_consumer_group_metadata_new_with_genid(
+        writer->kafka->group, identity->generation, identity->member_id, NULL);
+    rd_kafka_error_t *error = rd_kafka_send_offsets_to_transaction(writer->client->handle, offsets,
+                                                                   member, request_time_ms(writer));
+    rd_kafka_consumer_group_metadata_destroy(member);
+    rd_kafka_topic_partition_list_destroy(offsets);
+    return note_error(writer, error);
+}
+
+static leat__outcome end_transaction(leat__writer *writer,
+                                     rd_kafka_error_t *(*end)(rd_kafka_t *, int))
+{
+    writer->end_requests = 0;
+    rd_kafka_error_t *error = end(writer->client->handle, request_time_ms(writer));
+    if (!error) {
+        if (writer->end_requests > 1) writer->end_failed = true;
+        return writer->end_failed ? LEAT__DONE_AFTER_RETRY : LEAT__DONE;
+    }
+    leat__outcome outcome = outcome_of(rd_kafka_error_code(error));
+    note_error(writer, error);
+    /* Where a first request may have arrived, the refusal of a second proves nothing. */
+    return writer->end_failed || writer->end_requests > 1 ? LEAT__FAILED : outcome;
+}
+
+static leat__outcome writer_commit(leat__writer *writer)
+{
+    if (drain(writer, 0)) return writer->outcome;
+    return end_transaction(writer, rd_kafka_commit_transaction);
+}
+
+static leat__outcome writer_abort(leat__writer *writer)
+{
+    return end_transaction(writer, rd_kafka_abort_transaction);
+}
+
+static const char *writer_failure(leat__writer *writer, int32_t *topic, int32_t *partition)
+{
+    leat__outcome outcome = writer->outcome;
+    if (topic) *topic = outcome == LEAT__REFUSED ? writer->failed_topic : -1;
+    if (partition) *partition = outcome == LEAT__REFUSED ? writer->failed_partition : -1;
+    return outcome ? writer->reason : "";
+}
+
+static void writer_close(leat__writer *writer)
+{
+    if (!writer) return;
+    for (size_t i = 0; writer->topics && i < writer->topic_count; i++)
+        if (writer->topics[i]) rd_kafka_topic_destroy(writer->topics[i]);
+    leat__client_close(writer->client);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer->topics);
+    free(writer);
+}
+
+static leat_error *open_client(leat__kafka *kafka, const leat__writer_options *options,
+                               leat__client_hooks hooks, leat__client **out)
+{
+    int64_t timeout_ms = leat_settings_get_int(kafka->settings, "transaction.timeout.ms");
+    size_t batch_bytes = options->batch_bytes ? options->batch_bytes : (size_t)256 << 10;
+    const leat__property tuning[] = {
+        {"compression.type", "lz4", 0},
+        /* Only full batches leave before the flush. */
+        {"linger.ms", NULL, 50},
+        {"batch.size", NULL, batch_bytes < INT32_MAX ? (int64_t)batch_bytes : INT32_MAX},
+        {"message.max.bytes", NULL, LEAT__MESSAGE_MAX_BYTES},
+        {"queue.buffering.max.messages", NULL, 0},
+        {"queue.buffering.max.kbytes", NULL, INT32_MAX},
+        {"socket.timeout.ms", NULL,
+         timeout_ms < LEAT__REQUEST_TIMEOUT_MS ? timeout_ms : LEAT__REQUEST_TIMEOUT_MS},
+        {NULL, NULL, 0}};
+    const leat__property fixed[] = {{"transactional.id", options->transactional_id, 0},
+                                    {"transaction.timeout.ms", NULL, timeout_ms},
+                                    {NULL, NULL, 0}};
+    rd_kafka_conf_t *config = NULL;
+    leat_error *error = leat__config_new(kafka, tuning, fixed, &config);
+    return error ? error : leat__client_open(kafka, RD_KAFKA_PRODUCER, config, hooks, out);
+}
+
+/* Gives each client its producer id, side by side. */
+static leat_error *initialise(leat__kafka *kafka, leat__client *const *clients, size_t count)
+{
+    leat__deadline deadline =
+        leat__deadline_in(kafka, leat_settings_get_int(kafka->settings, "transaction.timeout.ms"));
+    bool ready[FENCES_AT_ONCE] = {false};
+    int slice_ms = count == 1 ? INIT_SLICE_MS / 4 : 1;
+    for (size_t i = 0, left = count; left; i = (i + 1) % count) {
+        if (ready[i]) continue;
+        rd_kafka_error_t *failure = rd_kafka_init_transactions(clients[i]->handle, slice_ms);
+        if (!failure) {
+            ready[i] = true;
+            left--;
+            continue;
+        }
+        leat_error *error = NULL;
+        rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
+        if (!rd_kafka_error_is_retriable(failure) && outcome_of(code) != LEAT__FENCED)
+            error = leat__kafka_error(kafka, code, rd_kafka_error_string(failure));
+        else if (!rd_kafka_error_is_retriable(failure)) /* Another took the id meanwhile. */
+            error = leat_error_new(LEAT_ERR_UNAVAILABLE, "%s", rd_kafka_error_string(failure));
+        else if (!leat__deadline_left_ms(&deadline, 1))
+            error = leat__kafka_error(kafka, RD_KAFKA_RESP_ERR__TIMED_OUT, rd_kafka_err2str(code));
+        rd_kafka_error_destroy(failure);
+        if (error) return error;
+        if (slice_ms < INIT_SLICE_MS) slice_ms++;
+    }
+    return NULL;
+}
+
+static leat_error *writer_open(leat__platform *platform, const leat__writer_options *options,
+                               leat__writer **out)
+{
+    leat__writer *writer = calloc(1, sizeof *writer);
+    if (!writer) return leat_error_no_memory();
+    pthread_mutex_init(&writer->lock, NULL);
+    writer->kafka = leat__kafka_of(platform);
+    writer->timeout_ms = leat_settings_get_int(writer->kafka->settings, "transaction.timeout.ms");
+    writer->names = options->topics;
+    writer->topic_count = options->topic_count;
+    writer->topics = calloc(options->topic_count + 1, sizeof(void *));
+
+    leat__client_hooks hooks = {on_delivered, on_sent, on_answered, NULL, writer};
+    leat_error *error = writer->topics ? open_client(writer->kafka, options, hooks, &writer->client)
+                                       : leat_error_no_memory();
+    if (!error) error = initialise(writer->kafka, &writer->client, 1);
+    if (error) {
+        writer_close(writer);
+        return leat_error_wrap(error, "starting the producer '%s'", options->transactional_id);
+    }
+    *out = writer;
+    return NULL;
+}
+
+static leat_error *fence(leat__platform *platform, const char *const *ids, size_t count)
+{
+    leat__kafka *kafka = leat__kafka_of(platform);
+    leat_error *error = NULL;
+    for (size_t first = 0; first < count && !error; first += FENCES_AT_ONCE) {
+        leat__client *clients[FENCES_AT_ONCE] = {NULL};
+        size_t opened = 0;
+        for (; opened < FENCES_AT_ONCE && first + opened < count && !error; opened++) {
+            leat__writer_options options = {.transactional_id = ids[first + opened]};
+            error = open_client(kafka, &options, (leat__client_hooks){0}, &clients[opened]);
+        }
+        if (!error) error = initialise(kafka, clients, opened);
+        for (size_t i = 0; i < opened; i++)
+            leat__client_close(clients[i]);
+    }
+    return leat_error_wrap(error, "fencing earlier producers");
+}
+
+void leat__writer_install(leat__platform *platform)
+{
+    platform->fence = fence;
+    platform->writer_open = writer_open;
+    platform->writer_begin = writer_begin;
+    platform->writer_send = writer_send;
+    platform->writer_send_offsets = writer_send_offsets;
+    platform->writer_commit = writer_commit;
+    platform->writer_abort = writer_abort;
+    platform->writer_failure = writer_failure;
+    platform->writer_close = writer_close;
+}
