@@ -60,8 +60,8 @@ typedef struct leat__task_options {
 
 /** Since the task opened, committed or not. */
 typedef struct leat__task_counts {
-    uint64_t records;
-    uint64_t outputs;
+    uint64_t records; /**< Read, bad ones too. Each record of a pack counts. */
+    uint64_t outputs; /**< To sinks and repartitions. */
     uint64_t dead_letters;
     uint64_t zero_timestamps; /**< Outputs to a sink whose time of 0 was written as 1. */
 } leat__task_counts;
@@ -83,9 +83,13 @@ leat_error *leat__task_open(const leat__task_options *options, leat__task **out)
 /** Discards the epochs that are not committed. The state stays open. */
 void leat__task_close(leat__task *task);
 
+/** Replaces the poisons with a copy of these. If memory runs out, the next leat__task_process()
+ *  says so. */
+void leat__task_set_poisons(leat__task *task, const leat__poison *poisons, size_t count);
+
 /** Processes from `inboxes` (one per input), lowest timestamp first, until they are empty, the merge
- *  must wait, or the open epoch has reached `limit_bytes`. Records before the task's position are
- *  passed over.
+ *  must wait, or the open epoch has reached `limit_bytes`. An epoch takes at least one record,
+ *  whatever the limit. Records before the task's position are passed over.
  *
  *  After an error the record at fault has been undone and stays unread. The open epoch holds all that
  *  came before it and may still be sealed, but the task takes no more input. The code is

@@ -56,7 +56,8 @@ LEAT_API LEAT_NODISCARD leat_error *leat_driver_get(leat_driver *driver, const c
 /** An error ends the scan, which returns it. */
 typedef leat_error *leat_visitor(const leat_entry *entry, void *user);
 
-/** Visits the committed entries of all partitions, in key order. */
+/** Commits, and visits the entries of all partitions in key order. Of the driver's calls, `visit`
+ *  may make leat_driver_get() and leat_driver_receive(). */
 LEAT_API LEAT_NODISCARD leat_error *leat_driver_scan(leat_driver *driver, const char *store,
                                                      leat_visitor *visit, void *user);
 

@@ -38,6 +38,8 @@ typedef struct leat_processor {
     void (*destroy)(void *user);
     const char *const *stores; /**< The declared stores that it uses. */
     uint64_t flags;            /**< Any of leat_processor_flag. */
+    /** What messages call the step if it has no name, such as "filter". NULL: "processor". */
+    const char *kind;
 } leat_processor;
 #define LEAT_PROCESSOR(...) LEAT_OPTIONS(leat_processor, __VA_ARGS__)
 

@@ -61,6 +61,7 @@ LEAT_API void leat_sink(leat_stream *stream, const char *topic, const leat_sink_
 
 typedef struct leat_repartition_options {
     size_t struct_size;
+    /* Where the records meet those of a source in one task, the defaults are that source's. */
     int64_t partitions;                  /**< 0: as many as the stream has. */
     const leat_partitioner *partitioner; /**< NULL: murmur2. */
 } leat_repartition_options;

@@ -1,0 +1,114 @@
+/* Reading what the driver's tasks have committed: outputs and stores. */
+#include "topology/driver_private.h"
+
+#include "base/error.h"
+#include "topology/task_private.h"
+#include <stdlib.h>
+
+bool leat_driver_receive(leat_driver *driver, const char *topic, leat_record *record)
+{
+    int32_t index = leat__layout_topic(driver->layout, topic);
+    leat__kept *kept = index < 0 ? NULL : leat__queue_pop(&driver->topics[index].outputs);
+    if (!kept) return false;
+    free(driver->received);
+    driver->received = kept;
+    *record = kept->message.record;
+    return true;
+}
+
+const char *leat_driver_dead_letter_topic(const leat_driver *driver)
+{
+    return driver->layout->topics[driver->layout->dead_letters].name;
+}
+
+static leat_error *no_store(const char *name)
+{
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_NOT_FOUND, "the topology has no store '%s'", name ? name : ""),
+        "use the name of a table, or one given to leat_declare_store()");
+}
+
+/* The key's own partition is asked first, and then the others, where a misplaced key may be. */
+leat_error *leat_driver_get(leat_driver *driver, const char *store, leat_bytes key,
+                            leat_bytes *value)
+{
+    const leat__store_layout *found = leat__layout_store(driver->layout, store);
+    if (!found) return no_store(store);
+    const leat__subtopology *owner = &driver->layout->subtopologies[found->subtopology];
+    const leat_partitioner *partitioner = found->partitioner;
+    size_t partitions = (size_t)owner->partitions;
+    size_t first = 0;
+    if (key.data && partitioner->partition)
+        first = (uint32_t)partitioner->partition(key, owner->partitions, partitioner->user);
+
+    /* The key may be the value that the last call lent. */
+    leat_arena_reset(&driver->key_arena);
+    key = leat_arena_copy(&driver->key_arena, key);
+    if (driver->key_arena.failed) return leat_error_no_memory();
+
+    driver->reading.found = false;
+    for (size_t i = 0; key.data && i < partitions && !driver->reading.found; i++) {
+        leat__state *state = driver->tasks[owner->first_task + (first + i) % partitions].state;
+        if (!state) return leat__error_copy(driver->failure);
+        leat_error *error = leat__state_read(state, store, key, &driver->reading);
+        if (error) return error;
+    }
+    *value = driver->reading.found ? leat_buf_bytes(&driver->reading.value) : LEAT_NULL;
+    return NULL;
+}
+
+/* One partition's place in a scan. */
+typedef struct cursor {
+    leat_iterator *iterator;
+    leat_entry entry;
+    bool live;
+} cursor;
+
+static leat_error *merge_cursors(cursor *cursors, size_t count, leat_visitor *visit, void *user)
+{
+    for (;;) {
+        cursor *lowest = NULL;
+        for (cursor *next = cursors; next < cursors + count; next++)
+            if (next->live &&
+                (!lowest || leat_bytes_compare(next->entry.key, lowest->entry.key) < 0))
+                lowest = next;
+        if (!lowest) return NULL;
+        leat_error *error = visit(&lowest->entry, user);
+        if (error) return error;
+        lowest->live = leat_iterator_next(lowest->iterator, &lowest->entry);
+    }
+}
+
+leat_error *leat_driver_scan(leat_driver *driver, const char *store, leat_visitor *visit,
+                             void *user)
+{
+    const leat__store_layout *found = leat__layout_store(driver->layout, store);
+    if (!found) return no_store(store);
+    if (!visit) return leat_error_new(LEAT_ERR_ARGUMENT, "leat_driver_scan: the visitor is NULL");
+    leat_error *error = leat_driver_commit(driver);
+    if (error) return error;
+
+    const leat__subtopology *owner = &driver->layout->subtopologies[found->subtopology];
+    const leat__driven *tasks = &driver->tasks[owner->first_task];
+    size_t count = (size_t)owner->partitions;
+    cursor *cursors = calloc(count, sizeof *cursors);
+    if (!cursors) return leat_error_no_memory();
+    for (size_t i = 0; i < count; i++) {
+        leat_store *handle = leat__task_find_store(tasks[i].task, store);
+        cursors[i].iterator = leat_store_range(handle, LEAT_NULL, LEAT_NULL);
+        cursors[i].live = leat_iterator_next(cursors[i].iterator, &cursors[i].entry);
+    }
+    driver->scanning = true;
+    error = merge_cursors(cursors, count, visit, user);
+    driver->scanning = false;
+
+    for (size_t i = 0; i < count; i++) {
+        leat_error *failure = leat__unit_end_callback(tasks[i].task);
+        if (error)
+            leat_error_free(failure);
+        else
+            error = failure;
+    }
+    free(cursors);
+    return error;
+}

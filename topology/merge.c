@@ -1,0 +1,174 @@
+/* Choosing the next record: the one with the lowest timestamp among the heads of the inputs.
+ *
+ * The head of a repartition is a record inside a pack. A pack is checked whole when it is first
+ * met, so a damaged one has no effect but its dead letter. The place within it is kept as a number
+ * of bytes, which stays true when the same message comes again at another address. */
+#include "topology/task_private.h"
+
+#include "base/error.h"
+#include "topology/pack.h"
+
+static inline void finish_message(leat__input *input, leat__inbox *inbox)
+{
+    input->next = (leat__offset){inbox->next->offset + 1, 0};
+    inbox->next++;
+}
+
+/* Leaves `pack_count` at 0 for a damaged pack. */
+static void open_pack(leat__input *input, const leat__message *message)
+{
+    leat_bytes pack = message->record.value;
+    input->pack_offset = message->offset;
+    input->pack_position = LEAT__PACK_HEAD_BYTES;
+    input->pack_count = 0;
+    leat_error_free(leat__pack_check(pack, &input->pack_count));
+
+    int32_t done = message->offset == input->next.offset ? input->next.index : 0;
+    for (int32_t i = 0; i < done && i < input->pack_count; i++) {
+        leat_record passed;
+        input->pack_position = leat__pack_read(pack, input->pack_position, NULL, &passed);
+    }
+}
+
+/* Moves the inbox to the input's next record. False if it holds none. */
+static inline bool find_head(leat__task *task, leat__input *input, leat__inbox *inbox)
+{
+    while (inbox->next != inbox->end) {
+        const leat__message *message = inbox->next;
+        if (message->offset < input->next.offset) {
+            inbox->next++;
+            continue;
+        }
+        if (!input->packed || input->pack_offset == message->offset) return true;
+        open_pack(input, message);
+        if (message->offset > input->next.offset || input->pack_count == 0 ||
+            input->next.index < input->pack_count)
+            return true;
+        finish_message(input, inbox);
+        task->dirty = true;
+    }
+    return false;
+}
+
+/* A head that is bad anyway goes first, lest a time far ahead hold its input back. */
+static int64_t head_time(const leat__task *task, const leat__input *input, const leat__inbox *inbox)
+{
+    const leat_record *head = &inbox->next->record;
+    int64_t time_ms = head->timestamp_ms;
+    if (input->packed)
+        time_ms = input->pack_count ? leat__pack_timestamp(head->value, input->pack_position) : -1;
+    return time_ms < 0 || time_ms > task->input_limit_ms ? -1 : time_ms;
+}
+
+/* False if there is nothing to take, or the merge must wait. */
+static bool choose_input(leat__task *task, leat__inbox *inboxes, size_t *chosen)
+{
+    bool found = false;
+    int64_t lowest_ms = 0;
+    for (size_t i = 0; i < task->input_count; i++) {
+        leat__input *input = &task->inputs[i];
+        if (input->next.offset < 0) continue;
+        if (!find_head(task, input, &inboxes[i])) {
+            if (inboxes[i].more) return false;
+            continue;
+        }
+        int64_t time_ms = head_time(task, input, &inboxes[i]);
+        if (found && time_ms >= lowest_ms) continue;
+        found = true;
+        lowest_ms = time_ms;
+        *chosen = i;
+    }
+    return found;
+}
+
+static leat_error *take_damaged_pack(leat__task *task, leat__input *input, leat__inbox *inbox)
+{
+    int32_t count = 0;
+    leat_error *damage = leat__pack_check(inbox->next->record.value, &count);
+    if (!damage) damage = leat_error_no_memory();
+    leat_error *error = leat__unit_input(task, input, &inbox->next->record, damage);
+    if (!error) finish_message(input, inbox);
+    return error;
+}
+
+static inline leat_error *take_packed(leat__task *task, leat__input *input, leat__inbox *inbox)
+{
+    leat_record record;
+    leat_bytes pack = inbox->next->record.value;
+    size_t after = input->pack_count
+                       ? leat__pack_read(pack, input->pack_position, &task->scratch, &record)
+                       : 0;
+    if (LEAT__UNLIKELY(!after)) return take_damaged_pack(task, input, inbox);
+
+    leat_error *error = leat__unit_input(task, input, &record, NULL);
+    if (error) return error;
+    input->pack_position = after;
+    if (++input->next.index == input->pack_count) finish_message(input, inbox);
+    return NULL;
+}
+
+static inline leat_error *take_head(leat__task *task, leat__input *input, leat__inbox *inbox)
+{
+    leat__offset before = input->next;
+    if (!input->packed || inbox->next->offset != before.offset)
+        input->next = (leat__offset){inbox->next->offset, 0};
+
+    leat_error *error = NULL;
+    if (input->packed)
+        error = take_packed(task, input, inbox);
+    else if (!(error = leat__unit_input(task, input, &inbox->next->record, NULL)))
+        finish_message(input, inbox);
+
+    if (LEAT__UNLIKELY(error)) {
+        input->next = before;
+        return error;
+    }
+    task->counts.records++;
+    task->dirty = task->took_input = true;
+    return NULL;
+}
+
+/* An epoch always takes one record, so that no limit can stall the task. */
+static inline bool has_room(const leat__task *task, size_t limit_bytes)
+{
+    return !task->took_input || leat__task_open_bytes(task) < limit_bytes;
+}
+
+leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t wall_ms,
+                               size_t limit_bytes)
+{
+    if (task->failure) return leat__error_copy(task->failure);
+    leat__task_set_clock(task, wall_ms);
+
+    leat_error *error = NULL;
+    while (!error && has_room(task, limit_bytes)) {
+        size_t chosen = 0;
+        if (task->input_count == 1) {
+            if (task->inputs->next.offset < 0 || !find_head(task, task->inputs, inboxes)) break;
+        } else if (!choose_input(task, inboxes, &chosen)) {
+            break;
+        }
+        error = take_head(task, &task->inputs[chosen], &inboxes[chosen]);
+    }
+    task->failure = leat__task_error(task, error);
+    return leat__error_copy(task->failure);
+}
+
+size_t leat__task_open_bytes(const leat__task *task)
+{
+    size_t state_bytes = task->store_count ? leat__state_open_bytes(task->state) : 0;
+    return task->open->bytes + 2 * task->staged.size + task->state_copies * state_bytes;
+}
+
+void leat__task_skip_to(leat__task *task, size_t input, int64_t offset)
+{
+    leat__offset *next = &task->inputs[input].next;
+    if (task->failure || next->offset < 0 || offset <= next->offset) return;
+    *next = (leat__offset){offset, 0};
+    task->dirty = true;
+}
+
+leat__offset leat__task_offset(const leat__task *task, size_t input)
+{
+    return task->inputs[input].next;
+}

@@ -1,0 +1,165 @@
+/* Units of work: marking where one begins, running it, and undoing it if it fails.
+ *
+ * Everything that a unit adds to an epoch is appended, so undoing it is cutting back to the mark.
+ */
+#include "topology/task_private.h"
+
+#include "base/error.h"
+
+static inline leat__mark begin(leat__task *task, size_t state_mark)
+{
+    const leat__draft *open = task->open;
+    task->unit++;
+    leat__task_tick(task);
+    return (leat__mark){.state = state_mark,
+                        .arena = leat__arena_here(&open->arena),
+                        .output_count = open->output_count,
+                        .bytes = open->bytes,
+                        .staged_bytes = task->staged.size,
+                        .outputs = task->counts.outputs,
+                        .zero_timestamps = task->counts.zero_timestamps,
+                        .stream_time_ms = task->stream_time_ms};
+}
+
+static void undo(leat__task *task, const leat__mark *mark)
+{
+    leat__draft *open = task->open;
+    leat__state_undo(task->state, mark->state);
+    leat__arena_rewind(&open->arena, mark->arena);
+    open->arena.failed = false;
+    open->output_count = mark->output_count;
+    open->bytes = mark->bytes;
+    task->staged.size = mark->staged_bytes;
+    task->staged.failed = 0;
+    task->counts.outputs = mark->outputs;
+    task->counts.zero_timestamps = mark->zero_timestamps;
+    task->stream_time_ms = mark->stream_time_ms;
+    for (leat__step *step = task->steps; step < task->steps + task->step_count; step++)
+        if (step->saved_unit == task->unit) step->time_ms = step->saved_time_ms;
+}
+
+/* Whatever a callback did after its scratch memory ran out may be a mere result of that. */
+static leat_error *take_failure(leat__task *task)
+{
+    leat_error *error = task->access.error;
+    task->access.error = NULL;
+    task->culprit = NULL;
+    if (!task->scratch.failed) return error;
+    leat_error_free(error);
+    return leat_error_no_memory();
+}
+
+static bool is_rejection(const leat_error *error)
+{
+    leat_error_code code = leat_error_get_code(error);
+    return code == LEAT_ERR_BAD_RECORD || code == LEAT_ERR_TOO_LARGE;
+}
+
+static leat_error *recover(leat__task *task, const leat__mark *mark, const leat_record *record)
+{
+    const char *step = task->culprit ? task->culprit->label : NULL;
+    leat_error *error = take_failure(task);
+    undo(task, mark);
+    if (!is_rejection(error)) return leat__blame(task, step, error);
+    if (task->dead_letters_allowed) return leat__dead_letter(task, record, step, error);
+    error = leat__blame(task, step, leat__error_recode(error, LEAT_ERR_BAD_RECORD));
+    return leat_error_fix(error, "mend the step, or set `on.bad.record` to dead-letter to set such "
+                                 "records aside");
+}
+
+static const leat__poison *find_poison(const leat__task *task, const leat__input *input)
+{
+    for (size_t i = 0; i < task->poison_count; i++) {
+        const leat__poison *poison = &task->poisons[i];
+        if (poison->input == input - task->inputs && poison->at.offset == input->next.offset &&
+            poison->at.index == input->next.index)
+            return poison;
+    }
+    return NULL;
+}
+
+static leat_error *pass_over(leat__task *task, const leat__poison *poison,
+                             const leat_record *record)
+{
+    leat_error *reason = leat_error_new(LEAT_ERR_CALLBACK, "%s", poison->reason);
+    if (poison->park) return leat__blame(task, NULL, reason);
+    return leat__dead_letter(task, record, NULL, reason);
+}
+
+static inline leat_error *run_input(leat__task *task, const leat__input *input,
+                                    const leat_record *record, leat_error *damage)
+{
+    leat__mark mark = begin(task, 0);
+    int64_t time_ms = record->timestamp_ms;
+    if (LEAT__UNLIKELY(damage || (uint64_t)time_ms > (uint64_t)task->input_limit_ms)) {
+        task->access.error = damage ? damage : leat__bad_timestamp(task, time_ms);
+    } else {
+        if (time_ms > task->stream_time_ms) task->stream_time_ms = time_ms;
+        task->access.timestamp_ms = time_ms;
+        task->spread = 0;
+        leat__run_port(task, &input->readers, record);
+        LEAT__TRACE(task, step, NULL);
+    }
+    if (LEAT__UNLIKELY(task->access.error || task->scratch.failed))
+        return recover(task, &mark, record);
+    return NULL;
+}
+
+leat_error *leat__unit_input(leat__task *task, const leat__input *input, const leat_record *record,
+                             leat_error *damage)
+{
+    task->origin = input;
+    LEAT__TRACE(task, offset, input->next.offset);
+    LEAT__TRACE(task, index, input->next.index);
+    LEAT__TRACE(task, input, (int32_t)(input - task->inputs));
+
+    const leat__poison *poison =
+        LEAT__UNLIKELY(task->poison_count) && !damage ? find_poison(task, input) : NULL;
+    leat_error *error =
+        poison ? pass_over(task, poison, record) : run_input(task, input, record, damage);
+
+    LEAT__TRACE(task, input, -1);
+    task->origin = NULL;
+    if (task->store_count) leat__state_settle(task->state);
+    leat_arena_reset(&task->scratch);
+    return error;
+}
+
+void leat__unit_flushed(leat__task *task, const leat__port *port, const leat_record *record)
+{
+    if (task->scratch.failed) return;
+    const leat__step *flusher = task->context.step;
+    int64_t flusher_time_ms = task->access.timestamp_ms;
+    leat__arena_mark scratch = leat__arena_here(&task->scratch);
+    leat__mark mark = begin(task, leat__state_mark(task->state));
+
+    task->phase = LEAT__PHASE_UNIT;
+    task->access.timestamp_ms = record->timestamp_ms;
+    if ((uint64_t)record->timestamp_ms > (uint64_t)task->forward_limit_ms) {
+        task->access.error = leat__bad_timestamp(task, record->timestamp_ms);
+        task->culprit = flusher;
+    } else {
+        leat__run_port(task, port, record);
+    }
+    if (LEAT__UNLIKELY(task->access.error || task->scratch.failed)) {
+        /* It is the seal's verdict, and also stops the rest of the flush. */
+        leat_error *error = recover(task, &mark, record);
+        task->access.error = error;
+        task->flush_refused = error != NULL;
+    }
+    task->access.timestamp_ms = flusher_time_ms;
+    task->phase = LEAT__PHASE_FLUSH;
+    leat__arena_rewind(&task->scratch, scratch);
+}
+
+leat_error *leat__unit_end_callback(leat__task *task)
+{
+    leat__task_enter(task, NULL);
+    leat_error *error = take_failure(task);
+    leat__state_settle(task->state);
+    leat_arena_reset(&task->scratch);
+    /* A callback that rejects outside a record has nothing to set aside. */
+    if (is_rejection(error) && !task->flush_refused)
+        return leat__error_recode(error, LEAT_ERR_CALLBACK);
+    return error;
+}
