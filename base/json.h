@@ -28,8 +28,8 @@ static inline uint64_t leat__json_special_bits(uint64_t word)
 /** Reads the escape whose backslash is at `at`. Returns its size, or 0 if it is malformed. */
 size_t leat__json_escape(const uint8_t *at, const uint8_t *end, uint32_t *code_point);
 
-/** Whether the string `value` spells `name`, once its escapes are resolved. */
-bool leat__json_spells(leat_json value, const char *name);
+/** Whether a string, as written, spells `name`, once its escapes are resolved. */
+bool leat__json_spells(leat_bytes quoted, const char *name);
 
 static inline leat_bytes leat__json_without_mark(leat_bytes text)
 {

@@ -17,8 +17,8 @@
 #define STRINGIFY(number) #number
 #define TEXT_OF(macro) STRINGIFY(macro)
 
-/* So many picked values wait on the stack until the document is known to be good. */
-#define MOST_STAGED 32
+#define MOST_PICKED 16
+#define SIZE_CLASSES 16
 
 typedef struct fault {
     const uint8_t *at;
@@ -30,6 +30,17 @@ typedef struct scanner {
     const uint8_t *end;
     fault *fault;
 } scanner;
+
+/* The fields wanted from one pass. Sets of them are bits. A field is only compared with the names
+ * of its size, and values wait here until the whole document is known to be good. */
+typedef struct picker {
+    const char *const *names;
+    size_t count;
+    unsigned found;
+    uint16_t by_size[SIZE_CLASSES];
+    size_t sizes[MOST_PICKED];
+    leat_json values[MOST_PICKED];
+} picker;
 
 static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth);
 
@@ -206,38 +217,77 @@ static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth
     return fail(input, at, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
 }
 
-INLINE bool spells(leat_json name, const char *wanted)
+INLINE bool same_word(const char *a, const char *b, size_t size)
 {
-    if (RARELY(name.flags)) return leat__json_spells(name, wanted);
-    /* A string with no escapes holds no NUL, so this stops at the end of `wanted` too. */
+    uint64_t left = 0, right = 0;
+    memcpy(&left, a, size);
+    memcpy(&right, b, size);
+    return left == right;
+}
+
+/* memcmp() without the call, for the sizes that names mostly have. The two words may overlap. */
+INLINE bool same_text(const char *a, const char *b, size_t size)
+{
+    if (size >= 8 && size <= 16)
+        return same_word(a, b, 8) && same_word(a + size - 8, b + size - 8, 8);
+    if (size >= 4 && size < 8)
+        return same_word(a, b, 4) && same_word(a + size - 4, b + size - 4, 4);
+    return memcmp(a, b, size) == 0;
+}
+
+/* Takes the first MOST_PICKED of `names`. */
+INLINE void prepare(picker *wanted, const char *const *names)
+{
+    memset(wanted->by_size, 0, sizeof wanted->by_size);
+    wanted->names = names;
+    wanted->found = 0;
+    size_t i = 0;
+    for (; i < MOST_PICKED && names[i]; i++) {
+        wanted->sizes[i] = strlen(names[i]);
+        wanted->by_size[wanted->sizes[i] % SIZE_CLASSES] |= (uint16_t)(1U << i);
+    }
+    wanted->count = i;
+}
+
+static unsigned match_escaped(const picker *wanted, leat_bytes name)
+{
+    unsigned matches = 0;
+    for (size_t i = 0; i < wanted->count; i++)
+        matches |= (unsigned)leat__json_spells(name, wanted->names[i]) << i;
+    return matches;
+}
+
+INLINE void offer(picker *wanted, leat_json name, leat_json value)
+{
     const char *text = (const char *)name.text.data + 1;
     size_t size = name.text.size - 2;
-    for (size_t i = 0; i < size; i++)
-        if (text[i] != wanted[i]) return false;
-    return !wanted[size];
+    unsigned candidates = RARELY(name.flags) ? match_escaped(wanted, name.text)
+                                             : wanted->by_size[size % SIZE_CLASSES];
+    for (; candidates; candidates &= candidates - 1) {
+        unsigned i = (unsigned)__builtin_ctz(candidates);
+        if (!name.flags && (wanted->sizes[i] != size || !same_text(text, wanted->names[i], size)))
+            continue;
+        wanted->values[i] = value;
+        wanted->found |= 1U << i;
+    }
 }
 
 /* Starts after the opening brace. */
-static const uint8_t *pick_fields(scanner input, const uint8_t *at, const char *const *names,
-                                  size_t count, leat_json *values)
+static const uint8_t *pick_fields(scanner input, const uint8_t *at, picker *wanted)
 {
-    /* A bit for each wanted first letter, by which most other fields are passed over at once. */
-    uint64_t initials = 0;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = (leat_json){0};
-        initials |= (uint64_t)1 << ((names[i][0] ? names[i][0] : '"') & 63);
-    }
     if (take(input, &at, '}')) return at;
     do {
         leat_json name, value;
         if (RARELY(!(at = scan_name(input, at, &name)))) return NULL;
         if (RARELY(!(at = scan_value(input, at, 1, &value)))) return NULL;
-        char initial = ((const char *)name.text.data)[1];
-        if (!name.flags && !(initials >> (initial & 63) & 1)) continue;
-        for (size_t i = 0; i < count; i++)
-            if (spells(name, names[i])) values[i] = value;
+        offer(wanted, name, value);
     } while (take(input, &at, ','));
     return take(input, &at, '}') ? at : fail(input, at, "expected ',' or '}'");
+}
+
+INLINE leat_json picked(const picker *wanted, size_t index)
+{
+    return wanted->found >> index & 1 ? wanted->values[index] : (leat_json){0};
 }
 
 /* Returns where the text starts. */
@@ -276,40 +326,34 @@ leat_error *leat_json_parse(leat_bytes document, leat_json *value)
 
 leat_error *leat_json_pick(leat_bytes document, const char *const *names, leat_json *values)
 {
-    size_t count = 0;
-    while (names[count])
-        count++;
-    /* More than can be staged are written in place, so the check has to come first. */
-    bool staging = count <= MOST_STAGED;
-    leat_error *error = staging ? NULL : leat_json_parse(document, NULL);
-    if (error) return error;
-
     fault found = {0};
     scanner input;
-    leat_json staged[MOST_STAGED];
+    picker wanted;
     const uint8_t *at = begin(document, &found, &input);
     if (!take(input, &at, '{'))
         return finish(document, input, fail(input, at, "expected an object"));
-    at = pick_fields(input, at, names, count, staging ? staged : values);
-    error = finish(document, input, at);
-    for (size_t i = 0; !error && staging && i < count; i++) {
-        /* Field by field, as they were just stored: one wide load of them would stall. */
-        values[i].text.data = staged[i].text.data;
-        values[i].text.size = staged[i].text.size;
-        values[i].type = staged[i].type;
-        values[i].flags = staged[i].flags;
-    }
-    return error;
+    /* A long list of names takes more passes, of which only the first can fail. */
+    do {
+        prepare(&wanted, names);
+        leat_error *error = finish(document, input, pick_fields(input, at, &wanted));
+        if (error) return error;
+        for (size_t i = 0; i < wanted.count; i++)
+            *values++ = picked(&wanted, i);
+        names += wanted.count;
+    } while (*names);
+    return NULL;
 }
 
 leat_json leat_json_field(leat_json object, const char *name)
 {
+    if (object.type != LEAT_JSON_OBJECT) return (leat_json){0};
     fault found;
-    leat_json value = {0};
-    if (object.type != LEAT_JSON_OBJECT) return value;
+    picker wanted;
+    const char *names[] = {name, NULL};
     const uint8_t *start = object.text.data;
-    pick_fields((scanner){start + object.text.size, &found}, start + 1, &name, 1, &value);
-    return value;
+    prepare(&wanted, names);
+    pick_fields((scanner){start + object.text.size, &found}, start + 1, &wanted);
+    return picked(&wanted, 0);
 }
 
 bool leat_json_next(leat_json container, size_t *cursor, leat_json *name, leat_json *value)

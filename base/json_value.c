@@ -51,9 +51,9 @@ static size_t resolve_next(const uint8_t **at, const uint8_t *end, char *out)
     return leat__utf8_encode(code_point, out);
 }
 
-bool leat__json_spells(leat_json value, const char *name)
+bool leat__json_spells(leat_bytes quoted, const char *name)
 {
-    const uint8_t *at = (const uint8_t *)value.text.data + 1, *end = at + value.text.size - 2;
+    const uint8_t *at = (const uint8_t *)quoted.data + 1, *end = at + quoted.size - 2;
     while (at < end) {
         char bytes[4];
         size_t size = resolve_next(&at, end, bytes);

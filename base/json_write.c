@@ -315,7 +315,7 @@ void leat_json_put_double(leat_buf *out, const char *name, double value)
 static bool is_listed(leat_json name, const char *const *list)
 {
     for (; list && *list; list++)
-        if (leat__json_spells(name, *list)) return true;
+        if (leat__json_spells(name.text, *list)) return true;
     return false;
 }
 

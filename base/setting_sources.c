@@ -10,8 +10,10 @@
 /* The variables of the project's own scripts. `name` is what follows "LEAT_". */
 static bool is_for_scripts(const char *name)
 {
-    return leat__list_has("BIN, RELEASE_BIN, FULL", leat_text(name)) ||
-           leat__starts_with(name, "CACHE") || leat__starts_with(name, "TEST_");
+    static const char names[] =
+        "BIN, RELEASE_BIN, FULL, FUZZ_SECONDS, SIM_SEEDS, KAFKA_JAVA_OPTIONS";
+    return leat__list_has(names, leat_text(name)) || leat__starts_with(name, "CACHE") ||
+           leat__starts_with(name, "TEST_");
 }
 
 /* Kubernetes sets these for every service whose name begins with "leat". Its X_PORT holds a URL,
