@@ -127,6 +127,7 @@ static void evaluate(const struct scan *scan, struct csv_number *number)
         for (int i = end; i < end + NOISE_DIGITS; i++)
             number->too_precise |= digit_at(scan, i) != filler;
         number->milli += filler == 9;
+        number->too_precise |= number->milli == 0;
     }
     if (scan->negative) number->milli = -number->milli;
 }

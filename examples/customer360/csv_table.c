@@ -17,6 +17,7 @@ struct csv_table {
     size_t named_width; /* The same, less empty ones at the end. */
     size_t hash_line;   /* The first sale that begins with '#', and the first that does not. */
     size_t plain_line;
+    bool padded; /* The header has spaces after its separators, so those in the rows are no text. */
     struct csv_row row;
 };
 
@@ -59,15 +60,22 @@ static char best_separator(struct csv_table *table, leat_bytes line, const char 
     return best;
 }
 
+static void adopt_header(struct csv_table *table, const struct csv_columns *columns)
+{
+    table->columns = *columns;
+    table->width = table->row.count;
+    table->named_width = filled_width(&table->row);
+    table->padded = table->width > 1 && starts_with(table->row.cells[1], " ");
+}
+
 static leat_error *read_header(struct csv_table *table, leat_bytes line)
 {
     size_t number = csv_lines_number(table->lines);
     leat_error *error = csv_row_split(&table->row, line, table->separator, table->lines);
     if (!error) {
-        table->columns = csv_columns_match(&table->row);
-        table->width = table->row.count;
-        table->named_width = filled_width(&table->row);
-        error = csv_columns_check(&table->columns);
+        struct csv_columns columns = csv_columns_match(&table->row);
+        adopt_header(table, &columns);
+        error = csv_columns_check(&columns);
     }
     return leat_error_wrap(error, "line %zu", number);
 }
@@ -167,11 +175,8 @@ static bool is_header_again(struct csv_table *table)
     struct csv_columns columns = csv_columns_match(&table->row);
     leat_error *error = csv_columns_check(&columns);
     leat_error_free(error);
-    if (error) return false;
-    table->columns = columns;
-    table->width = table->row.count;
-    table->named_width = filled_width(&table->row);
-    return true;
+    if (!error) adopt_header(table, &columns);
+    return !error;
 }
 
 static leat_error *check_shape(struct csv_table *table, size_t number, bool begins_with_hash)
@@ -215,6 +220,7 @@ leat_error *csv_table_next(struct csv_table *table, struct csv_record *record)
         for (int column = 0; column < COLUMN_COUNT; column++) {
             int index = table->columns.index[column];
             record->cells[column] = index < 0 ? LEAT_NULL : table->row.cells[index];
+            if (table->padded) record->cells[column] = csv_trim(record->cells[column]);
         }
         return NULL;
     }

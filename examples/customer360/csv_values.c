@@ -2,8 +2,8 @@
  * it; one that gives two values is a doubt. Once it is settled every cell must follow it. */
 #include "csv_values.h"
 #include "iso_time.h"
+#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #define YEAR_10000_MS INT64_C(253402300800000)
@@ -184,12 +184,23 @@ static size_t span(leat_bytes text, size_t at, char least, char most)
     return at;
 }
 
+/* 17850.0 becomes 17850. 17.000 stays, since it may be thousands. */
+static leat_bytes without_zero_decimals(leat_bytes id)
+{
+    const char *text = id.data;
+    size_t digits = span(id, 0, '0', '9');
+    if (digits && digits < id.size && (text[digits] == '.' || text[digits] == ',') &&
+        span(id, digits + 1, '0', '0') == id.size && (digits > 3 || id.size - digits != 4))
+        id.size = digits;
+    return id;
+}
+
 /* An id is text, but a spreadsheet or a data frame may have dressed it as a number. */
 static leat_error *read_customer(struct csv_values *values, const struct cell *cell, leat_bytes *id)
 {
     const char *text = cell->text.data;
     size_t size = cell->text.size, digits = span(cell->text, 0, '0', '9');
-    *id = cell->text;
+    *id = without_zero_decimals(cell->text);
     if (!digits) {
         if (means_nothing(cell->text))
             *id = LEAT_NULL;
@@ -197,19 +208,16 @@ static leat_error *read_customer(struct csv_values *values, const struct cell *c
             return bad_cell(cell, "is a spreadsheet's error", "mend its formula");
         return NULL;
     }
-    if (digits == size) return NULL;
-    bool has_mark = text[digits] == '.' || text[digits] == ',';
-    if (has_mark && span(cell->text, digits + 1, '0', '0') == size &&
-        (digits > 3 || size - digits != 4)) { /* Not 17.000, which may be thousands. */
-        id->size = digits;
-        return NULL;
-    }
+    if (digits == id->size) return NULL;
+
     struct csv_number number;
+    if (span(cell->text, size - 1, '0', '9') != size) return NULL;
     if (!csv_number_parse(cell->text, DECIMAL_POINT, &number) &&
         !csv_number_parse(cell->text, DECIMAL_COMMA, &number))
         return NULL;
     if (memchr(text, 'e', size) || memchr(text, 'E', size)) {
-        if (!has_mark && !memchr(text, '+', size)) return NULL;
+        if (isalpha((unsigned char)text[digits]) && !memchr(text, '+', size))
+            return NULL; /* 12E45 */
         return bad_cell(cell, "has been rounded by a spreadsheet", "format the column as text");
     }
     int64_t whole = 0;
@@ -230,8 +238,8 @@ leat_error *csv_values_read(struct csv_values *values, const struct csv_record *
             return bad_cell(&cells[column], "is longer than the limit of 16 KiB",
                             "shorten it, or look for a stray quote");
     }
-    sale->invoice = cells[COLUMN_INVOICE].text;
-    sale->sku = cells[COLUMN_SKU].text;
+    sale->invoice = without_zero_decimals(cells[COLUMN_INVOICE].text);
+    sale->sku = without_zero_decimals(cells[COLUMN_SKU].text);
     sale->description = record->cells[COLUMN_DESCRIPTION];
     sale->country = cells[COLUMN_COUNTRY].text;
 
