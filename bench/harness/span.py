@@ -1,8 +1,8 @@
 """Timing a run from outside, by its committed offsets.
 
 The span opens at the first commit seen at or past a quarter of the input, and closes at the last.
-Offsets are sampled every 5 ms, or every 0.2% of the time run so far if that is longer, which bounds
-both the error and the load on the broker.
+Asking costs the broker CPU that the node could use, so samples are 5 ms apart only near those two
+commits. Each is timed to within the interval before the sample that saw it, which is kept.
 """
 
 import signal
@@ -22,7 +22,8 @@ from .node import cpu_seconds
 WARM_UP_SHARE = 0.25
 STALL_TIMEOUT_S = 120
 REPORT_EVERY_S = 15
-SETTLE_S = 0.3
+FINE_INTERVAL_S = 0.005
+COARSE_INTERVAL_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,14 @@ class Moment:
     """A commit, and the CPU seconds spent until it was seen."""
 
     time_s: float
-    records: int
+    error_s: float  # It happened at most so long before.
+    offsets: list[int]
     node_cpu_s: list[float]
     broker_cpu_s: float
+
+    @property
+    def records(self) -> int:
+        return sum(self.offsets)
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,18 @@ class Span:
 def measure(application: Application, source: Input, on_open: Callable[[], None]) -> Span:
     broker = application.bench.broker
     with closing(GroupOffsets(broker, application.id)) as offsets:
-        watch = _Watch(application, source, offsets)
-        first = watch.until(lambda: watch.latest.records >= source.records * WARM_UP_SHARE)
+        watch = _Watch(application, offsets, source.topic, broker.ends(source.topic))
+        first = watch.until_share(WARM_UP_SHARE)
         first_output_ends = broker.ends(application.job.output)
         on_open()
-        last = watch.until(watch.finished)
-    if last is first:
+        last = watch.until_share(1)
+        for topic in broker.topics():
+            if topic.startswith(application.id) and "repartition" in topic:
+                broker.await_markers(topic)
+                # Each partition ends with a marker, which a consumer may or may not step over.
+                ends = [end - 1 for end in broker.ends(topic)]
+                last = _Watch(application, offsets, topic, ends).until_share(1)
+    if first.records == source.records:
         raise BenchError(f"{application.side} had nothing left after warming up; raise --scale")
     return Span(first, last, first_output_ends)
 
@@ -76,58 +88,51 @@ def profiler(file: Path | None, pid: int) -> Iterator[Callable[[], None]]:
 
 
 class _Watch:
-    def __init__(self, application: Application, source: Input, offsets: GroupOffsets) -> None:
+    """Follows the commits on one topic towards `ends`."""
+
+    def __init__(
+        self, application: Application, offsets: GroupOffsets, topic: str, ends: list[int]
+    ) -> None:
         self._application = application
-        self._broker = application.bench.broker
-        self._source = source
         self._offsets = offsets
-        self._repartitions: list[str] | None = None
-        self._committed: dict[str, list[int]] = {}
-        self._began_s = self._reported_s = time.monotonic()
-        self.latest = self._moment(0)
+        self._topic = topic
+        self._ends = ends
+        self._sampled_s = self._reported_s = time.monotonic()
+        self._latest = self._sample()
+        self._earliest = self._latest
 
-    def until(self, reached: Callable[[], bool]) -> Moment:
-        while not reached():
-            time.sleep(max(0.005, (time.monotonic() - self._began_s) * 0.002))
-            self._sample()
-        return self.latest
+    def until_share(self, share: float) -> Moment:
+        goal = share * sum(self._ends)
+        while (left := goal - sum(map(min, self._latest.offsets, self._ends))) > 0:
+            time.sleep(self._interval_s(left))
+            moment = self._sample()
+            if moment.offsets != self._latest.offsets:
+                self._latest = moment
+                if not self._earliest.records:
+                    self._earliest = moment
+            self._report(moment.time_s)
+        return self._latest
 
-    def finished(self) -> bool:
-        """Whether all input is committed, and all that it sent through a repartition.
+    def _interval_s(self, left: float) -> float:
+        """Well within the time that is left at the pace so far, since commits come in lumps."""
+        done = self._latest.records - self._earliest.records
+        if not done:
+            return FINE_INTERVAL_S * (1 if self._latest.records else 4)
+        left_s = left / done * (self._latest.time_s - self._earliest.time_s)
+        return min(max((left_s - 0.3) / 4, FINE_INTERVAL_S), COARSE_INTERVAL_S)
 
-        That topic ends with a transaction's marker, which a consumer may or may not count. The last
-        marker may also be still on its way, hence the moment of quiet.
-        """
-        if self.latest.records < self._source.records:
-            return False
-        if self._repartitions and time.monotonic() - self.latest.time_s < SETTLE_S:
-            return False
-        return all(self._lag(topic) <= 1 for topic in self._repartitions or [])
-
-    def _lag(self, topic: str) -> int:
-        ends = self._broker.ends(topic, committed=False)
-        return max(end - offset for end, offset in zip(ends, self._committed[topic], strict=True))
-
-    def _sample(self) -> None:
+    def _sample(self) -> Moment:
         self._application.check()
-        committed = {self._source.topic: self._offsets.committed(self._source.topic)}
-        records = sum(committed[self._source.topic])
-        if records and self._repartitions is None:
-            own = [name for name in self._broker.topics() if name.startswith(self._application.id)]
-            self._repartitions = [name for name in own if "repartition" in name]
-        if records >= self._source.records:
-            committed |= {name: self._offsets.committed(name) for name in self._repartitions or []}
-        if committed != self._committed:
-            self._committed = committed
-            self.latest = self._moment(records)
-
+        earlier_s, self._sampled_s = self._sampled_s, time.monotonic()
+        offsets = self._offsets.committed(self._topic)
         now_s = time.monotonic()
-        if now_s - self.latest.time_s > STALL_TIMEOUT_S:
+        node_cpu_s = [cpu_seconds(node.pid) for node in self._application.nodes]
+        broker_cpu_s = cpu_seconds(self._application.bench.broker.pid)
+        return Moment(now_s, now_s - earlier_s, offsets, node_cpu_s, broker_cpu_s)
+
+    def _report(self, now_s: float) -> None:
+        if now_s - self._latest.time_s > STALL_TIMEOUT_S:
             raise self._application.nodes[0].failure(f"committed nothing for {STALL_TIMEOUT_S} s")
         if now_s - self._reported_s > REPORT_EVERY_S:
             self._reported_s = now_s
-            say(f"  {records / self._source.records:.0%} of the input is committed")
-
-    def _moment(self, records: int) -> Moment:
-        node_cpu_s = [cpu_seconds(node.pid) for node in self._application.nodes]
-        return Moment(time.monotonic(), records, node_cpu_s, cpu_seconds(self._broker.pid))
+            say(f"  {self._latest.records / sum(self._ends):.0%} of {self._topic} is committed")

@@ -82,6 +82,7 @@ def _run(bench: Bench, side: str, job: Job, source: Input) -> tuple[Figures, tab
         "cpu_s": cpu_s,
         "broker_cpu_s": last.broker_cpu_s - first.broker_cpu_s,
         "records": records,
+        "timing_error_s": max(first.error_s, last.error_s),
     }, table
 
 
