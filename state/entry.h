@@ -1,0 +1,184 @@
+/** A cached key, with every version of its value.
+ *
+ *      entry ─pending─► open version ─older─► sealed version      (either may be missing)
+ *        └─ key, then the committed value, or a pointer to the version that holds it
+ *
+ *  A 16-byte key with an 8-byte value fills one cache line. The key never changes. The owner alone
+ *  uses `pending`, `referenced` and `indexed`; it writes the rest only under the copy's lock. */
+#ifndef LEAT_STATE_ENTRY_H
+#define LEAT_STATE_ENTRY_H
+
+#include "state/pool.h"
+#include <leat/bytes.h>
+#include <stdint.h>
+
+typedef struct leat__version {
+    struct leat__version *older;
+    int64_t timestamp_ms;
+    int64_t written_ms; /**< Set when it is sealed. */
+    uint32_t size;
+    bool deleted;
+    bool parity; /**< Tells the open epoch from the sealed one. */
+    char bytes[];
+} leat__version;
+
+/** What an entry knows of its committed value. */
+typedef enum leat__holding {
+    LEAT__HOLDS_NOTHING, /**< The key is absent. */
+    LEAT__HOLDS_UNKNOWN, /**< It was written without being read: ask the disk. */
+    LEAT__HOLDS_INLINE,
+    LEAT__HOLDS_POINTER
+} leat__holding;
+
+typedef struct leat__entry {
+    leat__version *pending;
+    int64_t timestamp_ms;
+    int64_t written_ms;
+    uint32_t hash;       /**< The low half. */
+    uint32_t generation; /**< Of the flush that takes its committed value to the disk. */
+    uint16_t key_size;
+    uint8_t holding;
+    uint8_t inline_size;
+    uint8_t inline_capacity;
+    bool referenced; /**< Since the clock hand last passed. */
+    bool indexed;
+    char padding; /* Aligns the key. */
+    char bytes[];
+} leat__entry;
+
+/** A value with its times. Null `bytes`: the key is absent. */
+typedef struct leat__value {
+    leat_bytes bytes;
+    int64_t timestamp_ms;
+    int64_t written_ms;
+} leat__value;
+
+typedef struct leat__entries {
+    leat__entry **items;
+    size_t count;
+    size_t capacity;
+} leat__entries;
+
+/** How many entries ahead a walk asks the processor to fetch. */
+#define LEAT__LOOKAHEAD 8
+
+/** memcpy, without a call for the sizes that most keys and values have. */
+static inline void leat__copy_small(char *to, const void *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, (const char *)from + size - 8, 8);
+    } else if (size) {
+        memcpy(to, from, size);
+    }
+}
+
+static inline leat_bytes leat__entry_key(const leat__entry *entry)
+{
+    return (leat_bytes){entry->bytes, entry->key_size};
+}
+
+static inline bool leat__entry_has_key(const leat__entry *entry, leat_bytes key)
+{
+    if (entry->key_size != key.size) return false;
+    const char *ours = entry->bytes;
+    const char *theirs = key.data;
+    if (key.size >= 8 && key.size <= 16)
+        return !memcmp(ours, theirs, 8) && !memcmp(ours + key.size - 8, theirs + key.size - 8, 8);
+    if (key.size >= 4 && key.size < 8)
+        return !memcmp(ours, theirs, 4) && !memcmp(ours + key.size - 4, theirs + key.size - 4, 4);
+    return !memcmp(ours, theirs, key.size);
+}
+
+static inline size_t leat__version_bytes(size_t value_size)
+{
+    return offsetof(leat__version, bytes) + value_size;
+}
+
+static inline leat__value leat__version_value(const leat__version *version)
+{
+    leat_bytes bytes = {version->deleted ? NULL : version->bytes, version->size};
+    return (leat__value){bytes, version->timestamp_ms, version->written_ms};
+}
+
+/** NULL if memory ran out. */
+static inline leat__version *leat__version_new(leat__pool *pool, const leat__value *value)
+{
+    size_t size = value->bytes.data ? value->bytes.size : 0;
+    leat__version *version = leat__pool_take(pool, leat__version_bytes(size));
+    if (!version) return NULL;
+    version->older = NULL;
+    version->timestamp_ms = value->timestamp_ms;
+    version->written_ms = value->written_ms;
+    version->size = (uint32_t)size;
+    version->deleted = !value->bytes.data;
+    leat__copy_small(version->bytes, value->bytes.data, size);
+    return version;
+}
+
+static inline void leat__version_free(leat__pool *pool, leat__version *version)
+{
+    leat__pool_give(pool, version, leat__version_bytes(version->size));
+}
+
+/** The version that holds a committed value which did not fit inline. */
+static inline leat__version *leat__entry_pointer(const leat__entry *entry)
+{
+    leat__version *version;
+    memcpy(&version, entry->bytes + entry->key_size, sizeof(void *));
+    return version;
+}
+
+/** An unknown value reads as absent. */
+static inline leat__value leat__entry_committed(const leat__entry *entry)
+{
+    leat__value value = {LEAT_NULL, entry->timestamp_ms, entry->written_ms};
+    if (entry->holding == LEAT__HOLDS_INLINE)
+        value.bytes = (leat_bytes){entry->bytes + entry->key_size, entry->inline_size};
+    else if (entry->holding == LEAT__HOLDS_POINTER)
+        value.bytes = leat__version_value(leat__entry_pointer(entry)).bytes;
+    return value;
+}
+
+/** The value that the owner sees. */
+static inline leat__value leat__entry_current(const leat__entry *entry)
+{
+    return entry->pending ? leat__version_value(entry->pending) : leat__entry_committed(entry);
+}
+
+static inline bool leat__entry_is_known(const leat__entry *entry)
+{
+    return entry->pending || entry->holding != LEAT__HOLDS_UNKNOWN;
+}
+
+static inline bool leat__entry_is_live(const leat__entry *entry)
+{
+    return entry->holding >= LEAT__HOLDS_INLINE;
+}
+
+/** Readies the entries that a walk at `at` will come to, and their versions. */
+static inline void leat__entries_prefetch(const leat__entries *list, size_t at)
+{
+    if (at + 2 * LEAT__LOOKAHEAD >= list->count) return;
+    const leat__entry *far = list->items[at + 2 * LEAT__LOOKAHEAD];
+    __builtin_prefetch(far);
+    __builtin_prefetch(far->bytes + 23);
+    __builtin_prefetch(list->items[at + LEAT__LOOKAHEAD]->pending);
+}
+
+/** An entry that holds nothing, with room for a value of about `value_size`. NULL if memory ran
+ *  out. */
+leat__entry *leat__entry_new(leat__pool *pool, leat_bytes key, uint64_t hash, size_t value_size);
+void leat__entry_free(leat__pool *pool, leat__entry *entry);
+
+/** The memory of the entry and its committed value. */
+size_t leat__entry_footprint(const leat__entry *entry);
+
+/** Takes `version` as the committed value. */
+void leat__entry_adopt(leat__pool *pool, leat__entry *entry, leat__version *version);
+
+/** False if memory ran out. */
+bool leat__entries_reserve(leat__pool *pool, leat__entries *list, size_t needed);
+void leat__entries_free(leat__pool *pool, leat__entries *list);
+
+#endif

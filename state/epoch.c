@@ -1,0 +1,178 @@
+/* Sealing, committing and discarding. Each walks the stores' lists of written entries, with no
+ * lookup. Sealing reserves all that the commit will need, since by then Kafka has the epoch and
+ * there is no way back. */
+#include "state/copy.h"
+
+enum {
+    SMALLEST_SPARE_BYTES = 8192
+};
+
+static void encode_store(leat__changelog_writer *writer, leat_store *store, int64_t wall_ms)
+{
+    const leat__entries *open = &store->open;
+    if (!open->count) return;
+    leat__changelog_store(writer, (leat_bytes){store->name, store->name_size}, open->count);
+    for (size_t i = 0; i < open->count; i++) {
+        leat__entries_prefetch(open, i);
+        leat__entry *entry = open->items[i];
+        entry->pending->written_ms = wall_ms;
+        leat__value value = leat__version_value(entry->pending);
+        leat__changelog_change(writer, leat__entry_key(entry), &value);
+    }
+}
+
+static bool reserve_dirty_lists(leat__state *state)
+{
+    bool reserved = true;
+    pthread_mutex_lock(&state->lock);
+    for (leat_store *store = state->stores; store && reserved; store = store->next)
+        reserved = leat__entries_reserve(&state->pool, &store->dirty,
+                                         store->dirty.count + store->open.count);
+    pthread_mutex_unlock(&state->lock);
+    return reserved;
+}
+
+leat_error *leat__state_close_epoch(leat__state *state, leat__position position,
+                                    leat_bytes progress, size_t log_bytes)
+{
+    leat_buf_clear(&state->sealed_progress);
+    leat_buf_append(&state->sealed_progress, progress);
+    if (state->sealed_progress.failed || (state->disk && !reserve_dirty_lists(state)))
+        return leat_error_no_memory();
+
+    for (leat_store *store = state->stores; store; store = store->next) {
+        leat__entries empty = store->sealed;
+        store->sealed = store->open;
+        store->open = empty;
+        store->misplaced_count = 0;
+    }
+    state->has_sealed = true;
+    state->sealed_position = position;
+    state->sealed_position.changelog_id = state->position.changelog_id;
+    state->sealed_log_bytes = log_bytes;
+    state->sealed_bytes = state->open_bytes;
+    state->open_bytes = 0;
+    state->open_parity = !state->open_parity;
+    return NULL;
+}
+
+leat_error *leat__state_seal(leat__state *state, const leat__seal *seal, leat__sealed *sealed)
+{
+    if (state->has_sealed)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "the copy '%s' has a sealed epoch already",
+                              state->name);
+    leat__state_settle(state);
+    leat__changelog_writer *writer = &state->writer;
+    leat__position position = {
+        .sequence = state->position.sequence + 1, .grant = seal->grant, .sealed_ms = seal->wall_ms};
+
+    leat__changelog_begin(writer, seal->wall_ms, seal->progress);
+    for (leat_store *store = state->stores; store; store = store->next)
+        encode_store(writer, store, seal->wall_ms);
+    leat__sealed records;
+    leat_error *error =
+        leat__changelog_finish(writer, position.sequence, seal->grant, seal->part_bytes, &records);
+    if (!error)
+        error = leat__state_close_epoch(state, position, seal->progress, writer->records.size);
+    if (!error) *sealed = records;
+    leat__state_report_memory(state);
+    return error;
+}
+
+/** Unlinks the sealed version, which is the last in the chain. */
+static leat__version *take_sealed_version(leat__entry *entry)
+{
+    leat__version **link = entry->pending->older ? &entry->pending->older : &entry->pending;
+    leat__version *version = *link;
+    *link = NULL;
+    return version;
+}
+
+/** Returns by how much the dirty entries have grown. */
+static size_t commit_entry(leat_store *store, leat__entry *entry, uint32_t clean_generation)
+{
+    leat__state *state = store->state;
+    size_t counted = 0;
+    if (entry->generation == state->generation)
+        counted = leat__entry_footprint(entry);
+    else if (entry->generation <= clean_generation)
+        store->dirty.items[store->dirty.count++] = entry;
+    else if (state->flush)
+        leat__flush_preserve(state->flush, store, entry);
+    entry->generation = state->generation;
+    leat__entry_adopt(&state->pool, entry, take_sealed_version(entry));
+    size_t footprint = leat__entry_footprint(entry);
+    return footprint > counted ? footprint - counted : 0;
+}
+
+static size_t commit_store(leat_store *store)
+{
+    leat__state *state = store->state;
+    uint32_t clean_generation = leat__state_clean_generation(state);
+    size_t dirty_bytes = 0;
+    for (size_t i = 0; i < store->sealed.count; i++) {
+        leat__entries_prefetch(&store->sealed, i);
+        leat__entry *entry = store->sealed.items[i];
+        if (state->disk)
+            dirty_bytes += commit_entry(store, entry, clean_generation);
+        else
+            leat__entry_adopt(&state->pool, entry, take_sealed_version(entry));
+        if (!leat__entry_is_live(entry)) leat__store_note_litter(store, entry);
+    }
+    store->sealed.count = 0;
+    return dirty_bytes;
+}
+
+void leat__state_commit(leat__state *state, int64_t next_offset)
+{
+    if (!state->has_sealed) return;
+    leat__state_settle(state);
+    /* The next epoch will want about as many versions as this one gives back. */
+    state->pool.spare_limit = 2 * state->sealed_bytes + SMALLEST_SPARE_BYTES;
+
+    pthread_mutex_lock(&state->lock);
+    size_t dirty_bytes = 0;
+    for (leat_store *store = state->stores; store; store = store->next)
+        dirty_bytes += commit_store(store);
+    state->dirty_bytes += dirty_bytes;
+    atomic_fetch_add(&state->storage->dirty_bytes, dirty_bytes);
+    state->unflushed_log_bytes += state->sealed_log_bytes;
+
+    leat_buf progress = state->progress;
+    state->progress = state->sealed_progress;
+    state->sealed_progress = progress;
+    state->position = state->sealed_position;
+    state->position.next_offset = next_offset;
+    state->position_flushed = false;
+    pthread_mutex_unlock(&state->lock);
+
+    state->has_sealed = false;
+    leat__state_tidy(state);
+}
+
+static void drop_versions(leat_store *store, leat__entries *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        leat__entry *entry = list->items[i];
+        leat__version *version = entry->pending;
+        entry->pending = version->older;
+        leat__version_free(&store->state->pool, version);
+        leat__store_note_litter(store, entry);
+    }
+    list->count = 0;
+}
+
+void leat__state_discard(leat__state *state)
+{
+    leat__state_settle(state);
+    for (leat_store *store = state->stores; store; store = store->next) {
+        drop_versions(store, &store->open);
+        drop_versions(store, &store->sealed);
+        store->misplaced_count = 0;
+    }
+    state->open_bytes = 0;
+    state->has_sealed = false;
+    leat_buf_free(&state->assembly.body);
+    state->assembly = (leat__changelog_assembly){0};
+    leat__state_tidy(state);
+}

@@ -1,0 +1,250 @@
+/* A range merges the store's index with a disk cursor, and where both have a key the index wins.
+ * A complete store needs no cursor. The index is built by a store's first scan, so a store that is
+ * never scanned pays nothing for order.
+ *
+ * A flush may finish in the middle of a scan. That is harmless, because an entry leaves the index
+ * only if it was already clean before the first cursor of the unit of work was opened. */
+#include "state/copy.h"
+#include "state/disk_format.h"
+#include "state/sort.h"
+
+struct leat_iterator {
+    leat_store *store;
+    bool lists_changes;
+    bool finished;
+
+    size_t next_change;
+    size_t change_count;
+
+    leat_bytes from; /* Once `started`, the last key passed. */
+    leat_bytes to;
+    bool started;
+    leat__index_node *node;
+    uint64_t revision; /* Of the index, when `node` was found. */
+
+    void *cursor;
+    leat__pair stored; /* The cursor's pair, without the store's prefix. */
+    leat_iterator *next_with_cursor;
+};
+
+static bool fail(leat_store *store, leat_error *error)
+{
+    store->access->error = leat_error_wrap(error, "scanning the store '%s'", store->name);
+    return false;
+}
+
+static leat_iterator *new_iterator(leat_store *store)
+{
+    if (!store || store->access->error) return NULL;
+    leat__state *state = store->state;
+    if (!state->scanning) state->scan_generation = leat__state_clean_generation(state);
+    state->scanning = true;
+    leat_iterator *iterator = leat_arena_alloc(&state->scan_arena, sizeof *iterator);
+    if (iterator)
+        *iterator = (leat_iterator){.store = store};
+    else
+        fail(store, leat_error_no_memory());
+    return iterator;
+}
+
+static bool belongs_in_index(const leat_store *store, const leat__entry *entry)
+{
+    return entry->pending || entry->generation > store->state->scan_generation ||
+           (store->complete && leat__entry_is_live(entry));
+}
+
+/** Inserts from the last key to the first, so that each search ends at once. */
+static bool build_index(leat_store *store)
+{
+    leat__pool *pool = &store->state->pool;
+    leat__sort_item *items = malloc((store->table.count + 1) * sizeof *items);
+    if (!items) return false;
+    size_t count = 0;
+    for (size_t at = 0; at < store->table.capacity; at++) {
+        leat__entry *entry = leat__hash_table_at(&store->table, at);
+        if (entry && belongs_in_index(store, entry)) items[count++].entry = entry;
+    }
+    leat__sort_entries(items, count);
+    while (count && leat__index_insert(&store->index, pool, items[count - 1].entry))
+        count--;
+    free(items);
+    if (count) leat__index_clear(&store->index, pool);
+    return store->has_index = !count;
+}
+
+static bool step_cursor(leat_iterator *iterator)
+{
+    leat_store *store = iterator->store;
+    leat__pair *pair = &iterator->stored;
+    leat_error *error = store->state->storage->disks->cursor_next(iterator->cursor, pair);
+    if (error) return fail(store, error);
+    if (pair->key.data) {
+        pair->key.data = (const char *)pair->key.data + leat__disk_prefix_size(store);
+        pair->key.size -= leat__disk_prefix_size(store);
+    }
+    return true;
+}
+
+static bool open_cursor(leat_iterator *iterator)
+{
+    leat_store *store = iterator->store;
+    leat__state *state = store->state;
+    leat_buf from = leat_arena_buf(&state->scan_arena);
+    leat_buf to = leat_arena_buf(&state->scan_arena);
+    leat__disk_key(store, iterator->from, &from);
+    leat__disk_key(store, iterator->to, &to);
+    if (from.failed || to.failed) return fail(store, leat_error_no_memory());
+    if (!iterator->to.data) to.data[store->name_size] = 1; /* Just beyond the store's prefix. */
+
+    leat_error *error = state->storage->disks->cursor_open(state->disk, leat_buf_bytes(&from),
+                                                           leat_buf_bytes(&to), &iterator->cursor);
+    if (error) return fail(store, error);
+    iterator->next_with_cursor = state->iterators;
+    state->iterators = iterator;
+    return step_cursor(iterator);
+}
+
+static void seek_index(leat_iterator *iterator)
+{
+    leat__index *index = &iterator->store->index;
+    leat__index_node *node = leat__index_seek(index, iterator->from);
+    if (node && iterator->started && leat__entry_has_key(node->entry, iterator->from))
+        node = node->next[0];
+    iterator->node = node;
+    iterator->revision = index->revision;
+}
+
+static bool start_range(leat_iterator *iterator)
+{
+    leat_store *store = iterator->store;
+    if (store->state->scan_arena.failed || (!store->has_index && !build_index(store)))
+        return fail(store, leat_error_no_memory());
+    iterator->finished = iterator->to.data && leat_bytes_compare(iterator->from, iterator->to) >= 0;
+    seek_index(iterator);
+    return iterator->finished || store->complete || open_cursor(iterator);
+}
+
+leat_iterator *leat_store_range(leat_store *store, leat_bytes from, leat_bytes to)
+{
+    leat_iterator *iterator = new_iterator(store);
+    if (!iterator) return NULL;
+    iterator->from = leat_arena_copy(&store->state->scan_arena, from);
+    iterator->to = leat_arena_copy(&store->state->scan_arena, to);
+    return start_range(iterator) ? iterator : NULL;
+}
+
+/** The first key that comes after all that begin with `prefix`; null if there is none. */
+static leat_bytes beyond_prefix(leat_arena *arena, leat_bytes prefix)
+{
+    const unsigned char *bytes = prefix.data;
+    size_t size = bytes ? prefix.size : 0;
+    while (size && bytes[size - 1] == UINT8_MAX)
+        size--;
+    unsigned char *beyond = size ? leat_arena_alloc(arena, size) : NULL;
+    if (!beyond) return LEAT_NULL;
+    memcpy(beyond, bytes, size);
+    beyond[size - 1]++;
+    return (leat_bytes){beyond, size};
+}
+
+leat_iterator *leat_store_prefix(leat_store *store, leat_bytes prefix)
+{
+    leat_iterator *iterator = new_iterator(store);
+    if (!iterator) return NULL;
+    iterator->from = leat_arena_copy(&store->state->scan_arena, prefix);
+    iterator->to = beyond_prefix(&store->state->scan_arena, prefix);
+    return start_range(iterator) ? iterator : NULL;
+}
+
+leat_iterator *leat_store_changes(leat_store *store)
+{
+    leat_iterator *iterator = new_iterator(store);
+    if (!iterator) return NULL;
+    iterator->lists_changes = true;
+    iterator->change_count = store->open.count;
+    return iterator;
+}
+
+static bool next_change(leat_iterator *iterator, leat_entry *out)
+{
+    const leat__entries *open = &iterator->store->open;
+    size_t at = iterator->next_change;
+    if (at >= iterator->change_count || at >= open->count) return false;
+    iterator->next_change++;
+    leat__entries_prefetch(open, at);
+    leat__value value = leat__version_value(open->items[at]->pending);
+    *out = (leat_entry){leat__entry_key(open->items[at]), value.bytes, value.timestamp_ms};
+    return true;
+}
+
+/** The next entry of the index within the range. Drops those that it no longer needs. */
+static leat__entry *peek_index(leat_iterator *iterator)
+{
+    leat_store *store = iterator->store;
+    if (iterator->revision != store->index.revision) seek_index(iterator);
+    while (iterator->node) {
+        leat__entry *entry = iterator->node->entry;
+        if (iterator->to.data && leat_bytes_compare(leat__entry_key(entry), iterator->to) >= 0)
+            return NULL;
+        if (belongs_in_index(store, entry)) return entry;
+        iterator->node = iterator->node->next[0];
+        leat__index_remove(&store->index, &store->state->pool, entry);
+        iterator->revision = store->index.revision;
+    }
+    return NULL;
+}
+
+/** Copies the cursor's pair, which has to outlive the cursor's next step. */
+static bool take_stored(leat_iterator *iterator, leat_entry *out)
+{
+    leat__state *state = iterator->store->state;
+    leat__value value = {0};
+    leat_error *error = leat__disk_value_read(state, iterator->stored.value, &value);
+    if (error) return fail(iterator->store, error);
+    out->key = leat_arena_copy(&state->scan_arena, iterator->stored.key);
+    out->value = leat_arena_copy(&state->scan_arena, value.bytes);
+    out->timestamp_ms = value.timestamp_ms;
+    return !state->scan_arena.failed || fail(iterator->store, leat_error_no_memory());
+}
+
+/** Passes the next key of either source, which may be a deleted one. */
+static bool step_range(leat_iterator *iterator, leat_entry *out)
+{
+    const leat__entry *cached = peek_index(iterator);
+    leat_bytes stored_key = iterator->stored.key;
+    if (!cached && !stored_key.data) return false;
+    int order = cached ? -1 : 1;
+    if (cached && stored_key.data) order = leat_bytes_compare(leat__entry_key(cached), stored_key);
+
+    if (order <= 0) {
+        leat__value value = leat__entry_current(cached);
+        *out = (leat_entry){leat__entry_key(cached), value.bytes, value.timestamp_ms};
+        iterator->node = iterator->node->next[0];
+    } else if (!take_stored(iterator, out)) {
+        return false;
+    }
+    iterator->from = out->key;
+    iterator->started = true;
+    return order < 0 || step_cursor(iterator);
+}
+
+bool leat_iterator_next(leat_iterator *iterator, leat_entry *entry)
+{
+    if (!iterator || iterator->finished || iterator->store->access->error) return false;
+    if (iterator->lists_changes) return next_change(iterator, entry);
+    for (leat_entry next; step_range(iterator, &next);) {
+        if (!next.value.data) continue;
+        *entry = next;
+        return true;
+    }
+    iterator->finished = true;
+    return false;
+}
+
+void leat__state_end_scans(leat__state *state)
+{
+    for (; state->iterators; state->iterators = state->iterators->next_with_cursor)
+        state->storage->disks->cursor_close(state->iterators->cursor);
+    leat_arena_reset(&state->scan_arena);
+    state->scanning = false;
+}

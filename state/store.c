@@ -1,0 +1,324 @@
+/* The record path: get, put, undo and settle. A write never changes a version; it puts a new one in
+ * front and logs the one that it replaced. That makes undo trivial, and keeps every read valid
+ * until the unit of work is settled. */
+#include "state/copy.h"
+#include "state/disk_format.h"
+
+enum {
+    REPORT_STEP_BYTES = 32768, /* How far a copy may grow before the storage hears of it. */
+    LARGEST_KEPT_UNDO_LOG = 4096,
+    LARGEST_KEPT_DISK_VALUE = 16384
+};
+
+static bool is_usable(const leat_store *store)
+{
+    return store && !store->access->error;
+}
+
+/** `*hash` is set if there is no entry. */
+static inline leat__entry *find(leat_store *store, leat_bytes key, uint64_t *hash)
+{
+    leat__entry *entry = store->recent;
+    if (entry && leat__entry_has_key(entry, key)) return entry;
+    *hash = leat__hash_key(key, store->state->hash_seed);
+    entry = leat__hash_table_find(&store->table, key, *hash);
+    if (entry) entry->referenced = true;
+    return store->recent = entry;
+}
+
+/** Takes `committed`, which is NULL if the entry is to hold nothing or "unknown". */
+static leat__entry *add_entry(leat_store *store, leat_bytes key, uint64_t hash, size_t value_size,
+                              leat__holding holding, leat__version *committed)
+{
+    leat__state *state = store->state;
+    leat__entry *entry = leat__entry_new(&state->pool, key, hash, value_size);
+    if (!entry) {
+        if (committed) leat__version_free(&state->pool, committed);
+        return NULL;
+    }
+    entry->holding = (uint8_t)holding;
+    if (committed) leat__entry_adopt(&state->pool, entry, committed);
+    if (leat__hash_table_insert(&store->table, &state->pool, &state->lock, entry, hash))
+        return store->recent = entry;
+    leat__entry_free(&state->pool, entry);
+    return NULL;
+}
+
+/** An entry for a key that is about to be written, made without asking the disk. */
+static leat__entry *add_unread_entry(leat_store *store, leat_bytes key, uint64_t hash,
+                                     size_t value_size)
+{
+    leat__holding holding = store->complete ? LEAT__HOLDS_NOTHING : LEAT__HOLDS_UNKNOWN;
+    return add_entry(store, key, hash, value_size, holding, NULL);
+}
+
+/** Caches what the disk says of a key, in `*entry` or else in a new one. */
+static leat_error *load(leat_store *store, leat_bytes key, uint64_t hash, leat__entry **entry)
+{
+    leat__state *state = store->state;
+    leat__value value;
+    leat_error *error = leat__disk_fetch(store, key, &state->disk_key, &state->disk_value, &value);
+    if (error) return leat_error_wrap(error, "reading the store '%s'", store->name);
+    size_t value_size = value.bytes.data ? value.bytes.size : store->usual_value_size;
+    leat__version *version = leat__version_new(&state->pool, &value);
+    if (state->disk_value.capacity > LARGEST_KEPT_DISK_VALUE) leat_buf_free(&state->disk_value);
+    if (!version) return leat_error_no_memory();
+
+    if (!*entry) {
+        *entry = add_entry(store, key, hash, value_size, LEAT__HOLDS_NOTHING, version);
+        return *entry ? NULL : leat_error_no_memory();
+    }
+    pthread_mutex_lock(&state->lock);
+    leat__entry_adopt(&state->pool, *entry, version);
+    pthread_mutex_unlock(&state->lock);
+    return NULL;
+}
+
+static bool needs_disk(const leat_store *store, const leat__entry *entry)
+{
+    return entry ? !leat__entry_is_known(entry) : !store->complete;
+}
+
+static inline leat__value look_up(leat_store *store, leat_bytes key)
+{
+    leat__value absent = {0};
+    if (!is_usable(store) || !key.data || key.size > LEAT_MAX_KEY_BYTES) return absent;
+    uint64_t hash = 0;
+    leat__entry *entry = find(store, key, &hash);
+    if (needs_disk(store, entry) && (store->access->error = load(store, key, hash, &entry)))
+        return absent;
+    return entry ? leat__entry_current(entry) : absent;
+}
+
+leat_bytes leat_store_get(leat_store *store, leat_bytes key)
+{
+    return look_up(store, key).bytes;
+}
+
+leat_entry leat_store_get_entry(leat_store *store, leat_bytes key)
+{
+    leat__value value = look_up(store, key);
+    return (leat_entry){key, value.bytes, value.bytes.data ? value.timestamp_ms : 0};
+}
+
+/** Puts a new open version in front, and sets `*replaced` to the open one that it displaces. False
+ *  if memory ran out. */
+static inline bool push_version(leat_store *store, leat__entry *entry, const leat__value *value,
+                                leat__version **replaced)
+{
+    leat__state *state = store->state;
+    leat__pool *pool = &state->pool;
+    leat__version *front = entry->pending;
+    bool first = !front || front->parity != state->open_parity;
+    if (first) {
+        leat__entries *open = &store->open;
+        if (open->count == open->capacity && !leat__entries_reserve(pool, open, open->count + 1))
+            return false;
+        if (store->has_index && !entry->indexed && !leat__index_insert(&store->index, pool, entry))
+            return false;
+    }
+    leat__version *version = leat__version_new(pool, value);
+    if (!version) return false;
+
+    version->parity = state->open_parity;
+    version->older = first ? front : front->older;
+    entry->pending = version;
+    *replaced = first ? NULL : front;
+    state->open_bytes += version->size;
+    if (first) {
+        store->open.items[store->open.count++] = entry;
+        state->open_bytes += sizeof *version + entry->key_size;
+    } else {
+        state->open_bytes -= front->size;
+    }
+    return true;
+}
+
+static leat_error *refuse_write(const leat_store *store, leat_bytes key, leat_bytes value)
+{
+    if (store->access->read_only)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "the store '%s' cannot be written here",
+                              store->name);
+    if (!key.data)
+        return leat_error_fix(leat_error_new(LEAT_ERR_BAD_RECORD,
+                                             "the store '%s' cannot take a null key", store->name),
+                              "give the record a key, or filter it out");
+    bool long_key = key.size > LEAT_MAX_KEY_BYTES;
+    return leat_error_new(LEAT_ERR_BAD_RECORD,
+                          "the store '%s' cannot take a %s of %zu bytes: the limit is %d",
+                          store->name, long_key ? "key" : "value", long_key ? key.size : value.size,
+                          long_key ? LEAT_MAX_KEY_BYTES : LEAT_MAX_VALUE_BYTES);
+}
+
+static bool holds_value(const leat__entry *entry)
+{
+    return entry && (entry->pending ? !entry->pending->deleted : leat__entry_is_live(entry));
+}
+
+/** Readies `*entry` for a write to a key that memory holds no value for. */
+static leat_error *admit(leat_store *store, leat_bytes key, uint64_t hash, leat_bytes value,
+                         leat__entry **entry, bool *misplaced)
+{
+    const leat_partitioner *partitioner = store->partitioner;
+    if (value.data) store->usual_value_size = value.size;
+    if (value.data && partitioner &&
+        partitioner->partition(key, store->partitions, partitioner->user) != store->partition) {
+        leat_error *error = needs_disk(store, *entry) ? load(store, key, hash, entry) : NULL;
+        if (error) return error;
+        *misplaced = !holds_value(*entry);
+    }
+    if (!*entry) *entry = add_unread_entry(store, key, hash, value.size);
+    return *entry ? NULL : leat_error_no_memory();
+}
+
+static bool grow_undo_log(leat__state *state)
+{
+    leat__undo *undo = leat__pool_grow_array(&state->pool, state->undo, &state->undo_capacity,
+                                             state->undo_count + 1, sizeof *undo);
+    if (undo) state->undo = undo;
+    return undo != NULL;
+}
+
+static leat_error *write_value(leat_store *store, leat_bytes key, leat_bytes value,
+                               int64_t timestamp_ms)
+{
+    leat__state *state = store->state;
+    if (store->access->read_only || !key.data || key.size > LEAT_MAX_KEY_BYTES ||
+        (value.data && value.size > LEAT_MAX_VALUE_BYTES))
+        return refuse_write(store, key, value);
+    if (state->undo_count == state->undo_capacity && !grow_undo_log(state))
+        return leat_error_no_memory();
+
+    uint64_t hash = 0;
+    leat__undo *undo = &state->undo[state->undo_count];
+    undo->store = store;
+    undo->entry = find(store, key, &hash);
+    undo->misplaced = false;
+    if (!holds_value(undo->entry)) {
+        leat_error *error = admit(store, key, hash, value, &undo->entry, &undo->misplaced);
+        if (error) return error;
+        store->misplaced_count += undo->misplaced;
+    }
+    leat__value written = {.bytes = value, .timestamp_ms = timestamp_ms};
+    if (!push_version(store, undo->entry, &written, &undo->replaced)) {
+        store->misplaced_count -= undo->misplaced;
+        return leat_error_no_memory();
+    }
+    state->undo_count++;
+    return NULL;
+}
+
+void leat_store_put(leat_store *store, leat_bytes key, leat_bytes value)
+{
+    if (is_usable(store))
+        store->access->error = write_value(store, key, value, store->access->timestamp_ms);
+}
+
+void leat_store_put_entry(leat_store *store, const leat_entry *entry)
+{
+    if (is_usable(store) && entry)
+        store->access->error = write_value(store, entry->key, entry->value, entry->timestamp_ms);
+}
+
+void leat_store_delete(leat_store *store, leat_bytes key)
+{
+    leat_store_put(store, key, LEAT_NULL);
+}
+
+bool leat__store_misplaced(const leat_store *store)
+{
+    return store && store->misplaced_count;
+}
+
+bool leat__store_stage(leat_store *store, leat_bytes key, const leat__value *value)
+{
+    uint64_t hash = 0;
+    leat__entry *entry = find(store, key, &hash);
+    if (!entry && !(entry = add_unread_entry(store, key, hash, value->bytes.size))) return false;
+    leat__version *replaced = NULL;
+    if (!push_version(store, entry, value, &replaced)) return false;
+    if (replaced) leat__version_free(&store->state->pool, replaced);
+    return true;
+}
+
+void leat__store_prefetch_slot(const leat_store *store, uint64_t hash)
+{
+    const leat__hash_table *table = &store->table;
+    if (table->capacity)
+        __builtin_prefetch((const void *)&table->slots[hash & (table->capacity - 1)]);
+}
+
+void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
+{
+    const leat__hash_table *table = &store->table;
+    size_t mask = table->capacity - 1;
+    for (size_t at = hash; table->capacity; at++) {
+        uint64_t slot = atomic_load_explicit(&table->slots[at & mask], memory_order_relaxed);
+        if (!slot) return;
+        if ((slot ^ hash) > LEAT__SLOT_ADDRESS_MASK) continue;
+        __builtin_prefetch(leat__slot_entry(slot));
+        __builtin_prefetch(leat__slot_entry(slot)->bytes + 23);
+        return;
+    }
+}
+
+void leat__store_note_litter(leat_store *store, const leat__entry *entry)
+{
+    if (leat__entry_is_live(entry)) return;
+    /* Once there is enough to sweep, the flush to wait for stays put, or it might never come. */
+    if (store->litter_count++ <= store->table.count / 4 &&
+        entry->generation > store->litter_generation)
+        store->litter_generation = entry->generation;
+}
+
+size_t leat__state_mark(const leat__state *state)
+{
+    return state->undo_count;
+}
+
+void leat__state_undo(leat__state *state, size_t mark)
+{
+    while (state->undo_count > mark) {
+        const leat__undo *undo = &state->undo[--state->undo_count];
+        leat__entry *entry = undo->entry;
+        leat__version *version = entry->pending;
+        undo->store->misplaced_count -= undo->misplaced;
+        state->open_bytes -= version->size;
+        if (undo->replaced) {
+            entry->pending = undo->replaced;
+            state->open_bytes += undo->replaced->size;
+        } else {
+            entry->pending = version->older;
+            undo->store->open.count--;
+            state->open_bytes -= sizeof *version + entry->key_size;
+            leat__store_note_litter(undo->store, entry);
+        }
+        version->older = state->undone;
+        state->undone = version;
+    }
+}
+
+void leat__state_settle(leat__state *state)
+{
+    leat__pool *pool = &state->pool;
+    for (size_t i = 0; i < state->undo_count; i++)
+        if (state->undo[i].replaced) leat__version_free(pool, state->undo[i].replaced);
+    state->undo_count = 0;
+    while (state->undone) {
+        leat__version *version = state->undone;
+        state->undone = version->older;
+        leat__version_free(pool, version);
+    }
+    if (state->undo_capacity > LARGEST_KEPT_UNDO_LOG) {
+        leat__pool_free_array(pool, state->undo, &state->undo_capacity, sizeof *state->undo);
+        state->undo = NULL;
+    }
+    if (state->scanning) leat__state_end_scans(state);
+    if (pool->bytes > state->reported_pool_bytes + REPORT_STEP_BYTES)
+        leat__state_report_memory(state);
+}
+
+size_t leat__state_open_bytes(const leat__state *state)
+{
+    return state->open_bytes;
+}
