@@ -15,4 +15,12 @@ Leat__Shape **leat__shapes_of(const leat__layout *layout, leat_arena *arena);
 leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count,
                                Leat__Shape *const *ours, size_t our_count);
 
+/** Where the shape called `name` is, or `count` if there is none. It looks at `hint` first. */
+size_t leat__shape_index(Leat__Shape *const *shapes, size_t count, const char *name, size_t hint);
+
+/** NULL if there is none. */
+Leat__StoreShape *leat__shape_store(const Leat__Shape *shape, const char *name);
+
+bool leat__shape_reads(const Leat__Shape *shape, const char *topic);
+
 #endif
