@@ -77,8 +77,11 @@ static rd_kafka_resp_err_t on_state(rd_kafka_t *handle, int32_t broker_id, const
                                     const char *host, int port, const char *state, void *opaque)
 {
     (void)handle, (void)broker_id, (void)protocol, (void)host, (void)port;
-    const leat__client *client = opaque;
-    if (strcmp(state, "DOWN") == 0) leat__reach_failed(client->kafka);
+    leat__client *client = opaque;
+    if (strcmp(state, "DOWN") == 0) {
+        client->disconnected = true;
+        leat__reach_failed(client->kafka);
+    }
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 

@@ -21,10 +21,12 @@ typedef struct group_call {
 
 static leat_error *open_client(leat__kafka *kafka)
 {
+    /* It looks for the coordinator three times, and then not for a second. */
+    static const leat__property tuning[] = {{"retry.backoff.ms", NULL, 100}, {NULL, NULL, 0}};
     const leat__property fixed[] = {
         {"group.id", kafka->group, 0}, {"enable.auto.commit", "false", 0}, {NULL, NULL, 0}};
     rd_kafka_conf_t *config = NULL;
-    leat_error *error = leat__config_new(kafka, NULL, fixed, &config);
+    leat_error *error = leat__config_new(kafka, tuning, fixed, &config);
     if (error) return error;
     error = leat__client_open(kafka, RD_KAFKA_CONSUMER, config, (leat__client_hooks){0},
                               &kafka->group_client);

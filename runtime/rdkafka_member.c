@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define HEARTBEAT_MS 250
-#define POLL_MS 500
+#define POLL_MS 60
 #define LEAVE_TIMEOUT_MS 1000
 
 struct leat__member {
@@ -78,8 +78,12 @@ static void serve(leat__member *member, int timeout_ms)
 static void run(void *user)
 {
     leat__member *member = user;
-    while (!member->stopping)
+    while (!member->stopping) {
         serve(member, POLL_MS);
+        /* librdkafka has no timer for a heartbeat or a rejoin that is due. It notices when its
+         * thread next wakes, which left alone is twice a second. Any question wakes it. */
+        rd_kafka_assignment_lost(member->client->handle);
+    }
 }
 
 static void member_identity(leat__member *member, leat__identity *identity)
@@ -133,7 +137,7 @@ static leat_error *open_client(leat__member *member)
         {"heartbeat.interval.ms", NULL,
          session_ms / 4 < HEARTBEAT_MS ? session_ms / 4 : HEARTBEAT_MS},
         /* Also how long a rebalance waits for a member. One that lives rejoins at once. */
-        {"max.poll.interval.ms", NULL, session_ms + 4 * (int64_t)POLL_MS},
+        {"max.poll.interval.ms", NULL, session_ms + 2000},
         {"socket.timeout.ms", NULL, LEAT__REQUEST_TIMEOUT_MS},
         {"topic.metadata.refresh.interval.ms", NULL, 5000},
         {NULL, NULL, 0}};

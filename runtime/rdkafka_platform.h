@@ -90,6 +90,7 @@ struct leat__client {
     leat__kafka *kafka;
     rd_kafka_t *handle;
     leat__client_hooks hooks;
+    atomic_bool disconnected; /**< A connection has failed since the owner last cleared this. */
     int users; /**< Of the group client, under the platform's lock. */
 };
 

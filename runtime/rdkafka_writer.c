@@ -1,9 +1,9 @@
 /* Transactions, and fencing.
  *
- * Most of a transaction's time goes into delivering its records, and that wait is ours, in slices
- * that an interrupt can cut. The offsets are sent only after it, so a broker that was already gone
- * is met there too. The calls that follow are one request each, and are made once: librdkafka lets
- * a commit that timed out be resumed, but can then take the answer to one step for the next.
+ * The wait for delivery is ours, in slices that an interrupt can cut. The calls to the coordinator
+ * cannot be sliced: librdkafka lets a commit that timed out be resumed, but can then take the answer
+ * to one step for that of the next. So each is made once, for a few seconds, and after a lost
+ * connection only when a request that can be interrupted has shown that Kafka is there.
  *
  * The first failure of a transaction is kept, since later ones are its echoes. */
 #include "runtime/rdkafka_platform.h"
@@ -30,6 +30,7 @@ struct leat__writer {
     /* Written by librdkafka's threads too. */
     atomic_int end_requests;
     atomic_bool end_failed;
+    atomic_bool gapped; /* A batch failed, and the broker would refuse the next for its number. */
     pthread_mutex_t lock;
     _Atomic leat__outcome outcome; /* Set last. The rest stays as it is until the next begin. */
     int32_t failed_topic;
@@ -77,7 +78,7 @@ static leat__outcome note_failure(leat__writer *writer, rd_kafka_resp_err_t code
     pthread_mutex_lock(&writer->lock);
     if (writer->outcome == LEAT__DONE) {
         leat_error *error = leat__kafka_error(writer->kafka, code, detail);
-        if (topic >= 0)
+        if (topic >= 0 && outcome_of(code) != LEAT__REFUSED)
             error = leat_error_wrap(error, "writing to the topic '%s', partition %d",
                                     writer->names[topic], partition);
         (void)snprintf(writer->reason, sizeof writer->reason, "%s", leat_error_message(error));
@@ -104,8 +105,10 @@ static void note_undelivered(leat__writer *writer, const rd_kafka_message_t *mes
 {
     /* librdkafka purges its queues after some other failure, which the next call returns. */
     if (message->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE ||
-        message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT || writer->outcome != LEAT__DONE)
+        message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT)
         return;
+    writer->gapped = true;
+    if (writer->outcome != LEAT__DONE) return;
     const char *name = rd_kafka_topic_name(message->rkt);
     int32_t topic = (int32_t)writer->topic_count - 1;
     while (topic >= 0 && !(writer->names[topic] && strcmp(writer->names[topic], name) == 0))
@@ -152,6 +155,26 @@ static leat__outcome drain(leat__writer *writer, int most)
         if (!rd_kafka_flush(handle, wait_ms)) break;
     }
     return writer->outcome;
+}
+
+static void send_probe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t *options,
+                       rd_kafka_queue_t *queue)
+{
+    (void)user;
+    rd_kafka_DescribeCluster(handle, options, queue);
+}
+
+static bool reachable(leat__writer *writer)
+{
+    if (!atomic_exchange(&writer->client->disconnected, false)) return true;
+    leat__request probe = {.operation = RD_KAFKA_ADMIN_OP_DESCRIBECLUSTER, .send = send_probe};
+    leat_error *error = leat__request_run(writer->client, &probe);
+    bool silent = leat_error_get_code(error) == LEAT_ERR_UNAVAILABLE;
+    leat_error_free(error);
+    if (!silent) return true;
+    writer->client->disconnected = true;
+    note_failure(writer, RD_KAFKA_RESP_ERR__TRANSPORT, NULL, -1, -1);
+    return false;
 }
 
 /* For one request to the coordinator. */
@@ -238,7 +261,7 @@ static leat__outcome writer_send_offsets(leat__writer *writer, const leat__ident
         if (places[i].offset < 0)
             return note_failure(writer, RD_KAFKA_RESP_ERR__INVALID_ARG,
                                 "an offset to commit is negative", -1, -1);
-    if (drain(writer, 0)) return writer->outcome;
+    if (writer->outcome || !reachable(writer)) return writer->outcome;
 
     rd_kafka_topic_partition_list_t *offsets = to_offsets(places, count);
     rd_kafka_consumer_group_metadata_t *member = rd_kafka_consumer_group_metadata_new_with_genid(
@@ -253,11 +276,12 @@ static leat__outcome writer_send_offsets(leat__writer *writer, const leat__ident
 static leat__outcome end_transaction(leat__writer *writer,
                                      rd_kafka_error_t *(*end)(rd_kafka_t *, int))
 {
+    if (!reachable(writer)) return LEAT__FAILED;
     writer->end_requests = 0;
     rd_kafka_error_t *error = end(writer->client->handle, request_time_ms(writer));
     if (!error) {
         if (writer->end_requests > 1) writer->end_failed = true;
-        return writer->end_failed ? LEAT__DONE_AFTER_RETRY : LEAT__DONE;
+        return writer->end_failed || writer->gapped ? LEAT__DONE_AFTER_RETRY : LEAT__DONE;
     }
     leat__outcome outcome = outcome_of(rd_kafka_error_code(error));
     note_error(writer, error);
@@ -369,6 +393,7 @@ static leat_error *writer_open(leat__platform *platform, const leat__writer_opti
         writer_close(writer);
         return leat_error_wrap(error, "starting the producer '%s'", options->transactional_id);
     }
+    writer->client->disconnected = false; /* The bootstrap connection ends as a matter of course. */
     *out = writer;
     return NULL;
 }
