@@ -54,6 +54,8 @@ struct leat_store {
     leat__entries open;  /**< In the order of their first write. */
     leat__entries sealed;
     size_t usual_value_size;
+    uint64_t hinted_hashes[LEAT__PREFETCH_DISTANCE / 2]; /**< A ring. */
+    size_t hint_count;
 
     const leat_partitioner *partitioner;
     int32_t partition;

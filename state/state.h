@@ -92,6 +92,13 @@ leat_error *leat__state_store(leat__state *state, const leat__store_options *opt
 /** Whether the open epoch has put a misplaced key that the store did not hold before. */
 bool leat__store_misplaced(const leat_store *store);
 
+/** How many records ahead leat__store_prefetch() should be told of each key. */
+#define LEAT__PREFETCH_DISTANCE 8
+
+/** A hint that `key` will soon be read or written, which hides the cache misses of a large store.
+ *  It changes nothing, and costs a small store next to nothing. */
+void leat__store_prefetch(leat_store *store, leat_bytes key);
+
 /** Ends a unit of work: its writes can no longer be undone, and its reads and iterators end. */
 void leat__state_settle(leat__state *state);
 

@@ -6,6 +6,7 @@
 
 enum {
     REPORT_STEP_BYTES = 32768, /* How far a copy may grow before the storage hears of it. */
+    SMALLEST_PREFETCHED_COUNT = 4096, /* A smaller store stays in the processor's cache. */
     LARGEST_KEPT_UNDO_LOG = 4096,
     LARGEST_KEPT_DISK_VALUE = 16384
 };
@@ -260,6 +261,18 @@ void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
         __builtin_prefetch(leat__slot_entry(slot)->bytes + 23);
         return;
     }
+}
+
+/* An entry's address is in its slot, so each hint fetches its own slot, and the entry of an earlier
+ * hint whose slot has arrived by now. */
+void leat__store_prefetch(leat_store *store, leat_bytes key)
+{
+    if (!store || store->table.count < SMALLEST_PREFETCHED_COUNT || !key.data) return;
+    size_t ring_size = sizeof store->hinted_hashes / sizeof *store->hinted_hashes;
+    uint64_t *hash = &store->hinted_hashes[store->hint_count++ % ring_size];
+    leat__store_prefetch_entry(store, *hash);
+    *hash = leat__hash_key(key, store->state->hash_seed);
+    leat__store_prefetch_slot(store, *hash);
 }
 
 void leat__store_note_litter(leat_store *store, const leat__entry *entry)
