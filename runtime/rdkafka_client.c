@@ -159,14 +159,23 @@ void leat__client_close(leat__client *client)
     free(client);
 }
 
+bool leat__client_refresh(leat__client *client, rd_kafka_topic_t *topic)
+{
+    const rd_kafka_metadata_t *metadata = NULL;
+    if (client->kafka->interrupted ||
+        rd_kafka_metadata(client->handle, 0, topic, &metadata, METADATA_WAIT_MS))
+        return true;
+    bool unknown = metadata->topic_cnt == 1 &&
+                   metadata->topics[0].err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    rd_kafka_metadata_destroy(metadata);
+    return !unknown;
+}
+
 rd_kafka_topic_t *leat__client_topic(leat__client *client, const char *name)
 {
     rd_kafka_topic_t *topic = rd_kafka_topic_new(client->handle, name, NULL);
-    if (!topic || client->kafka->interrupted) return topic;
     /* Left to itself, librdkafka may take a second to look for the leaders. */
-    const rd_kafka_metadata_t *metadata = NULL;
-    if (!rd_kafka_metadata(client->handle, 0, topic, &metadata, METADATA_WAIT_MS))
-        rd_kafka_metadata_destroy(metadata);
+    if (topic) leat__client_refresh(client, topic);
     return topic;
 }
 

@@ -19,7 +19,7 @@ static const leat__property common_tuning[] = {
     {"retry.backoff.max.ms", NULL, 250},
     {"topic.metadata.refresh.fast.interval.ms", NULL, 10},
     {"topic.metadata.refresh.interval.ms", NULL, 30000},
-    {"topic.metadata.propagation.max.ms", NULL, 2000},
+    {"topic.metadata.propagation.max.ms", NULL, LEAT__PROPAGATION_MS},
     {"allow.auto.create.topics", "false", 0},
     /* Closing a client would wait for the last push. */
     {"enable.metrics.push", "false", 0},

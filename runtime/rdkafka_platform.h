@@ -10,6 +10,8 @@
 #define LEAT__REQUEST_TIMEOUT_MS 4000
 /** How often a waiting call looks whether it has been interrupted. */
 #define LEAT__WAIT_SLICE_MS 50
+/** Brokers learn of a new topic one by one, so "unknown" is believed only after this long. */
+#define LEAT__PROPAGATION_MS 1000
 #define LEAT__REASON_BYTES 512
 /** What a broker takes in one request, by default. Topics set lower limits of their own. */
 #define LEAT__MESSAGE_MAX_BYTES 104857600
@@ -91,7 +93,7 @@ struct leat__client {
     rd_kafka_t *handle;
     leat__client_hooks hooks;
     atomic_bool disconnected; /**< A connection has failed since the owner last cleared this. */
-    int users; /**< Of the group client, under the platform's lock. */
+    int users;                /**< Of the group client, under the platform's lock. */
 };
 
 /** Takes `config`. A producer needs no polling. */
@@ -100,6 +102,10 @@ leat_error *leat__client_open(leat__kafka *kafka, rd_kafka_type_t type, rd_kafka
 
 /** Drops what is queued. Every topic, queue and message of the client must have been destroyed. */
 void leat__client_close(leat__client *client);
+
+/** Asks for the topic's metadata, and waits a moment. False: a broker says there is no such topic.
+ */
+bool leat__client_refresh(leat__client *client, rd_kafka_topic_t *topic);
 
 /** A handle on the topic, with fresh metadata if Kafka answers in a moment. NULL: a bad name. */
 rd_kafka_topic_t *leat__client_topic(leat__client *client, const char *name);

@@ -4,9 +4,6 @@
 #include "runtime/rdkafka_platform.h"
 #include <stdlib.h>
 
-/* Brokers learn of a new topic one by one, so "unknown" is believed only after this long. */
-#define PROPAGATION_MS 1000
-
 typedef struct description {
     leat__kafka *kafka;
     const char *topic;
@@ -140,7 +137,7 @@ static leat_error *topic_error(leat__kafka *kafka, rd_kafka_resp_err_t code, con
     bool unknown = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
                    code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
                    code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
-    if (unknown && leat__system_now_ms() - started_ms < PROPAGATION_MS)
+    if (unknown && leat__system_now_ms() - started_ms < LEAT__PROPAGATION_MS)
         return leat__error_recode(error, LEAT_ERR_UNAVAILABLE);
     return error;
 }

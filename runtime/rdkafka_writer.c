@@ -1,9 +1,9 @@
 /* Transactions, and fencing.
  *
  * The wait for delivery is ours, in slices that an interrupt can cut. The calls to the coordinator
- * cannot be sliced: librdkafka lets a commit that timed out be resumed, but can then take the answer
- * to one step for that of the next. So each is made once, for a few seconds, and after a lost
- * connection only when a request that can be interrupted has shown that Kafka is there.
+ * cannot be sliced: librdkafka lets a commit that timed out be resumed, but can then take the
+ * answer to one step for that of the next. So each is made once, for a few seconds, and after a
+ * lost connection only when a request that can be interrupted has shown that Kafka is there.
  *
  * The first failure of a transaction is kept, since later ones are its echoes. */
 #include "runtime/rdkafka_platform.h"
@@ -207,11 +207,29 @@ static leat__outcome explain_refusal_to_queue(leat__writer *writer)
     return outcome ? outcome : note_failure(writer, RD_KAFKA_RESP_ERR__STATE, NULL, -1, -1);
 }
 
+/* librdkafka would keep the records of a missing topic until they time out. */
+static rd_kafka_resp_err_t open_topic(leat__writer *writer, int32_t index)
+{
+    rd_kafka_topic_t *topic =
+        rd_kafka_topic_new(writer->client->handle, writer->names[index], NULL);
+    if (!topic) return RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    int64_t until_ms = leat__system_now_ms() + LEAT__PROPAGATION_MS;
+    while (!leat__client_refresh(writer->client, topic)) {
+        if (leat__system_now_ms() >= until_ms) {
+            rd_kafka_topic_destroy(topic);
+            return RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+        }
+        leat__system_sleep(LEAT__WAIT_SLICE_MS);
+    }
+    writer->topics[index] = topic;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 static leat__outcome send_one(leat__writer *writer, const leat__output *output, int64_t *offset)
 {
-    rd_kafka_topic_t **topic = &writer->topics[output->topic];
-    if (!*topic) *topic = leat__client_topic(writer->client, writer->names[output->topic]);
-    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    rd_kafka_topic_t *const *topic = &writer->topics[output->topic];
+    rd_kafka_resp_err_t code =
+        *topic ? RD_KAFKA_RESP_ERR_NO_ERROR : open_topic(writer, output->topic);
     /* Only the user's settings give the queue a limit. */
     for (int tries = 0; *topic && tries < 2; tries++) {
         code = leat__client_produce(writer->client, *topic, output->partition, &output->record, 0,

@@ -149,7 +149,7 @@ static void commit_records(leat__writer *writer, int32_t partition, int count)
 static void begin_with_records(leat__writer *writer, int32_t partition, int count)
 {
     UNTIL(offset_at(LEAT__LAST_STABLE, partition) == offset_at(LEAT__HIGH_WATERMARK, partition))
-        nap(5);
+    nap(5);
     int64_t wanted = offset_at(LEAT__HIGH_WATERMARK, partition) + count;
     OUTCOME(kafka->writer_begin(writer), LEAT__DONE);
     send_records(writer, partition, count);
@@ -252,7 +252,8 @@ static void check_threads(void)
 {
     bool masked = false;
     leat__thread *thread = NULL;
-    MUST(kafka->thread_start(kafka, "a-name-too-long-for-linux", ring_from_thread, &masked, &thread));
+    MUST(kafka->thread_start(kafka, "a-name-too-long-for-linux", ring_from_thread, &masked,
+                             &thread));
     kafka->bell_wait(kafka, bell, INT32_MAX);
     CHECK(masked);
     kafka->thread_join(kafka, thread);
@@ -420,7 +421,9 @@ static void check_gone(void)
 
 static void check_hold(void)
 {
-    enum { RECORDS = 40000 };
+    enum {
+        RECORDS = 40000
+    };
     create("retention.ms=-1");
     leat__writer *writer = open_writer("a");
     for (int32_t i = 0; i < PARTITIONS; i++)
@@ -602,6 +605,7 @@ static void check_members(void)
     kafka->member_close(third);
     lap("a member with no partition leaves");
     UNTIL(is_stable_with(2, second)) nap(5);
+    nap(1100); /* librdkafka joins at most once a second. */
     CHECK(leads(first));
     lap(NULL);
     kafka->member_close(first);
@@ -626,8 +630,9 @@ static void check_producer(void)
     leat_producer *producer = NULL;
     FAILS(leat_producer_open(settings, name, NULL, &producer), LEAT_ERR_NOT_FOUND, name);
     const char *config[] = {"max.message.bytes=3000000", NULL};
-    MUST(leat_producer_open(
-        settings, name, LEAT_PRODUCER(.partitions = PARTITIONS, .topic_config = config), &producer));
+    MUST(leat_producer_open(settings, name,
+                            LEAT_PRODUCER(.partitions = PARTITIONS, .topic_config = config),
+                            &producer));
     CHECK(leat_producer_partitions(producer) == PARTITIONS);
     int64_t start_ms = kafka->wall_ms(kafka);
     lap("open");
@@ -641,7 +646,8 @@ static void check_producer(void)
     for (int32_t i = 0; i < PARTITIONS; i++)
         CHECK(offset_at(LEAT__HIGH_WATERMARK, i) == 40000 + (i == home));
     CHECK(offset_at(start_ms, 0) == 0);
-    FAILS(leat_producer_send(producer, &(leat_record){.timestamp_ms = -5}), LEAT_ERR_ARGUMENT, "-5");
+    FAILS(leat_producer_send(producer, &(leat_record){.timestamp_ms = -5}), LEAT_ERR_ARGUMENT,
+          "-5");
 
     keyed.value = noise(3100000);
     MUST(leat_producer_send(producer, &keyed));
