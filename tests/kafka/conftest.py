@@ -1,0 +1,65 @@
+"""Fixtures for tests on real Kafka.
+
+LEAT_TEST_BOOTSTRAP names a scratch broker on 127.0.0.1 to use instead of starting the shared one.
+The tests delete topics there.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("apps", "nodes", "profiles", "topics", "waiting")
+
+from brokers import ROOT, Kafka, RunningKafka  # noqa: E402
+from nodes import Nodes  # noqa: E402
+from proxy import Proxy  # noqa: E402
+from topics import Topics  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def bin_dir():
+    return Path(os.environ.get("LEAT_BIN", ROOT / "build" / "asan" / "bin")).resolve()
+
+
+@pytest.fixture(scope="session")
+def release_bin_dir():
+    return Path(os.environ.get("LEAT_RELEASE_BIN", ROOT / "build" / "release" / "bin")).resolve()
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """The broker that tests share. None may stop it."""
+    if bootstrap := os.environ.get("LEAT_TEST_BOOTSTRAP"):
+        yield RunningKafka(bootstrap)
+    else:
+        with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+            yield broker
+
+
+@pytest.fixture
+def topics(kafka):
+    topics = Topics(kafka.bootstrap)
+    yield topics
+    topics.close()
+
+
+@pytest.fixture
+def proxy(kafka):
+    with Proxy(kafka) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    nodes = Nodes(tmp_path)
+    yield nodes
+    nodes.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (nodes := (item.funcargs or {}).get("nodes")):
+        report.sections.append(("Logs of the nodes", nodes.report()))
+    return report

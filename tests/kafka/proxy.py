@@ -1,0 +1,130 @@
+"""A TCP proxy that knows Kafka's framing, so that a test can hold, drop or cut requests.
+
+Brokers' addresses in answers are replaced with the proxy's, so a client that starts here stays here.
+"""
+
+import contextlib
+import socket
+import threading
+from dataclasses import dataclass
+
+PRODUCE, METADATA, FIND_COORDINATOR, END_TXN, TXN_OFFSET_COMMIT = 0, 3, 10, 26, 28
+DESCRIBE_CLUSTER = 60
+
+
+def read_frame(source):
+    size = source.recv(4, socket.MSG_WAITALL)
+    if len(size) == 4:
+        body = source.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL)
+        if len(body) == int.from_bytes(size, "big"):
+            return size + body
+    raise ConnectionResetError
+
+
+def hang_up(*sockets):
+    for end in sockets:
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+
+
+def connect(port):
+    end = socket.create_connection(("127.0.0.1", port))
+    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return end
+
+
+def address_bytes(port):
+    return b"127.0.0.1" + port.to_bytes(4, "big")
+
+
+@dataclass
+class Request:
+    frame: bytes
+    broker_port: int
+    client: socket.socket
+
+    @property
+    def api_key(self):
+        return int.from_bytes(self.frame[4:6], "big")
+
+    def deliver(self):
+        """Sends it on a connection of its own, and returns the answer, which no client sees."""
+        with connect(self.broker_port) as broker:
+            broker.sendall(self.frame)
+            return read_frame(broker)
+
+    def cut(self):
+        """Closes the connection that it came on."""
+        hang_up(self.client)
+
+
+class Proxy:
+    """Set `admit` to a function of a Request. It runs on the connection's thread and may block.
+    If it returns False, neither that request nor any later one on its connection goes through."""
+
+    def __init__(self, kafka):
+        self.admit = lambda request: True
+        self.is_up = True
+        self.sockets = set()
+        self.listeners = {port: socket.create_server(("127.0.0.1", 0)) for port in kafka.ports}
+        self.ports = {port: end.getsockname()[1] for port, end in self.listeners.items()}
+        self.bootstrap = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
+        for port in self.listeners:
+            threading.Thread(target=self._accept, args=(port,), daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.down()
+        for listener in self.listeners.values():
+            hang_up(listener)
+            listener.close()
+
+    def down(self):
+        """Closes every connection, and each new one, until up()."""
+        self.is_up = False
+        hang_up(*self.sockets.copy())
+
+    def up(self):
+        self.is_up = True
+
+    def _accept(self, port):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self.listeners[port].accept()
+                threading.Thread(target=self._serve, args=(client, port), daemon=True).start()
+
+    def _serve(self, client, port):
+        self.sockets.add(client)
+        with contextlib.suppress(OSError), client, connect(port) as broker:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            api_keys = {}
+            answers = threading.Thread(
+                target=self._answer, args=(broker, client, api_keys), daemon=True
+            )
+            answers.start()
+            try:
+                self._ask(client, broker, port, api_keys)
+            finally:
+                hang_up(client, broker)
+                answers.join()
+        self.sockets.discard(client)
+
+    def _ask(self, client, broker, port, api_keys):
+        admitted = True
+        while self.is_up:
+            request = Request(read_frame(client), port, client)
+            if admitted := admitted and self.admit(request):
+                api_keys[request.frame[8:12]] = request.api_key
+                broker.sendall(request.frame)
+
+    def _answer(self, broker, client, api_keys):
+        with contextlib.suppress(OSError):
+            while True:
+                frame = read_frame(broker)
+                if api_keys.pop(frame[4:8], None) in (METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER):
+                    for real, ours in self.ports.items():
+                        frame = frame.replace(address_bytes(real), address_bytes(ours))
+                client.sendall(frame)
+        hang_up(client)

@@ -1,0 +1,35 @@
+"""Waiting for a condition, and how long and large the tests are."""
+
+import os
+import time
+
+FULL = os.environ.get("LEAT_FULL") == "1"
+PATIENCE_S = float(os.environ.get("LEAT_TEST_PATIENCE_S", "120"))
+
+
+def wait_until(condition, what, patience_s=PATIENCE_S):
+    """Returns the first true result of `condition`. `what` is text, or a function that gives it."""
+    deadline = time.monotonic() + patience_s
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(
+                f"waited {patience_s:g} s for {what() if callable(what) else what}"
+            )
+        time.sleep(0.02)
+    return result
+
+
+def wait_for_equal(read, expected, patience_s=PATIENCE_S):
+    """Waits until `read()` gives `expected`. A failure shows how they differ."""
+    deadline = time.monotonic() + patience_s
+    while (actual := read()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert actual == expected
+
+
+def hold(condition, what, seconds):
+    """Checks that `condition` stays true for that long."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        assert condition(), what
+        time.sleep(0.05)
