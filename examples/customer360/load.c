@@ -28,11 +28,11 @@ static leat_error *send_sale(const struct sale *sale, void *user)
 /* Retention goes by the records' own timestamps, so Kafka would delete old sales at once. */
 static leat_error *open_topic(const leat_settings *settings, int64_t partitions, struct load *load)
 {
-    leat_error *error =
-        leat_producer_open(settings, "sales",
-                           LEAT_PRODUCER(.partitions = partitions ? partitions : DEFAULT_PARTITIONS,
-                                         .topic_config = LEAT_LIST("retention.ms=-1")),
-                           &load->producer);
+    leat_error *error = leat_producer_open(
+        settings, "sales",
+        LEAT_PRODUCER(.partitions = partitions ? partitions : DEFAULT_PARTITIONS,
+                      .topic_config = LEAT_LIST("retention.ms=-1"), .log = leat_log_to_stderr),
+        &load->producer);
     if (!error && partitions && partitions != leat_producer_partitions(load->producer))
         (void)fprintf(stderr,
                       "warning: 'sales' already has %" PRId32
