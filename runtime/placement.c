@@ -27,17 +27,29 @@ static bool is_better(const choice *a, const choice *b)
     return a->excess < b->excess;
 }
 
+/* 1 if the task's other places are in every rack, so that no node for `slot` could do better. */
+static size_t least_crowding(const leat__placement *placement, const leat__placed *task,
+                             size_t slot)
+{
+    size_t racks = 0;
+    for (size_t i = 0; slot && i < task->place_count; i++) {
+        bool first = i != slot;
+        for (size_t j = 0; first && j < i; j++)
+            first = j == slot || placement->nodes[task->places[j]].rack !=
+                                     placement->nodes[task->places[i]].rack;
+        racks += first;
+    }
+    return racks == placement->rack_count;
+}
+
+/* `next` comes with its node, its freshness, and the least that its crowding can be. */
 static inline void consider(const leat__ledger *ledger, const leat__placed *task, size_t slot,
-                            int32_t node, uint64_t freshness, choice *best)
+                            choice next, choice *best)
 {
     /* Among copies, the total load comes first: evening it out later would cost a second move. */
-    bool by_shape = !slot && !freshness;
-    choice next = {
-        .node = node,
-        .freshness = freshness,
-        .shape_excess = by_shape ? leat__shape_excess(ledger, task->shape)[node] : 0,
-        .excess = ledger->excess[node],
-    };
+    int32_t node = next.node;
+    if (!slot && !next.freshness) next.shape_excess = leat__shape_excess(ledger, task->shape)[node];
+    next.excess = ledger->excess[node];
     if (!is_better(&next, best) || !leat__may_hold(ledger->placement, task, node)) return;
     if (slot) {
         if (leat__among(task->places, task->place_count, node)) return;
@@ -50,15 +62,18 @@ static choice choose(const leat__ledger *ledger, const leat__placed *task, size_
 {
     const leat__placement *placement = ledger->placement;
     choice best = {.node = LEAT__NOWHERE};
-    for (size_t i = 0; i < task->copy_count; i++)
-        consider(ledger, task, slot, task->copies[i].node, leat__freshness(&task->copies[i]),
-                 &best);
-    if (best.node != LEAT__NOWHERE && !best.crowding) return best;
+    size_t least = least_crowding(placement, task, slot);
+    for (const leat__holding *copy = task->copies; copy < task->copies + task->copy_count; copy++)
+        consider(
+            ledger, task, slot,
+            (choice){.node = copy->node, .crowding = least, .freshness = leat__freshness(copy)},
+            &best);
+    if (best.node != LEAT__NOWHERE && best.crowding == least) return best;
     if (placement->waiting && task->granted) return best;
 
     size_t node = leat__search_start(placement, task);
     for (size_t i = 0; i < placement->node_count; i++) {
-        consider(ledger, task, slot, (int32_t)node, 0, &best);
+        consider(ledger, task, slot, (choice){.node = (int32_t)node, .crowding = least}, &best);
         if (++node == placement->node_count) node = 0;
     }
     return best;
@@ -107,10 +122,12 @@ static void fill_keepers(leat__ledger *keepers, leat__placed *task)
 static void spread_over_racks(leat__ledger *keepers, leat__placed *task)
 {
     const leat__placement *placement = keepers->placement;
+    if (task->places[0] == LEAT__NOWHERE) return;
     for (size_t slot = task->place_count - 1; slot > 0; slot--) {
         int32_t keeper = task->places[slot];
         size_t crowding = leat__crowding(placement, task, slot, keeper);
-        if (!crowding || placement->nodes[keeper].silent) continue;
+        if (crowding == least_crowding(placement, task, slot) || placement->nodes[keeper].silent)
+            continue;
         choice other = choose(keepers, task, slot);
         if (other.node != LEAT__NOWHERE && other.crowding < crowding)
             leat__ledger_move(keepers, task, slot, other.node);

@@ -42,7 +42,7 @@ typedef struct leat__placed {
 
 typedef struct leat__placement {
     leat__site *nodes;
-    size_t node_count;
+    size_t node_count, rack_count;
     leat__placed *tasks;
     size_t task_count;
     const size_t *first_task; /**< By shape, and then `task_count`. */

@@ -1,5 +1,5 @@
 /* Evens out one ledger, by a local search. Every step lowers the sum of the squared excesses (a
- * trade: of those by shape, leaving the totals alone), so the search ends, and a placement that is
+ * trade: of those by shape, keeping the totals even), so the search ends, and a placement that is
  * even stays as it is.
  *
  * Single moves come first, cheapest first. Then homes are traded to mix each node's sub-topologies,
@@ -9,15 +9,20 @@
 
 /* The cost of a move is a sum of these, so each matters more than all those below it. */
 enum {
-    COST_ROUNDABOUT = 1 << 8,   /* For each end that did not have to give, or to take. */
-    COST_ABANDONS = 1 << 7,     /* It gives up a warm-up. */
-    COST_DISTURBS = 1 << 6,     /* It changes a place that was settled. */
+    COST_ROUNDABOUT = 1 << 9,   /* For each end that did not have to give, or to take. */
+    COST_ABANDONS = 1 << 8,     /* It gives up a warm-up. */
+    COST_DISTURBS = 1 << 7,     /* It changes a place that was settled. */
+    COST_REHOMES = 1 << 6,      /* The same, for a task that moves anyway if its origin returns. */
     COST_CLUMPS_HOMES = 1 << 3, /* Up to four times: see clumping(). */
     COST_BUILDS = 1 << 2,       /* The taker has no copy. */
     COST_WASTES = 1 << 1,       /* The giver has one. */
     COST_DISPLACES = 1 << 0,    /* The new home is in a keeper's rack. */
     COST_IMPOSSIBLE = UINT16_MAX
 };
+
+/* Two nodes may differ by this much in one shape before tasks are paused only to mend that. With
+ * less, a node that comes or goes would move tasks between the others. */
+#define BORNE_GAP (3 * LEAT__ONE_TASK)
 
 typedef struct move {
     int32_t node;
@@ -38,7 +43,7 @@ static unsigned taker_reluctance(int64_t excess)
 static unsigned upheaval(const leat__placed *task, size_t slot)
 {
     int32_t node = task->places[slot];
-    if (node == task->owner) return COST_DISTURBS;
+    if (node == task->owner) return !slot && task->origin ? COST_REHOMES : COST_DISTURBS;
     if (!slot) return node == task->bound_for ? COST_ABANDONS : 0;
     if (!leat__among(task->followers, task->follower_count, node)) return 0;
     return leat__warm_on(task, node) ? COST_DISTURBS : COST_ABANDONS;
@@ -82,9 +87,11 @@ static move cheapest_move(const leat__ledger *ledger, const leat__placed *task, 
                  &best);
     }
     cost += COST_BUILDS;
+    uint32_t barred = leat__barred_rack(placement, task, slot);
     size_t node = leat__search_start(placement, task);
     for (size_t i = 0; i < placement->node_count && best.cost > cost; i++) {
-        consider(ledger, task, slot, (int32_t)node, cost, &best);
+        if (placement->nodes[node].rack != barred)
+            consider(ledger, task, slot, (int32_t)node, cost, &best);
         if (++node == placement->node_count) node = 0;
     }
     return best;
@@ -162,8 +169,15 @@ static leat__placed *pick_for_trade(const leat__ledger *homes, size_t first, siz
     return best;
 }
 
-/* One trade between the nodes with the most and the least of a shape. A gap of up to two tasks is
- * not worth pausing any task for. */
+/* Orders nodes by their excess of one shape, and then of all. */
+static bool is_fuller(const leat__ledger *homes, const int64_t *of_shape, int32_t a, int32_t b)
+{
+    if (of_shape[a] != of_shape[b]) return of_shape[a] > of_shape[b];
+    return homes->excess[a] > homes->excess[b];
+}
+
+/* Moves one task of a shape from the node with the most to the node with the least, and another
+ * back unless the totals can do without. */
 static bool trade(leat__ledger *homes, size_t shape)
 {
     const leat__placement *placement = homes->placement;
@@ -171,20 +185,23 @@ static bool trade(leat__ledger *homes, size_t shape)
     int32_t most = LEAT__NOWHERE, least = LEAT__NOWHERE;
     for (int32_t node = 0; (size_t)node < placement->node_count; node++) {
         if (!placement->nodes[node].takes[shape]) continue;
-        if (most == LEAT__NOWHERE || excess[node] > excess[most]) most = node;
-        if (least == LEAT__NOWHERE || excess[node] < excess[least]) least = node;
+        if (most == LEAT__NOWHERE || is_fuller(homes, excess, node, most)) most = node;
+        if (least == LEAT__NOWHERE || is_fuller(homes, excess, least, node)) least = node;
     }
     int64_t gap = most == LEAT__NOWHERE ? 0 : excess[most] - excess[least];
     if (gap <= LEAT__ONE_TASK) return false;
 
+    bool gross = gap > BORNE_GAP;
     leat__placed *given = pick_for_trade(homes, placement->first_task[shape],
                                          placement->first_task[shape + 1], most, least, gap);
-    leat__placed *taken =
-        pick_for_trade(homes, 0, placement->task_count, least, most, 2 * LEAT__ONE_TASK - gap + 1);
-    if (!given || !taken) return false;
-    if (gap <= 2 * LEAT__ONE_TASK && (upheaval(given, 0) || upheaval(taken, 0))) return false;
+    if (!given || (!gross && upheaval(given, 0))) return false;
+    if (homes->excess[most] <= 0 || homes->excess[least] >= 0) {
+        leat__placed *taken = pick_for_trade(homes, 0, placement->task_count, least, most,
+                                             2 * LEAT__ONE_TASK - gap + 1);
+        if (!taken || (!gross && upheaval(taken, 0))) return false;
+        leat__ledger_move(homes, taken, 0, most);
+    }
     leat__ledger_move(homes, given, 0, least);
-    leat__ledger_move(homes, taken, 0, most);
     return true;
 }
 

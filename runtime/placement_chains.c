@@ -86,6 +86,7 @@ static bool chain_moves(const search *chains, int32_t node, const leat__placed *
 /* The node at the end of a chain, or LEAT__NOWHERE. */
 static int32_t find_taker(search *chains)
 {
+    const leat__placement *placement = chains->keepers->placement;
     const int64_t *excess = chains->keepers->excess;
     for (size_t visited = 0; visited < chains->reached; visited++) {
         int32_t giver = chains->nodes[visited];
@@ -94,9 +95,12 @@ static int32_t find_taker(search *chains)
             const leat__placed *task = task_of(chains, place);
             size_t slot = slot_of(chains, place);
             if (chain_moves(chains, giver, task)) continue;
+            uint32_t barred = leat__barred_rack(placement, task, slot);
             for (size_t i = chains->reached; i < chains->count; i++) {
                 int32_t node = chains->nodes[i];
-                if (!leat__may_move(chains->keepers->placement, task, slot, node)) continue;
+                if (placement->nodes[node].rack == barred ||
+                    !leat__may_move(placement, task, slot, node))
+                    continue;
                 reach(chains, i, place);
                 if (leat__evens_out(excess[chains->nodes[0]], excess[node])) return node;
             }

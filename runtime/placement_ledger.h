@@ -62,6 +62,19 @@ static inline bool leat__may_move(const leat__placement *placement, const leat__
                          leat__crowding(placement, task, slot, task->places[slot]));
 }
 
+/** A rack that the place cannot move to, or UINT32_MAX. Where racks are few, testing for it first
+ *  spares a search most of its calls to leat__may_move(). */
+static inline uint32_t leat__barred_rack(const leat__placement *placement, const leat__placed *task,
+                                         size_t slot)
+{
+    size_t own = leat__crowding(placement, task, slot, task->places[slot]);
+    for (size_t i = 0; slot && i < task->place_count; i++)
+        if (i != slot && task->places[i] != LEAT__NOWHERE &&
+            leat__crowding(placement, task, slot, task->places[i]) > own)
+            return placement->nodes[task->places[i]].rack;
+    return UINT32_MAX;
+}
+
 /** Where a search of the nodes starts. It differs from task to task, so that the standbys of one
  *  node's tasks lie on many nodes, which then share its work if it dies. */
 static inline size_t leat__search_start(const leat__placement *placement, const leat__placed *task)

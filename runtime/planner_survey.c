@@ -36,6 +36,7 @@ static bool number_racks(leat__draft *draft)
         if (i && (!*sorted[i].rack || strcmp(sorted[i].rack, sorted[i - 1].rack))) rack++;
         draft->placement.nodes[sorted[i].node].rack = rack;
     }
+    draft->placement.rack_count = count ? rack + 1 : 0;
     return true;
 }
 
