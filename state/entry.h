@@ -60,7 +60,7 @@ typedef struct leat__entries {
 } leat__entries;
 
 /** How many entries ahead a walk asks the processor to fetch. */
-#define LEAT__LOOKAHEAD 8
+#define LEAT__LOOKAHEAD 16
 
 /** memcpy, without a call for the sizes that most keys and values have. */
 static inline void leat__copy_small(char *to, const void *from, size_t size)
@@ -161,9 +161,11 @@ static inline void leat__entries_prefetch(const leat__entries *list, size_t at)
 {
     if (at + 2 * LEAT__LOOKAHEAD >= list->count) return;
     const leat__entry *far = list->items[at + 2 * LEAT__LOOKAHEAD];
-    __builtin_prefetch(far);
-    __builtin_prefetch(far->bytes + 23);
-    __builtin_prefetch(list->items[at + LEAT__LOOKAHEAD]->pending);
+    leat__prefetch(far);
+    leat__prefetch(far->bytes + 23);
+    const leat__version *near = list->items[at + LEAT__LOOKAHEAD]->pending;
+    leat__prefetch(near);
+    leat__prefetch(near->bytes + 7);
 }
 
 /** An entry that holds nothing, with room for a value of about `value_size`. NULL if memory ran

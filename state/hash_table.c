@@ -47,7 +47,7 @@ static bool resize(leat__hash_table *table, leat__pool *pool, pthread_mutex_t *l
     if (capacity > LARGEST_CAPACITY) return false;
     if (capacity && !(fresh.slots = new_slots(capacity))) return false;
     for (size_t at = 0; capacity && at < old.capacity; at++) {
-        __builtin_prefetch(leat__hash_table_at(&old, at + 4 * LEAT__LOOKAHEAD));
+        leat__prefetch(leat__hash_table_at(&old, at + 4 * LEAT__LOOKAHEAD));
         uint64_t slot = load_slot(&old, at);
         if (slot) place(&fresh, slot, leat__slot_entry(slot)->hash);
     }
@@ -99,7 +99,7 @@ void leat__hash_table_shrink(leat__hash_table *table, leat__pool *pool, pthread_
 void leat__hash_table_free(leat__hash_table *table, leat__pool *pool)
 {
     for (size_t at = 0; at < table->capacity; at++) {
-        __builtin_prefetch(leat__hash_table_at(table, at + 4 * LEAT__LOOKAHEAD));
+        leat__prefetch(leat__hash_table_at(table, at + 4 * LEAT__LOOKAHEAD));
         leat__entry *entry = leat__hash_table_at(table, at);
         if (entry) leat__entry_free(pool, entry);
     }

@@ -49,7 +49,7 @@ static inline leat__entry *leat__hash_table_find(const leat__hash_table *table, 
         if (!slot) return NULL;
         if ((slot ^ hash) > LEAT__SLOT_ADDRESS_MASK) continue;
         leat__entry *entry = leat__slot_entry(slot);
-        __builtin_prefetch(entry);
+        leat__prefetch(entry); /* Its key may begin in the next line. */
         if (leat__entry_has_key(entry, key)) return entry;
     }
 }

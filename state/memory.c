@@ -77,10 +77,10 @@ static size_t sweep_runs(leat_store *store, size_t first_run, size_t run_count, 
     for (size_t run = first_run; run < first_run + run_count && table->count; run++) {
         size_t start = run_start(store, run);
         size_t ahead = run_start(store, run + 1);
-        __builtin_prefetch((const void *)&table->slots[run_start(store, run + 2)]);
-        __builtin_prefetch((const void *)&table->slots[run_start(store, run + 2) + RUN_SLOTS / 2]);
+        leat__prefetch((const void *)&table->slots[run_start(store, run + 2)]);
+        leat__prefetch((const void *)&table->slots[run_start(store, run + 2) + RUN_SLOTS / 2]);
         for (size_t i = 0; i < RUN_SLOTS; i++)
-            __builtin_prefetch(leat__hash_table_at(table, ahead + i));
+            leat__prefetch(leat__hash_table_at(table, ahead + i));
 
         pthread_mutex_lock(&state->lock);
         for (size_t at = start; at < start + RUN_SLOTS;) {

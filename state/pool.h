@@ -23,6 +23,14 @@ enum {
     LEAT__POOL_BLOCK_OVERHEAD = 8 /**< What malloc itself spends on a block, roughly. */
 };
 
+/** Asks the processor to fetch a line. Without the empty statement, GCC decides that a function
+ *  which only prefetches does nothing, and drops the calls to it. */
+static inline void leat__prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 typedef struct leat__spare {
     struct leat__spare *next;
 } leat__spare;
@@ -61,7 +69,7 @@ static inline void *leat__pool_take(leat__pool *pool, size_t size)
         if (spare) {
             LEAT__POOL_SHOW(spare, size);
             *spares = spare->next;
-            __builtin_prefetch(spare->next, 1);
+            leat__prefetch(spare->next);
             pool->spare_bytes -= size;
             return spare;
         }

@@ -89,7 +89,7 @@ static void sort_from(leat__sort_item *items, size_t count, size_t offset)
     }
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * LEAT__LOOKAHEAD < count)
-            __builtin_prefetch(&items[i + 2 * LEAT__LOOKAHEAD].entry->key_size);
+            leat__prefetch(&items[i + 2 * LEAT__LOOKAHEAD].entry->key_size);
         items[i].digits = leat__key_digits(leat__entry_key(items[i].entry), offset);
     }
     sort_by_digits(items, count);

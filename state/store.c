@@ -5,7 +5,7 @@
 #include "state/disk_format.h"
 
 enum {
-    REPORT_STEP_BYTES = 32768, /* How far a copy may grow before the storage hears of it. */
+    REPORT_STEP_BYTES = 32768,        /* How far a copy may grow before the storage hears of it. */
     SMALLEST_PREFETCHED_COUNT = 4096, /* A smaller store stays in the processor's cache. */
     LARGEST_KEPT_UNDO_LOG = 4096,
     LARGEST_KEPT_DISK_VALUE = 16384
@@ -245,8 +245,7 @@ bool leat__store_stage(leat_store *store, leat_bytes key, const leat__value *val
 void leat__store_prefetch_slot(const leat_store *store, uint64_t hash)
 {
     const leat__hash_table *table = &store->table;
-    if (table->capacity)
-        __builtin_prefetch((const void *)&table->slots[hash & (table->capacity - 1)]);
+    if (table->capacity) leat__prefetch((const void *)&table->slots[hash & (table->capacity - 1)]);
 }
 
 void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
@@ -257,8 +256,8 @@ void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
         uint64_t slot = atomic_load_explicit(&table->slots[at & mask], memory_order_relaxed);
         if (!slot) return;
         if ((slot ^ hash) > LEAT__SLOT_ADDRESS_MASK) continue;
-        __builtin_prefetch(leat__slot_entry(slot));
-        __builtin_prefetch(leat__slot_entry(slot)->bytes + 23);
+        leat__prefetch(leat__slot_entry(slot));
+        leat__prefetch(leat__slot_entry(slot)->bytes + 23);
         return;
     }
 }
