@@ -29,7 +29,8 @@ def ceiling(bench: Bench) -> Result:
                 "records_per_cpu_s": answer["records"] / answer["cpu_seconds"],
                 "seconds": answer["seconds"],
                 "cpu_s": answer["cpu_seconds"],
-                "broker_cpu_s": broker_cpu_s,
+                # The program times its own span, which gets its share of the broker's work.
+                "broker_cpu_s": broker_cpu_s * answer["records"] / source.records,
             }
             say(f"  {mode}: {describe(figures)}")
             result.add(mode, figures)

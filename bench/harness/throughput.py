@@ -82,6 +82,7 @@ def _run(bench: Bench, side: str, job: Job, source: Input) -> tuple[Figures, tab
         "cpu_s": cpu_s,
         "broker_cpu_s": last.broker_cpu_s - first.broker_cpu_s,
         "records": records,
+        "whole_run_records_per_cpu_s": source.records / last.node_cpu_s[0],
         "timing_error_s": max(first.error_s, last.error_s),
     }, table
 
