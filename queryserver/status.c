@@ -1,0 +1,152 @@
+/* The routes about the node itself: /v1/status, /v1/drain, /healthz and /readyz. */
+#include "queryserver/routes.h"
+
+#include <leat/json.h>
+
+static void put_if_known(leat_buf *out, const char *name, int64_t value)
+{
+    if (value < 0)
+        leat_json_put_null(out, name);
+    else
+        leat_json_put_int64(out, name, value);
+}
+
+static void put_restore(leat_buf *out, const leat__task_view *task)
+{
+    if (task->standing.role != LEAT__RESTORING) {
+        leat_json_put_null(out, "restore");
+        return;
+    }
+    leat_json_begin_object(out, "restore");
+    leat_json_put_int64(out, "done", task->restore_done);
+    put_if_known(out, "total", task->restore_total);
+    if (task->restore_left_ms < 0)
+        leat_json_put_null(out, "seconds_left");
+    else
+        leat_json_put_decimal(out, "seconds_left", task->restore_left_ms, 3);
+    leat_json_end_object(out);
+}
+
+static void put_task(leat__exchange *exchange, const leat__task_view *task)
+{
+    leat_buf *out = &exchange->body;
+    leat_json_begin_object(out, NULL);
+    leat_json_put_string(out, "task", leat_text(task->copy->name));
+    leat_json_put_string(out, "subtopology", leat_text(task->copy->subtopology->name));
+    leat_json_put_int64(out, "partition", task->copy->partition);
+    leat_json_put_string(out, "role", leat_text(leat__role_name(task->standing.role)));
+    leat_json_put_bool(out, "granted", task->granted);
+    leat_json_put_int64(out, "sequence", (int64_t)task->sequence);
+    leat_json_begin_array(out, "position");
+    for (size_t i = 0; i < task->progress.input_count; i++)
+        if (task->progress.inputs[i].next.offset >= 0)
+            leat_json_put_string(out, NULL,
+                                 leat__position_text(&task->progress.inputs[i],
+                                                     task->copy->partition, exchange->arena));
+    leat_json_end_array(out);
+    put_if_known(out, "lag", task->lag);
+    put_if_known(out, "staleness_ms", task->standing.staleness_ms);
+    leat_json_put_string(out, "parked", leat_text(task->parked));
+    leat_json_put_string(out, "disk_error", leat_text(task->disk_error));
+    leat_json_put_int64(out, "records", (int64_t)task->counts.records);
+    leat_json_put_int64(out, "outputs", (int64_t)task->counts.outputs);
+    leat_json_put_int64(out, "dead_letters", (int64_t)task->counts.dead_letters);
+    leat_json_put_int64(out, "zero_timestamps", (int64_t)task->counts.zero_timestamps);
+    put_restore(out, task);
+    leat_json_end_object(out);
+}
+
+static void put_warnings(leat__exchange *exchange, const leat__node_view *view)
+{
+    leat_buf *out = &exchange->body;
+    const leat__layout *layout = exchange->node->layout;
+    leat_json_begin_array(out, "warnings");
+    if (!view->placed)
+        leat_json_put_string(out, NULL, LEAT_LITERAL("this node is not in the cluster's plan"));
+    for (size_t i = 0; view->plan && i < view->plan->body->n_warnings; i++)
+        leat_json_put_string(out, NULL, leat_text(view->plan->body->warnings[i]));
+    for (size_t i = 0; view->placed && i < layout->store_count; i++)
+        if (leat__node_scattered(exchange->node, view->plan, &layout->stores[i]))
+            leat_json_put_string(
+                out, NULL,
+                leat_arena_printf(exchange->arena,
+                                  "store '%s' has keys that '%s' puts in other partitions, so "
+                                  "lookups ask them all; see the setting input.partitioner",
+                                  layout->stores[i].name, layout->stores[i].partitioner->name));
+    for (size_t i = 0; i < view->task_count; i++) {
+        const leat__task_view *task = &view->tasks[i];
+        if (task->parked) leat_json_put_string(out, NULL, leat_text(task->parked));
+        if (task->disk_error) leat_json_put_string(out, NULL, leat_text(task->disk_error));
+    }
+    leat_json_end_array(out);
+}
+
+static bool take_view(leat__exchange *exchange, leat__node_view *view)
+{
+    return !leat__exchange_fail(exchange,
+                                leat__node_view_take(exchange->node, exchange->arena, view));
+}
+
+void leat__route_status(leat__exchange *exchange)
+{
+    const leat_node *node = exchange->node;
+    leat__node_view view;
+    if (!take_view(exchange, &view)) return;
+    leat_buf *out = &exchange->body;
+    leat_json_begin_object(out, NULL);
+    leat_json_put_string(out, "application", leat_text(node->layout->application));
+    leat_json_put_string(out, "node", leat_text(node->name));
+    leat_json_put_string(out, "url", leat_text(node->url));
+    leat_json_put_string(out, "rack", leat_text(node->config.rack[0] ? node->config.rack : NULL));
+    leat_json_put_string(out, "member_id", leat_text(view.member_id));
+    leat_json_put_bool(out, "leader", view.leads);
+    leat_json_put_int64(out, "plan_version", view.plan ? (int64_t)view.plan->body->version : 0);
+    leat_json_put_bool(out, "draining", view.draining);
+    leat_json_put_int64(out, "lag", view.lag);
+    leat_json_put_bool(out, "lag_exact", view.lag_exact);
+    put_warnings(exchange, &view);
+    leat_json_begin_array(out, "tasks");
+    for (size_t i = 0; i < view.task_count; i++)
+        put_task(exchange, &view.tasks[i]);
+    leat_json_end_array(out);
+    leat_json_end_object(out);
+    leat__plan_release(view.plan);
+}
+
+void leat__route_drain(leat__exchange *exchange)
+{
+    leat__node_drain(exchange->node, strcmp(exchange->method, "PUT") == 0);
+    leat__route_status(exchange);
+}
+
+void leat__route_health(leat__exchange *exchange)
+{
+    leat__node_view view;
+    if (exchange->node->stuck) {
+        leat__exchange_problem(exchange, 503, "Stuck", "a callback has not returned");
+        return;
+    }
+    if (!take_view(exchange, &view)) return;
+    leat_json_begin_object(&exchange->body, NULL);
+    leat_json_put_bool(&exchange->body, "healthy", true);
+    put_warnings(exchange, &view);
+    leat_json_end_object(&exchange->body);
+    leat__plan_release(view.plan);
+}
+
+void leat__route_ready(leat__exchange *exchange)
+{
+    leat__node_view view;
+    if (!take_view(exchange, &view)) return;
+    leat__plan_release(view.plan);
+    if (!view.placed) {
+        leat__exchange_problem(exchange, 503, "Not ready", "the node is in no plan yet");
+    } else if (leat__exchange_parameter(exchange, "caught_up").data && !view.caught_up) {
+        leat__exchange_problem(exchange, 503, "Not caught up",
+                               "tasks are still moving, or copies are still restoring");
+    } else {
+        leat_json_begin_object(&exchange->body, NULL);
+        leat_json_put_bool(&exchange->body, "ready", true);
+        leat_json_end_object(&exchange->body);
+    }
+}

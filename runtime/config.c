@@ -1,0 +1,55 @@
+#include "runtime/config.h"
+
+#include "base/settings.h"
+
+#define MIB ((size_t)1 << 20)
+
+/* A lane with less than this spends its time committing. */
+#define LANE_MIN_BYTES (16 * MIB)
+
+static size_t clamp(size_t value, size_t least, size_t most)
+{
+    if (value < least) return least;
+    return value > most ? most : value;
+}
+
+static bool is(const leat_settings *settings, const char *key, const char *value)
+{
+    return strcmp(leat_settings_get(settings, key), value) == 0;
+}
+
+/* Of `memory.bytes`, stores get five eighths. The rest is for records on their way in and out: a
+ * lane has two epochs, and librdkafka holds about as much again while it sends one. */
+static void share_memory(leat__config *config, size_t bytes)
+{
+    config->lanes = (uint32_t)clamp(bytes / LANE_MIN_BYTES, 1, config->lanes);
+    config->storage_bytes = bytes / 8 * 5;
+    config->epoch_bytes = clamp(bytes / 16 / config->lanes, MIB, 64 * MIB);
+    config->prefetch_bytes = clamp(bytes / 8 / (config->lanes + 1), MIB, 32 * MIB);
+}
+
+leat__config leat__config_read(const leat_settings *settings)
+{
+    const char *rack = leat_settings_get(settings, "rack");
+    leat__config config = {
+        .rack = rack ? rack : "",
+        .capacity = (uint32_t)leat_settings_get_int(settings, "capacity"),
+        .lanes = (uint32_t)leat_settings_get_int(settings, "threads"),
+        .standby_replicas = (uint32_t)leat_settings_get_int(settings, "standby.replicas"),
+        .poison_max_deaths = (uint32_t)leat_settings_get_int(settings, "poison.max.deaths"),
+        .park_poison = is(settings, "on.poison.record", "park"),
+        .stop_on_bad_record = is(settings, "on.bad.record", "stop"),
+        .start.from_latest = is(settings, "start.from", "latest"),
+        .start.foreign_offsets = leat__settings_has(settings, "start.accept", "foreign-offsets"),
+        .start.missing_offsets = leat__settings_has(settings, "start.accept", "missing-offsets"),
+        .start.deleted_input = leat__settings_has(settings, "start.accept", "deleted-input"),
+        .start.new_input = leat__settings_has(settings, "start.accept", "new-input"),
+        .commit_interval_ms = leat_settings_get_int(settings, "commit.interval.ms"),
+        .offsets_refresh_ms = leat_settings_get_int(settings, "offsets.refresh.ms"),
+        .handover_timeout_ms = leat_settings_get_int(settings, "handover.timeout.ms"),
+        .return_wait_ms = leat_settings_get_int(settings, "return.wait.ms"),
+        .callback_timeout_ms = leat_settings_get_int(settings, "callback.timeout.ms"),
+    };
+    share_memory(&config, (size_t)leat_settings_get_int(settings, "memory.bytes"));
+    return config;
+}

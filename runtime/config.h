@@ -1,0 +1,29 @@
+/** The settings that the runtime uses, read once, and how it shares out a node's memory. */
+#ifndef LEAT_RUNTIME_CONFIG_H
+#define LEAT_RUNTIME_CONFIG_H
+
+#include "runtime/start.h"
+#include <leat/settings.h>
+
+typedef struct leat__config {
+    const char *rack; /**< Empty if there is none. */
+    uint32_t capacity;
+    uint32_t lanes;
+    uint32_t standby_replicas;
+    uint32_t poison_max_deaths;
+    bool park_poison;
+    bool stop_on_bad_record;
+    leat__start_rules start;
+    int64_t commit_interval_ms;
+    int64_t offsets_refresh_ms;
+    int64_t handover_timeout_ms;
+    int64_t return_wait_ms;
+    int64_t callback_timeout_ms;
+    size_t storage_bytes;
+    size_t epoch_bytes;    /**< For the open epochs of one lane together. */
+    size_t prefetch_bytes; /**< For each reader of input or of changelogs. */
+} leat__config;
+
+leat__config leat__config_read(const leat_settings *settings);
+
+#endif

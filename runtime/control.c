@@ -1,0 +1,193 @@
+/* A node stops in two steps. First it drains: it says so in its status, and the leader moves its
+ * tasks one by one to warm copies. Then it leaves: the lanes commit and release whatever is left. A
+ * node that has failed, that has no heir, or whose time is nearly up goes straight to leaving. */
+#include "runtime/control.h"
+
+#include "runtime/deaths.h"
+#include "runtime/grants.h"
+#include "runtime/shape.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+#define TICK_MS 50
+#define LAST_COMMIT_MS 5000
+
+static leat_error *take_plan(leat__control *control, ProtobufCBinaryData compressed)
+{
+    leat__plan *plan = NULL;
+    leat_error *error = leat__plan_decode(compressed, &plan);
+    if (error) return error;
+    if (!control->plan || plan->body->version > control->plan->body->version) {
+        leat__plan *replaced = control->plan;
+        control->plan = plan;
+        plan = replaced;
+        control->plan_changed = true;
+    }
+    leat__plan_release(plan);
+    return NULL;
+}
+
+static leat_error *take_record(const Leat__Control *record, leat_bytes bytes, void *user)
+{
+    (void)bytes;
+    leat__control *control = user;
+    leat_node *node = control->node;
+    switch (record->body_case) {
+    case LEAT__CONTROL__BODY_PLAN: return take_plan(control, record->plan);
+    case LEAT__CONTROL__BODY_DEATHS: return leat__deaths_note(node, record->deaths);
+    case LEAT__CONTROL__BODY_MARKER: /* A new leader has heard from nobody yet. */
+        control->reporter.due_ms = 0;
+        control->marker = record->marker;
+        return NULL;
+    default: return NULL;
+    }
+}
+
+leat_error *leat__control_read_plans(leat__control *control)
+{
+    return leat__tail_read(&control->plans, take_record, control);
+}
+
+static leat_error *check_admitted(const leat__control *control)
+{
+    const leat_node *node = control->node;
+    const Leat__Plan *plan = control->plan->body;
+    leat_error *error = leat__shapes_check(plan->shapes, plan->n_shapes, node->shapes,
+                                           node->layout->subtopology_count);
+    for (size_t i = 0; i < plan->n_refused && !error; i++)
+        if (strcmp(plan->refused[i]->member_id, control->identity.member_id) == 0)
+            error = leat_error_new(LEAT_ERR_TOPOLOGY, "%s", plan->refused[i]->reason);
+    return leat_error_wrap(error, "the cluster refuses this node");
+}
+
+static void follow_group(leat__control *control)
+{
+    leat_node *node = control->node;
+    bool leads = false;
+    leat_error *error = node->platform->member_poll(node->member, &leads);
+    if (error && !leat_error_retriable(error))
+        leat__node_fail(node, leat_error_wrap(error, "joining the group"));
+    else
+        leat_error_free(error);
+    if (atomic_exchange(&node->leads, leads) != leads) {
+        leat__worker_wake(&node->leader);
+        leat__worker_wake(&node->janitor);
+    }
+
+    leat__identity identity;
+    node->platform->member_identity(node->member, &identity);
+    if (strcmp(identity.member_id, control->identity.member_id) != 0) {
+        control->plan_changed = true;
+        if (node->plan && leat__plan_node(node->plan->body, control->identity.member_id) >= 0)
+            leat__log_printf(&node->log, LEAT_LOG_WARNING,
+                             "this node has lost its place in the group, and its tasks with it; "
+                             "it will join again");
+    }
+    /* After a rebalance the leader may have to choose among copies, by their latest positions. */
+    if (identity.generation != control->identity.generation) control->reporter.due_ms = 0;
+    control->identity = identity;
+}
+
+static void follow_plan(leat__control *control)
+{
+    leat_node *node = control->node;
+    leat_error *error = leat__control_read_plans(control);
+    if (!error && control->plan_changed && control->plan) error = check_admitted(control);
+    if (error) leat__node_fail(node, error);
+    if (control->plan_changed) {
+        leat__grants_apply(node, control->plan, control->identity.member_id);
+        leat__worker_wake(&node->janitor);
+    }
+    control->plan_changed = false;
+
+    /* The leader takes the plan to be the latest once it sees its marker, so that comes second. */
+    if (error || control->marker == node->marker) return;
+    leat__lock(node);
+    node->marker = control->marker;
+    leat__unlock(node);
+    leat__worker_wake(&node->leader);
+}
+
+/* Time in which this thread did not run either, as under SIGSTOP, is not held against a callback.
+ */
+static void watch_lanes(leat__control *control, int64_t now_ms)
+{
+    leat_node *node = control->node;
+    int64_t elapsed_ms = now_ms - control->watched_ms;
+    control->watched_ms = now_ms;
+    for (uint32_t i = 0; i < node->config.lanes; i++) {
+        leat__lane *lane = &node->lanes[i];
+        uint64_t units = lane->trace.units;
+        bool still = lane->trace.step && units == lane->watched_units;
+        lane->watched_units = units;
+        lane->still_ms = still ? lane->still_ms + (elapsed_ms < 250 ? elapsed_ms : 250) : 0;
+        if (lane->stuck || lane->still_ms < node->config.callback_timeout_ms) continue;
+        char cause[96];
+        snprintf(cause, sizeof cause, "ran for over callback.timeout.ms (%" PRId64 ")",
+                 node->config.callback_timeout_ms);
+        leat_error *error = leat__deaths_report(node, lane, cause);
+        if (!error) continue;
+        lane->stuck = node->stuck = true;
+        leat__node_fail(node, error);
+    }
+}
+
+static void report_crash(leat_node *node)
+{
+    leat__lane *lane = node->crashed_lane;
+    if (!lane || node->crash_reported) return;
+    char cause[48];
+    snprintf(cause, sizeof cause, "crashed with signal %d", (int)node->crash_signal);
+    leat_error *error = leat__deaths_report(node, lane, cause);
+    if (error) leat__log_printf(&node->log, LEAT_LOG_ERROR, "%s", leat_error_message(error));
+    leat_error_free(error);
+    node->crash_reported = true;
+}
+
+static bool should_leave(leat__control *control, int64_t now_ms, size_t held)
+{
+    leat_node *node = control->node;
+    leat__lock(node);
+    bool failed = node->failure != NULL;
+    leat__unlock(node);
+    if (failed || node->stop_requests > 1) return true;
+    if (node->stop_requests == 0) return false;
+    if (!control->handover_until_ms) {
+        int64_t time_ms = node->config.handover_timeout_ms;
+        int64_t reserved_ms = time_ms / 2 < LAST_COMMIT_MS ? time_ms / 2 : LAST_COMMIT_MS;
+        control->handover_until_ms = now_ms + time_ms - reserved_ms;
+        leat__log_printf(&node->log, LEAT_LOG_INFO, "stopping, with %zu tasks to hand over", held);
+    }
+    return held == 0 || now_ms >= control->handover_until_ms || !leat__grants_have_heir(node);
+}
+
+static void start_leaving(leat__control *control, int64_t now_ms)
+{
+    leat_node *node = control->node;
+    control->leave_until_ms = now_ms + LAST_COMMIT_MS;
+    leat__lock(node);
+    node->leaving = true;
+    leat__unlock(node);
+    leat__lanes_wake(node);
+    leat__worker_ring(&node->control);
+}
+
+void leat__control_run(leat__control *control)
+{
+    leat_node *node = control->node;
+    control->watched_ms = leat__now_ms(node);
+    for (;;) {
+        report_crash(node);
+        follow_group(control);
+        follow_plan(control);
+        int64_t now_ms = leat__now_ms(node);
+        watch_lanes(control, now_ms);
+        size_t held = leat__grants_release(node);
+        if (!control->leave_until_ms && should_leave(control, now_ms, held))
+            start_leaving(control, now_ms);
+        else if (control->leave_until_ms && (held == 0 || now_ms >= control->leave_until_ms))
+            return;
+        leat__status_report(node, &control->reporter);
+        leat__worker_wait(&node->control, TICK_MS);
+    }
+}

@@ -1,0 +1,98 @@
+/** What a node knows of one task, and its copy of that task's state if it has one.
+ *
+ *                    open                    restored, granted
+ *      (no state) ──────────► follower ───────────────────────────► lane
+ *                 ◄──────────          ◄───────────────────────────
+ *                  unwanted              released, lost or parked
+ *
+ *  Whoever holds the copy is the owner of its state. The node's lock guards every field that is not
+ *  constant or atomic. */
+#ifndef LEAT_RUNTIME_COPY_H
+#define LEAT_RUNTIME_COPY_H
+
+#include "runtime/control.pb-c.h"
+#include "runtime/start.h"
+#include <leat/node.h>
+
+typedef struct leat__lane leat__lane;
+
+typedef struct leat__copy_input {
+    leat__offset next;   /**< Where the lane starts, then what it has committed. */
+    _Atomic int64_t end; /**< The furthest that anyone has seen the log reach; -1 if unknown. */
+} leat__copy_input;
+
+/** A restore's way through the changelog, in offsets. */
+typedef struct leat__restoring {
+    int64_t started_ms;
+    int64_t first;
+    int64_t next;
+    int64_t end;
+} leat__restoring;
+
+typedef struct leat__copy {
+    /* Constant. */
+    const leat__subtopology *subtopology;
+    int32_t partition;
+    char name[128]; /**< <sub-topology>-<partition> */
+    leat__copy_input *inputs;
+
+    /* What the plan asks. */
+    bool wanted;    /**< As a standby, or because it is granted. */
+    uint64_t grant; /**< To this node's present member id; else 0. */
+    bool releasing;
+    Leat__Deaths *deaths;
+
+    /* What is so. */
+    leat__state *state;
+    size_t pins;       /**< Threads other than the owner that are using `state`. */
+    uint64_t sequence; /**< While there is no `state`: of the copy on the disk. */
+    leat__lane *lane;  /**< NULL while the follower holds it. */
+    uint64_t running;  /**< The grant that a lane runs it under, or that it is parked under. */
+    uint64_t released; /**< The last grant let go of. It is never taken up again. */
+    leat__survey *survey;
+    leat_error *parked; /**< Why it does not run, or does not follow. Kept while it tries again. */
+    bool halted;        /**< It is parked, and is not trying again. */
+    int64_t retry_ms;   /**< When it will; 0: not under this grant. */
+    leat_error *flush_failure;
+    bool warm;
+    bool restored; /**< It has caught up at least once since it was opened. */
+    leat__restoring restoring;
+    leat__task_counts counts;
+
+    /* How fresh it is, on the steady clock. */
+    int64_t proved_ms; /**< It held all that was committed then; -1: never proved. */
+    int64_t probe_ms;  /**< When the group's offsets named `probe_sequence`; -1: no probe. */
+    uint64_t probe_sequence;
+} leat__copy;
+
+leat_error *leat__copies_new(leat_node *node);
+void leat__copies_free(leat_node *node);
+
+/** Whether the copy's partition exists in one of its sub-topology's inputs. */
+bool leat__copy_reads(const leat_node *node, const leat__copy *copy, size_t input);
+
+/** That input's topic and partition. */
+leat__place leat__copy_place(const leat_node *node, const leat__copy *copy, size_t input);
+
+void leat__copy_saw_end(leat__copy *copy, size_t input, int64_t end);
+
+/** Lends the state to a thread that does not own it; NULL if there is none. These take the lock. */
+leat__state *leat__copy_pin(leat_node *node, leat__copy *copy);
+void leat__copy_unpin(leat_node *node, leat__copy *copy);
+
+/** Takes `error`, logs it, and stops the task (or, as the error demands, the node). Takes the lock.
+ */
+void leat__copy_park(leat_node *node, leat__copy *copy, leat_error *error);
+
+/** Reads which stores are scattered from a copy's committed progress. */
+void leat__copy_note_scattered(leat_node *node, leat__state *state);
+
+/* With the lock held. */
+
+/** Whether the plan wants it processed here. */
+bool leat__copy_runnable(const leat_node *node, const leat__copy *copy);
+
+/** Counts a probe as proof once the copy has reached `sequence`. */
+void leat__copy_reached(leat__copy *copy, uint64_t sequence);
+
+#endif

@@ -1,0 +1,44 @@
+/** The thread that holds every copy that no lane does. It opens and closes copies, applies their
+ *  changelogs, and hands a granted one to a lane once it is restored. Restoring and standing by are
+ *  the same work, so a change of plan never begins a restore again. */
+#ifndef LEAT_RUNTIME_FOLLOWER_H
+#define LEAT_RUNTIME_FOLLOWER_H
+
+#include "runtime/node.h"
+
+/** The follower's own notes on a copy. */
+typedef struct leat__trail {
+    leat__copy *copy;
+    leat__state *state; /**< While the follower holds it open. */
+    bool reading;
+    bool at_end;
+    bool rebuilt;       /**< It has been dropped as damaged once already. */
+    int64_t read_to;    /**< A changelog offset. */
+    int64_t current_ms; /**< When it was last at the end of the log; 0: never. */
+    int64_t closed_ms;  /**< When it was left unwanted on the disk; 0: it was not. */
+    uint64_t applied;   /**< Records, since reading began. */
+} leat__trail;
+
+typedef struct leat__follower {
+    leat_node *node;
+    leat__reader *reader;
+    leat__trail *trails; /**< By the layout's tasks. */
+    int64_t logged_ms;
+} leat__follower;
+
+/* Between follower.c, which reads, and trail.c, which opens, closes and hands over. */
+
+/** Brings a copy one step nearer to what the plan asks of it. */
+void leat__trail_tend(leat__follower *follower, leat__trail *trail, int64_t now_ms);
+
+/** Reads from `offset`, which may be LEAT__LOG_START. */
+leat_error *leat__trail_read_from(leat__follower *follower, leat__trail *trail, int64_t offset);
+
+/** Takes `error`, and stops reading. A damaged copy is dropped and restored, once; else it parks.
+ */
+void leat__trail_fail(leat__follower *follower, leat__trail *trail, leat_error *error);
+
+/** Flushes, and closes. */
+void leat__trail_close(leat__follower *follower, leat__trail *trail);
+
+#endif

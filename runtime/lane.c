@@ -1,0 +1,230 @@
+/* The lane's loop: poll, process, seal, and apply what the committer reports.
+ *
+ * One flight is out at a time, and the open epochs of all the lane's tasks share one limit in
+ * bytes. When that is reached the lane reads nothing until the flight has landed: the only
+ * back-pressure. */
+#include "runtime/lane.h"
+
+#include <inttypes.h>
+
+#define TIDY_INTERVAL_MS 50
+#define IDLE_WAIT_MS 250
+#define MEMORY_WAIT_MS 2
+
+static bool epochs_full(const leat__lane *lane)
+{
+    return lane->open_bytes >= lane->node->config.epoch_bytes;
+}
+
+static void measure(leat__lane *lane, leat__slot *slot)
+{
+    size_t bytes = leat__task_open_bytes(slot->task);
+    lane->open_bytes += bytes - slot->open_bytes;
+    slot->open_bytes = bytes;
+}
+
+static void process(leat__lane *lane, leat__slot *slot, int64_t wall_ms)
+{
+    if (slot->finishing) return;
+    if (!epochs_full(lane)) {
+        size_t room = lane->node->config.epoch_bytes - lane->open_bytes;
+        atomic_store_explicit(&lane->traced, slot->copy, memory_order_relaxed);
+        leat_error *error =
+            leat__feed_run(slot->feed, slot->task, wall_ms, slot->open_bytes + room);
+        if (error) leat__slot_finish(lane, slot, error);
+        measure(lane, slot);
+    }
+    lane->backlog |= epochs_full(lane);
+}
+
+static leat__slot *find_slot(leat__lane *lane, const leat__fetch *fetch, size_t *input)
+{
+    const leat__layout *layout = lane->node->layout;
+    for (size_t s = 0; s < layout->subtopology_count; s++) {
+        const leat__subtopology *subtopology = &layout->subtopologies[s];
+        for (*input = 0; *input < subtopology->input_count; ++*input)
+            if (subtopology->inputs[*input] == fetch->topic)
+                return &lane->slots[subtopology->first_task + (size_t)fetch->partition];
+    }
+    return NULL;
+}
+
+static leat_error *queue_fetch(leat__lane *lane, leat__slot *slot, size_t input,
+                               const leat__fetch *fetch, leat__loan *loan)
+{
+    const char *topic = lane->node->topic_names[fetch->topic];
+    switch (fetch->kind) {
+    case LEAT__FETCH_MESSAGES:
+        leat__copy_saw_end(slot->copy, input, fetch->messages[fetch->message_count - 1].offset + 1);
+        return leat__feed_add(slot->feed, input, fetch, loan);
+    case LEAT__FETCH_END: return leat__feed_add(slot->feed, input, fetch, loan);
+    case LEAT__FETCH_GONE: /* Starting again finds out what is missing, and what may be done. */
+        return leat_error_new(LEAT_ERR_UNAVAILABLE, "'%s' no longer has offset %" PRId64, topic,
+                              leat__task_offset(slot->task, input).offset);
+    case LEAT__FETCH_ERROR: break;
+    }
+    return leat_error_new(LEAT_ERR_KAFKA, "cannot read '%s': %s", topic, fetch->reason);
+}
+
+/* True if there may be more to do at once. */
+static bool read_input(leat__lane *lane)
+{
+    int64_t wall_ms = leat__wall_ms(lane->node);
+    if (lane->backlog) {
+        lane->backlog = false;
+        lane->turn++;
+        for (size_t i = 0; i < lane->active_count; i++)
+            process(lane, lane->active[(lane->turn + i) % lane->active_count], wall_ms);
+        return true;
+    }
+    if (!lane->source.reader) return false;
+    leat__loan *loan = NULL;
+    const leat__batch *batch = NULL;
+    leat_error *error = leat__source_poll(&lane->source, &loan, &batch);
+    if (error) leat__node_fail(lane->node, leat_error_wrap(error, "reading the input"));
+    if (!loan) return false;
+    for (size_t i = 0; i < batch->fetch_count; i++) {
+        size_t input;
+        leat__slot *slot = find_slot(lane, &batch->fetches[i], &input);
+        if (!slot || !slot->task || slot->finishing) continue;
+        if ((error = queue_fetch(lane, slot, input, &batch->fetches[i], loan)))
+            leat__slot_finish(lane, slot, error);
+        process(lane, slot, wall_ms);
+    }
+    leat__source_return(&lane->source, loan);
+    return true;
+}
+
+static void note_ends(leat__lane *lane, leat__copy *copy)
+{
+    for (size_t i = 0; i < copy->subtopology->input_count; i++)
+        if (leat__copy_reads(lane->node, copy, i))
+            leat__copy_saw_end(copy, i,
+                               lane->node->platform->reader_end(lane->source.reader,
+                                                                copy->subtopology->inputs[i],
+                                                                copy->partition));
+}
+
+/* A task's first epoch is sealed even if it is empty, to record where the task has started. */
+static bool wants_seal(const leat__slot *slot, int64_t now_ms)
+{
+    if (slot->broken) return false;
+    return leat__task_dirty(slot->task) || (!slot->finishing && now_ms >= slot->refresh_ms);
+}
+
+static void launch(leat__lane *lane, int64_t now_ms)
+{
+    leat__committer *committer = &lane->committer;
+    int64_t wall_ms = leat__wall_ms(lane->node);
+    committer->parcel_count = 0;
+    for (size_t i = 0; i < lane->active_count; i++) {
+        leat__slot *slot = lane->active[i];
+        if (!wants_seal(slot, now_ms)) continue;
+        const leat__epoch *epoch = NULL;
+        lane->traced = slot->copy;
+        leat_error *error = leat__task_seal(slot->task, wall_ms, &epoch);
+        if (error) {
+            leat__slot_break(lane, slot, error);
+            continue;
+        }
+        committer->parcels[committer->parcel_count++] =
+            (leat__parcel){.copy = slot->copy, .epoch = epoch};
+        slot->flying = true;
+        slot->refresh_ms = now_ms + lane->node->config.offsets_refresh_ms;
+        measure(lane, slot);
+        note_ends(lane, slot->copy);
+    }
+    if (committer->parcel_count == 0) return;
+    memcpy(committer->member_id, lane->member_id, sizeof committer->member_id);
+    lane->flying = true;
+    lane->launched_ms = now_ms;
+    leat__committer_launch(committer);
+}
+
+/* State is committed before the offsets are shown, so a lag of 0 means that queries see it all. */
+static void apply_commit(leat__lane *lane, leat__slot *slot, const leat__parcel *parcel)
+{
+    leat_node *node = lane->node;
+    leat__copy *copy = slot->copy;
+    leat__task_counts counts = parcel->epoch->counts;
+    bool misplaced = parcel->epoch->misplaced;
+    for (size_t i = 0; i < copy->subtopology->input_count; i++)
+        slot->committed[i] = parcel->epoch->offsets[i];
+    leat__task_commit(slot->task, parcel->last_offset + 1);
+    if (misplaced) leat__copy_note_scattered(node, slot->state);
+
+    leat__lock(node);
+    for (size_t i = 0; i < copy->subtopology->input_count; i++)
+        copy->inputs[i].next = slot->committed[i];
+    copy->counts = counts;
+    if (copy->proved_ms < lane->launched_ms) copy->proved_ms = lane->launched_ms;
+    node->fed_ms = leat__now_ms(node);
+    leat_error *mended = slot->finishing ? NULL : copy->parked;
+    if (mended) copy->parked = NULL;
+    leat__unlock(node);
+    leat_error_free(mended);
+}
+
+static void land(leat__lane *lane)
+{
+    lane->flying = false;
+    for (size_t i = 0; i < lane->committer.parcel_count; i++) {
+        const leat__parcel *parcel = &lane->committer.parcels[i];
+        leat__slot *slot = &lane->slots[parcel->copy - lane->node->copies];
+        slot->flying = false;
+        if (parcel->ending == LEAT__COMMIT_COMMITTED) {
+            apply_commit(lane, slot, parcel);
+            continue;
+        }
+        slot->lost = parcel->ending == LEAT__COMMIT_LOST;
+        leat__slot_break(lane, slot, parcel->refusal);
+    }
+}
+
+static void tidy(leat__lane *lane, int64_t now_ms)
+{
+    lane->tidy_ms = now_ms + TIDY_INTERVAL_MS;
+    for (size_t i = 0; i < lane->active_count; i++)
+        leat__state_tidy(lane->active[i]->state);
+}
+
+/* Does what there is to do, and returns how long the lane may then wait. */
+static int64_t turn(leat__lane *lane)
+{
+    leat_node *node = lane->node;
+    if (leat__worker_news(&lane->worker)) leat__lane_take_news(lane);
+    if (lane->flying && !lane->committer.flying) land(lane);
+    if (lane->retiring) leat__lane_retire(lane);
+
+    int64_t now_ms = leat__now_ms(node);
+    if (now_ms >= lane->tidy_ms || leat__storage_full(node->storage)) tidy(lane, now_ms);
+    bool no_memory = leat__storage_full(node->storage);
+    if (no_memory) leat__worker_wake(&node->flusher);
+
+    int64_t due_ms = lane->launched_ms + node->config.commit_interval_ms;
+    if (!lane->flying && (now_ms >= due_ms || lane->retiring || no_memory || epochs_full(lane)))
+        launch(lane, now_ms);
+    if (!no_memory && !epochs_full(lane) && read_input(lane)) return 0;
+
+    if (lane->retiring && !lane->flying) return 0;
+    if (no_memory) return MEMORY_WAIT_MS;
+    return lane->flying || now_ms >= due_ms ? IDLE_WAIT_MS : due_ms - now_ms;
+}
+
+void leat__lane_run(void *user)
+{
+    leat__lane *lane = user;
+    lane->thread = pthread_self();
+    while (leat__worker_wait(&lane->worker, turn(lane))) {
+    }
+
+    /* The committer may be reading the epochs until it has finished. */
+    leat__platform *platform = lane->node->platform;
+    while (lane->flying && lane->committer.flying && !lane->committer.worker.finished)
+        platform->bell_wait(platform, lane->worker.bell, TIDY_INTERVAL_MS);
+    if (lane->flying) land(lane);
+    for (size_t i = 0; i < lane->active_count; i++)
+        leat__slot_break(lane, lane->active[i], NULL);
+    leat__lane_retire(lane);
+    leat__source_close(&lane->source);
+}

@@ -1,0 +1,84 @@
+/** A lane: one thread that processes its share of a node's active tasks, with its own reader and
+ *  committer. It fills epoch n+1 while the committer sends epoch n. */
+#ifndef LEAT_RUNTIME_LANE_H
+#define LEAT_RUNTIME_LANE_H
+
+#include "runtime/committer.h"
+#include "runtime/feed.h"
+
+/** A task in a lane. */
+typedef struct leat__slot {
+    leat__copy *copy;
+    leat__state *state;
+    leat__task *task;
+    leat__feed *feed;
+    leat__offset *committed; /**< One per input. */
+    uint64_t grant;
+    size_t open_bytes;
+    int64_t refresh_ms; /**< When it seals an epoch even if nothing has changed. */
+    bool flying;
+    bool finishing;    /**< It takes no more input, commits what it has, and leaves. */
+    bool broken;       /**< It leaves with no further commit. */
+    bool lost;         /**< And its grant is released. */
+    leat_error *error; /**< What it is parked with once it has left. */
+} leat__slot;
+
+struct leat__lane {
+    leat_node *node;
+    leat__worker worker;
+    leat__committer committer;
+    size_t load; /**< How many copies it holds. Under the node's lock. */
+
+    /* For the watchdog and the crash handler. */
+    leat__trace trace;
+    _Atomic(leat__copy *) traced;
+    _Atomic(pthread_t) thread;
+    uint64_t watched_units; /**< These three are the watchdog's own. */
+    int64_t still_ms;
+    bool stuck;
+
+    /* The lane's own. */
+    leat__source source;
+    leat__slot *slots; /**< By the layout's tasks; unused where `copy` is NULL. */
+    leat__slot **active;
+    size_t active_count;
+    size_t turn; /**< Where the next pass over a backlog starts. */
+    size_t open_bytes;
+    bool backlog;  /**< Some feed holds messages that did not fit in the open epoch. */
+    bool flying;   /**< A flight has been launched and not yet landed. */
+    bool retiring; /**< Some slot is finishing or broken. */
+    int64_t launched_ms;
+    int64_t tidy_ms;
+    char member_id[LEAT__MEMBER_ID_BYTES];
+};
+
+leat_error *leat__lanes_start(leat_node *node);
+
+/** Makes them drop their tasks, committed or not. */
+void leat__lanes_stop(leat_node *node);
+
+/** Waits for every lane but one that is stuck. */
+void leat__lanes_join(leat_node *node);
+void leat__lanes_free(leat_node *node);
+void leat__lanes_wake(leat_node *node);
+
+/** Gives a restored copy to the least loaded lane. With the node's lock held. */
+void leat__lanes_give(leat_node *node, leat__copy *copy);
+
+/* Between the files of the lane, on its own thread. */
+
+void leat__lane_run(void *lane);
+
+/** Opens the tasks that the lane has been given, and marks those that must leave. */
+void leat__lane_take_news(leat__lane *lane);
+
+/** Gives back the copies of slots that have nothing left to commit. */
+void leat__lane_retire(leat__lane *lane);
+
+/** Makes a slot finish, and takes `error` (or NULL) to park it with. */
+void leat__slot_finish(leat__lane *lane, leat__slot *slot, leat_error *error);
+
+/** The same, without committing what it has. */
+void leat__slot_break(leat__lane *lane, leat__slot *slot, leat_error *error);
+
+#endif

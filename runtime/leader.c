@@ -1,0 +1,274 @@
+/* The leader's term:
+ *
+ *   1. Open the transactional id that all leaders share. That ends an earlier leader's transaction.
+ *   2. Commit a marker, and wait until this node has read it. The plan read by then is the latest.
+ *   3. Plan from a Stable listing of the group and its members' statuses, for as long as it leads.
+ *
+ * Plans are committed under the rules of commit.h. On any doubt the term ends and a new one begins
+ * at step 1, so plans form one chain even while two nodes believe that they lead. Nodes report
+ * again when they read a marker, so no status from before the term is needed. */
+#include "runtime/commit.h"
+#include "runtime/planner.h"
+#include "runtime/roster.h"
+#include "runtime/stamp.h"
+#include "runtime/tail.h"
+#include <inttypes.h>
+
+#define TICK_MS 25
+#define RETRY_MS 50
+#define LISTING_INTERVAL_MS 3000
+#define MARKER_WAIT_MS 10000
+#define SILENCE_MS 2000 /* How long a plan waits for a member's first status. */
+
+typedef struct term {
+    leat_node *node;
+    leat__identity identity;
+    leat__writer *writer;
+    leat__tail statuses;
+    leat__roster roster;
+    leat__plan *plan;
+    int32_t listed_generation;
+    int64_t listed_ms;
+    int64_t complete_by_ms;
+    int64_t waiting_since_ms; /* 0 unless the plan is waiting for missing nodes. */
+    bool wait_over;
+} term;
+
+static bool leading(const leat_node *node)
+{
+    return node->leads && !node->leader.stopping;
+}
+
+static leat_error *commit_record(term *current, leat_bytes key, const leat_buf *value)
+{
+    leat_node *node = current->node;
+    leat__platform *platform = node->platform;
+    leat__writer *writer = current->writer;
+    if (value->failed) return leat_error_no_memory();
+    leat__output output = {
+        {key, leat_buf_bytes(value), leat__wall_ms(node), NULL, 0}, node->layout->plan, 0};
+    leat__place place = {.topic = node->topic_names[node->layout->plan]};
+    leat__stamp_write((leat__stamp){0}, &place);
+
+    leat__identity identity;
+    platform->member_identity(node->member, &identity);
+    if (leat__commit_membership(&identity, current->identity.member_id) != LEAT__DONE)
+        return leat_error_new(LEAT_ERR_UNAVAILABLE, "the group is changing");
+    leat__outcome outcome = platform->writer_begin(writer);
+    if (outcome == LEAT__DONE)
+        outcome = platform->writer_send_offsets(writer, &identity, &place, 1);
+    if (outcome == LEAT__DONE) outcome = platform->writer_send(writer, &output, 1, NULL);
+    bool ending = outcome == LEAT__DONE;
+    if (ending) outcome = platform->writer_commit(writer);
+    if (outcome == LEAT__DONE) return NULL;
+
+    int32_t topic, partition;
+    leat_error *error =
+        leat_error_new(outcome == LEAT__REFUSED ? LEAT_ERR_KAFKA : LEAT_ERR_UNAVAILABLE, "%s",
+                       platform->writer_failure(writer, &topic, &partition));
+    if (!ending) platform->writer_abort(writer);
+    platform->writer_close(writer); /* It may still point into `value`. */
+    current->writer = NULL;
+    return error;
+}
+
+static leat_error *commit_marker(term *current, uint64_t token)
+{
+    Leat__Control control = LEAT__CONTROL__INIT;
+    control.body_case = LEAT__CONTROL__BODY_MARKER;
+    control.marker = token;
+    leat_buf value = {0};
+    leat__control_encode(&control, &value);
+    leat_error *error = commit_record(current, LEAT_LITERAL("marker"), &value);
+    leat_buf_free(&value);
+    return error;
+}
+
+static leat_error *await_marker(term *current, uint64_t token)
+{
+    leat_node *node = current->node;
+    int64_t until_ms = leat__now_ms(node) + MARKER_WAIT_MS;
+    while (leading(node) && leat__now_ms(node) < until_ms) {
+        leat__lock(node);
+        bool read = node->marker == token;
+        if (read) current->plan = leat__plan_retain(node->plan);
+        leat__unlock(node);
+        if (read) return NULL;
+        leat__worker_wait(&node->leader, TICK_MS);
+    }
+    return leat_error_new(LEAT_ERR_UNAVAILABLE, "its marker did not come back");
+}
+
+static leat_error *open_writer(term *current)
+{
+    leat_node *node = current->node;
+    leat_buf id = {0};
+    leat_buf_printf(&id, "%s-leat-leader", node->layout->application);
+    leat__writer_options options = {id.data, node->topic_names, node->layout->topic_count,
+                                    node->batch_bytes};
+    leat_error *error =
+        id.failed ? leat_error_no_memory()
+                  : node->platform->writer_open(node->platform, &options, &current->writer);
+    leat_buf_free(&id);
+    return error;
+}
+
+static leat_error *begin_term(term *current)
+{
+    leat_node *node = current->node;
+    leat__platform *platform = node->platform;
+    platform->member_identity(node->member, &current->identity);
+    if (current->identity.generation <= 0)
+        return leat_error_new(LEAT_ERR_UNAVAILABLE, "the group is changing");
+
+    uint64_t token = platform->random(platform) | 1;
+    leat__place end = {.topic = node->topic_names[node->layout->status]};
+    leat_error *error = platform->list_offsets(platform, LEAT__HIGH_WATERMARK, &end, 1);
+    if (!error)
+        error = leat__tail_open(node, node->layout->status, end.offset, node->leader.bell,
+                                &current->statuses);
+    if (!error) error = open_writer(current);
+    if (!error) error = commit_marker(current, token);
+    return error ? error : await_marker(current, token);
+}
+
+/* False until the term has a Stable listing. */
+static bool list_members(term *current, int64_t now_ms)
+{
+    leat_node *node = current->node;
+    leat__identity identity;
+    node->platform->member_identity(node->member, &identity);
+    bool regrouped = identity.generation != current->listed_generation;
+    if (!regrouped && current->listed_ms && now_ms - current->listed_ms < LISTING_INTERVAL_MS)
+        return true;
+
+    leat_arena arena = {0};
+    leat__listing listing = {0};
+    leat_error *error = node->platform->describe_group(node->platform, &arena, &listing);
+    if (!error && listing.stable) error = leat__roster_list(&current->roster, &listing);
+    if (!error && listing.stable) {
+        current->listed_generation = identity.generation;
+        current->listed_ms = now_ms;
+        if (regrouped || !current->complete_by_ms) current->complete_by_ms = now_ms + SILENCE_MS;
+    }
+    leat__arena_release(&arena);
+    leat__node_setback(node, error, "listing the group", &current->statuses.logged_ms);
+    /* A rebalance can last a session timeout. Moves among those listed before it go on. */
+    return current->listed_ms != 0;
+}
+
+static const char **list_fenced(leat_node *node, leat_arena *arena, size_t *count)
+{
+    leat__lock(node);
+    leat_bytes text = leat_arena_copy(arena, leat_buf_bytes(&node->fenced));
+    leat__unlock(node);
+    const char **ids = leat__arena_array(arena, text.size / 2 + 1, sizeof *ids);
+    for (size_t at = 0; ids && text.data && at < text.size; at += strlen(ids[(*count)++]) + 1)
+        ids[*count] = (const char *)text.data + at;
+    return ids;
+}
+
+static leat_error *publish(term *current, const Leat__Plan *next, leat_arena *arena)
+{
+    leat_buf value = leat_arena_buf(arena);
+    Leat__Control *control = NULL;
+    leat__plan *kept = NULL;
+    leat_error *error = leat__plan_encode(next, &value);
+    if (!error) error = leat__control_decode(leat_buf_bytes(&value), arena, &control);
+    if (!error) error = leat__plan_decode(control->plan, &kept);
+    if (!error) error = commit_record(current, LEAT_LITERAL("plan"), &value);
+    if (error) {
+        leat__plan_release(kept);
+        return error;
+    }
+    leat__log_printf(&current->node->log, LEAT_LOG_DEBUG, "plan %" PRIu64 ", for %zu nodes",
+                     next->version, next->n_nodes);
+    leat__plan_release(current->plan);
+    current->plan = kept;
+    current->roster.changed = true; /* A plan may lead to another with nothing new heard. */
+    return NULL;
+}
+
+static leat_error *make_plan(term *current)
+{
+    leat_node *node = current->node;
+    leat_arena arena = {0};
+    leat__planning planning = {
+        .previous = current->plan ? current->plan->body : NULL,
+        .leader = current->identity.member_id,
+        .standby_replicas = node->config.standby_replicas,
+        .wait_over = current->wait_over,
+    };
+    planning.members = leat__roster_candidates(&current->roster, &arena, &planning.member_count);
+    planning.fenced = list_fenced(node, &arena, &planning.fenced_count);
+    current->roster.changed = false;
+    Leat__Plan *next = NULL;
+    leat_error *error =
+        arena.failed ? leat_error_no_memory() : leat__plan_next(&planning, &arena, &next);
+    if (!error && next) error = publish(current, next, &arena);
+    leat__arena_release(&arena);
+    return error;
+}
+
+static void watch_wait(term *current, int64_t now_ms)
+{
+    bool waiting = current->plan && current->plan->body->waiting;
+    if (waiting && !current->waiting_since_ms) {
+        current->waiting_since_ms = now_ms;
+        leat__log_printf(&current->node->log, LEAT_LOG_INFO,
+                         "many nodes are missing; tasks with no other copy wait %" PRId64
+                         " ms (return.wait.ms) for them",
+                         current->node->config.return_wait_ms);
+    }
+    if (!waiting) current->waiting_since_ms = 0;
+    bool over =
+        waiting && now_ms - current->waiting_since_ms >= current->node->config.return_wait_ms;
+    current->roster.changed |= over != current->wait_over;
+    current->wait_over = over;
+}
+
+static leat_error *take_status(const Leat__Control *control, leat_bytes bytes, void *user)
+{
+    term *current = user;
+    if (control->body_case != LEAT__CONTROL__BODY_STATUS || !control->status->node) return NULL;
+    return leat__roster_hear(&current->roster, control->status->node->member_id, bytes);
+}
+
+static leat_error *serve_term(term *current)
+{
+    leat_node *node = current->node;
+    leat__log_printf(&node->log, LEAT_LOG_INFO, "this node leads the cluster");
+    leat_error *error = NULL;
+    while (leading(node) && !error) {
+        int64_t now_ms = leat__now_ms(node);
+        bool listed = list_members(current, now_ms);
+        error = leat__tail_read(&current->statuses, take_status, current);
+        current->roster.changed |= leat__worker_news(&node->leader);
+        watch_wait(current, now_ms);
+        bool heard = leat__roster_complete(&current->roster) || now_ms >= current->complete_by_ms;
+        if (!error && listed && heard && current->roster.changed)
+            error = make_plan(current);
+        else
+            leat__worker_wait(&node->leader, TICK_MS);
+    }
+    return error;
+}
+
+void leat__leader_run(void *user)
+{
+    leat_node *node = user;
+    int64_t logged_ms = 0;
+    do {
+        while (leading(node)) {
+            term current = {.node = node};
+            leat_error *error = begin_term(&current);
+            if (!error) error = serve_term(&current);
+            node->platform->writer_close(current.writer);
+            leat__tail_close(&current.statuses);
+            leat__roster_free(&current.roster);
+            leat__plan_release(current.plan);
+            if (leat__node_setback(node, error, "leading the cluster", &logged_ms))
+                leat__worker_sleep(&node->leader, RETRY_MS);
+        }
+    } while (leat__worker_wait(&node->leader, 60000));
+}

@@ -1,0 +1,115 @@
+/** A node's threads, and what they share.
+ *
+ *  control    the caller of leat_node_run(): membership, the plan, status, the watchdog
+ *  leader     plans, while this node holds the plan topic's partition
+ *  surveyor   asks Kafka where granted tasks stand, and how fresh copies are
+ *  follower   restores copies, and keeps standbys warm
+ *  lanes      process records; each has a committer
+ *  flusher    writes committed state to the disk
+ *  janitor    fences dead members, purges repartition topics, notices changed topics
+ *
+ *  They meet only in the fields under `lock`, which is never held across a wait or taken per
+ * record. */
+#ifndef LEAT_RUNTIME_NODE_H
+#define LEAT_RUNTIME_NODE_H
+
+#include "runtime/config.h"
+#include "runtime/copy.h"
+#include "runtime/plan.h"
+#include "runtime/worker.h"
+#include <pthread.h>
+
+struct leat_node {
+    /* Constant once the node is ready. */
+    const leat_settings *settings;
+    leat__config config;
+    leat__log log;
+    leat__platform *platform;
+    leat__storage *storage;
+    struct leat__folder *folder;
+    leat__layout *layout;
+    leat_arena arena;
+    const char *name;
+    const char *url;
+    const char *address;
+    const char **topic_names;
+    size_t batch_bytes; /**< What every topic that the node writes to will take. */
+    Leat__Shape **shapes;
+    leat__copy *copies; /**< By the layout's tasks. */
+    leat__member *member;
+    leat__lane *lanes;
+    leat__worker control, leader, surveyor, follower, flusher, janitor;
+
+    atomic_bool ready;      /**< The topics exist, the layout is resolved, and `copies` is there. */
+    atomic_bool *scattered; /**< By store: a copy here holds keys that belong elsewhere. */
+    atomic_bool ran;
+    atomic_bool leads;
+    atomic_bool draining;
+    atomic_bool stuck; /**< A callback has not returned in time. */
+    atomic_int stop_requests;
+    _Atomic(leat__lane *) crashed_lane;
+    atomic_int crash_signal;
+    atomic_bool crash_reported;
+
+    pthread_mutex_t lock;
+    char member_id[LEAT__MEMBER_ID_BYTES]; /**< That the copies' grants were made to. */
+    leat__plan *plan;                      /**< The one that the copies' grants come from. */
+    uint64_t marker;                       /**< The last leader's marker on the plan topic. */
+    leat_buf fenced;   /**< Dead members that this node has fenced, each ending with a NUL. */
+    bool stock_taken;  /**< Every copy on the disk has been opened, or has failed to. */
+    bool leaving;      /**< Lanes commit and give their tasks back. */
+    int64_t fed_ms;    /**< When a lane last committed. */
+    int64_t probed_ms; /**< When the surveyor last asked for the ends of the inputs. */
+    leat_error *failure;
+};
+
+/** What leat_node_new() makes from the settings, and what a simulation gives instead. */
+typedef struct leat__node_parts {
+    leat__platform *platform; /**< The node closes it, even if it cannot be made. */
+    const leat__disks *disks;
+    const char *folder;
+    const char *name;
+    leat__log log;
+} leat__node_parts;
+
+leat_error *leat__node_assemble(leat_topology *topology, const leat_settings *settings,
+                                const leat__node_parts *parts, leat_node **out);
+
+/** Takes `error`, and makes leat_node_run() end with it, unless another came first. */
+void leat__node_fail(leat_node *node, leat_error *error);
+
+/** Takes `error`, from something that will be tried again. Logs it unless Kafka is merely out of
+ *  reach or `*logged_ms` is recent. True if there was one. */
+bool leat__node_setback(leat_node *node, leat_error *error, const char *doing, int64_t *logged_ms);
+
+/** The current plan or NULL, to be released. */
+leat__plan *leat__node_plan(leat_node *node);
+
+static inline int64_t leat__now_ms(const leat_node *node)
+{
+    return node->platform->now_ms(node->platform);
+}
+
+static inline int64_t leat__wall_ms(const leat_node *node)
+{
+    return node->platform->wall_ms(node->platform);
+}
+
+static inline void leat__lock(leat_node *node)
+{
+    pthread_mutex_lock(&node->lock);
+}
+
+static inline void leat__unlock(leat_node *node)
+{
+    pthread_mutex_unlock(&node->lock);
+}
+
+/* The threads' bodies. Each takes the node. */
+void leat__leader_run(void *node);
+void leat__surveyor_run(void *node);
+void leat__follower_run(void *node);
+void leat__flusher_run(void *node);
+void leat__janitor_run(void *node);
+
+#endif

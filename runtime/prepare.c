@@ -1,0 +1,110 @@
+/* What a node does before it joins the group. It compares its topology with the plan before it
+ * makes any other topic, so a build that does not fit disturbs nothing and can never lead. */
+#include "runtime/control.h"
+
+#include "runtime/shape.h"
+#include "runtime/topics.h"
+
+#define RETRY_MS 200
+
+typedef leat_error *stage(leat__control *control);
+
+static bool stopped(const leat_node *node)
+{
+    return node->stop_requests > 0;
+}
+
+static leat_error *describe_topics(leat__control *control)
+{
+    leat_error *error = leat__topics_describe(control->node);
+    return error ? error : leat__layout_resolve(control->node->layout);
+}
+
+static leat_error *make_shapes(leat_node *node)
+{
+    node->shapes = leat__shapes_of(node->layout, &node->arena);
+    return node->shapes ? NULL : leat_error_no_memory();
+}
+
+static leat_error *open_plans(leat__control *control)
+{
+    leat_node *node = control->node;
+    leat_error *error = leat__topics_ensure(node, node->layout->plan);
+    if (!error) error = leat__copies_new(node);
+    if (error) return error;
+    return leat__tail_open(node, node->layout->plan, LEAT__LOG_START, node->control.bell,
+                           &control->plans);
+}
+
+static leat_error *read_plans(leat__control *control)
+{
+    leat_error *error = NULL;
+    while (!error && !control->plans.reached_end && !stopped(control->node)) {
+        error = leat__control_read_plans(control);
+        if (!control->plans.reached_end) leat__worker_wait(&control->node->control, RETRY_MS);
+    }
+    return error;
+}
+
+/* Nodes that start together make topics and plans meanwhile, so the topics are looked at again. */
+static leat_error *check_plan(leat__control *control)
+{
+    leat_node *node = control->node;
+    if (!control->plan) return NULL;
+    leat_error *error = describe_topics(control);
+    if (!error) error = make_shapes(node);
+    if (error) return error;
+    return leat__shapes_check(control->plan->body->shapes, control->plan->body->n_shapes,
+                              node->shapes, node->layout->subtopology_count);
+}
+
+static leat_error *ensure_topics(leat__control *control)
+{
+    leat_node *node = control->node;
+    size_t count = node->layout->topic_count;
+    node->batch_bytes = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        const leat__topic *topic = &node->layout->topics[i];
+        leat_error *error = leat__topics_ensure(node, (int32_t)i);
+        if (error) return error;
+        bool written = topic->written || topic->kind != LEAT__TOPIC_SOURCE;
+        if (written && topic->max_record_bytes < node->batch_bytes)
+            node->batch_bytes = topic->max_record_bytes;
+    }
+    return make_shapes(node);
+}
+
+static leat_error *join_group(leat__control *control)
+{
+    leat_node *node = control->node;
+    return node->platform->member_open(node->platform, node->topic_names[node->layout->plan],
+                                       &node->member);
+}
+
+/* The platform says when Kafka is out of reach; a missing input is said here, once. */
+static leat_error *persist(leat__control *control, stage *run)
+{
+    leat_node *node = control->node;
+    bool told = false;
+    while (!stopped(node)) {
+        leat_error *error = run(control);
+        bool missing = leat_error_get_code(error) == LEAT_ERR_NOT_FOUND;
+        if (!missing && !leat_error_retriable(error)) return error;
+        leat__log_printf(&node->log, missing && !told ? LEAT_LOG_WARNING : LEAT_LOG_DEBUG,
+                         "waiting: %s", leat_error_message(error));
+        told |= missing;
+        leat_error_free(error);
+        leat__worker_wait(&node->control, RETRY_MS);
+    }
+    return NULL;
+}
+
+leat_error *leat__control_prepare(leat__control *control)
+{
+    static stage *const stages[] = {describe_topics, open_plans,    read_plans,
+                                    check_plan,      ensure_topics, join_group};
+    leat_error *error = NULL;
+    for (size_t i = 0; i < sizeof stages / sizeof *stages && !error; i++)
+        error = persist(control, stages[i]);
+    return error;
+}

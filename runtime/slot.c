@@ -1,0 +1,140 @@
+/* How tasks enter and leave a lane. */
+#include "runtime/deaths.h"
+#include "runtime/lane.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void leat__slot_finish(leat__lane *lane, leat__slot *slot, leat_error *error)
+{
+    slot->finishing = lane->retiring = true;
+    if (slot->error)
+        leat_error_free(error);
+    else
+        slot->error = error;
+}
+
+void leat__slot_break(leat__lane *lane, leat__slot *slot, leat_error *error)
+{
+    slot->broken = true;
+    leat__slot_finish(lane, slot, error);
+}
+
+static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *arena)
+{
+    leat_node *node = lane->node;
+    leat__copy *copy = slot->copy;
+    const leat__subtopology *subtopology = copy->subtopology;
+    leat__offset *start = calloc(subtopology->input_count, sizeof *start);
+    if (!start) return leat_error_no_memory();
+    slot->committed = start;
+    leat__task_options options = {
+        .layout = node->layout,
+        .settings = node->settings,
+        .subtopology = (size_t)(subtopology - node->layout->subtopologies),
+        .partition = copy->partition,
+        .state = slot->state,
+        .start = start,
+        .grant = slot->grant,
+        .wall_ms = leat__wall_ms(node),
+        .trace = &lane->trace,
+        .log = node->log,
+    };
+    leat__lock(node);
+    for (size_t i = 0; i < subtopology->input_count; i++)
+        start[i] = copy->inputs[i].next;
+    leat_error *error = leat__deaths_poisons(node, copy, arena, &options);
+    leat__unlock(node);
+
+    if (!error && !lane->source.reader)
+        error = node->platform->reader_open(node->platform, node->config.prefetch_bytes,
+                                            lane->worker.bell, &lane->source.reader);
+    if (!error)
+        error = leat__feed_open(&lane->source, node->layout, subtopology, copy->partition, start,
+                                &slot->feed);
+    lane->traced = copy;
+    return error ? error : leat__task_open(&options, &slot->task);
+}
+
+/* The member id is read together with the grants, so every slot that is not broken was granted to
+ * `lane->member_id`. */
+static void read_grants(leat__lane *lane)
+{
+    leat_node *node = lane->node;
+    leat__lock(node);
+    memcpy(lane->member_id, node->member_id, sizeof lane->member_id);
+    for (size_t i = 0; i < node->layout->task_count; i++) {
+        leat__copy *copy = &node->copies[i];
+        leat__slot *slot = &lane->slots[i];
+        if (copy->lane != lane) continue;
+        if (!slot->copy) {
+            *slot = (leat__slot){.copy = copy, .state = copy->state, .grant = copy->running};
+            lane->active[lane->active_count++] = slot;
+        }
+        if (copy->grant != slot->grant)
+            leat__slot_break(lane, slot, NULL);
+        else if (!leat__copy_runnable(node, copy))
+            leat__slot_finish(lane, slot, NULL);
+    }
+    leat__unlock(node);
+}
+
+void leat__lane_take_news(leat__lane *lane)
+{
+    size_t known = lane->active_count;
+    read_grants(lane);
+    for (size_t i = known; i < lane->active_count; i++) {
+        leat__slot *slot = lane->active[i];
+        leat_arena arena = {0};
+        leat_error *error = slot->finishing ? NULL : open_slot(lane, slot, &arena);
+        leat__arena_release(&arena);
+        if (!slot->task)
+            leat__slot_break(lane, slot, error);
+        else
+            leat__log_printf(&lane->node->log, LEAT_LOG_INFO,
+                             "task %s is active, after epoch %" PRIu64, slot->copy->name,
+                             leat__state_position(slot->state, NULL).sequence);
+    }
+}
+
+static void give_back(leat__lane *lane, leat__slot *slot)
+{
+    leat_node *node = lane->node;
+    leat__copy *copy = slot->copy;
+    lane->traced = copy;
+    lane->open_bytes -= slot->open_bytes;
+    leat__feed_close(slot->feed);
+    free(slot->committed);
+    if (slot->task) leat__task_close(slot->task);
+    if (slot->error)
+        leat__copy_park(node, copy, slot->error);
+    else if (slot->task)
+        leat__log_printf(&node->log, LEAT_LOG_INFO, "task %s is %s", copy->name,
+                         slot->broken ? "no longer ours" : "committed and released");
+
+    leat__lock(node);
+    if (slot->lost && copy->grant == slot->grant) copy->released = slot->grant;
+    if (!slot->error) copy->running = 0;
+    copy->lane = NULL;
+    lane->load--;
+    leat__unlock(node);
+    *slot = (leat__slot){0};
+    leat__worker_wake(&node->follower);
+    leat__worker_wake(&node->control);
+}
+
+void leat__lane_retire(leat__lane *lane)
+{
+    size_t kept = 0;
+    lane->retiring = false;
+    for (size_t i = 0; i < lane->active_count; i++) {
+        leat__slot *slot = lane->active[i];
+        if (slot->finishing && !slot->flying && (slot->broken || !leat__task_dirty(slot->task))) {
+            give_back(lane, slot);
+            continue;
+        }
+        lane->retiring |= slot->finishing;
+        lane->active[kept++] = slot;
+    }
+    lane->active_count = kept;
+}

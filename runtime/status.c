@@ -1,0 +1,92 @@
+#include "runtime/status.h"
+
+#define INTERVAL_MS 10000
+
+static void mark_scattered(leat_node *node)
+{
+    for (size_t i = 0; i < node->layout->store_count; i++) {
+        if (!node->scattered[i]) continue;
+        Leat__Shape *shape = node->shapes[node->layout->stores[i].subtopology];
+        for (size_t s = 0; s < shape->n_stores; s++)
+            if (strcmp(shape->stores[s]->name, node->layout->stores[i].name) == 0)
+                shape->stores[s]->scattered = true;
+    }
+}
+
+static void list_copies(leat_node *node, Leat__Status *status, Leat__CopyStatus *room)
+{
+    for (size_t i = 0; i < node->layout->task_count; i++) {
+        const leat__copy *copy = &node->copies[i];
+        if (!copy->state && !copy->sequence && !copy->grant) continue;
+        Leat__CopyStatus *entry = &room[status->n_copies];
+        leat__copy_status__init(entry);
+        entry->shape = (uint32_t)(copy->subtopology - node->layout->subtopologies);
+        entry->partition = (uint32_t)copy->partition;
+        entry->sequence =
+            copy->state ? leat__state_position(copy->state, NULL).sequence : copy->sequence;
+        entry->warm = copy->warm;
+        entry->running = copy->running;
+        entry->released = copy->released;
+        status->copies[status->n_copies++] = entry;
+    }
+}
+
+/* False while there is nothing to say yet. */
+static bool gather(leat_node *node, Leat__Status *status, leat_arena *arena)
+{
+    size_t tasks = node->layout->task_count;
+    Leat__CopyStatus *room = leat__arena_array(arena, tasks, sizeof *room);
+    status->copies = leat__arena_array(arena, tasks, sizeof(Leat__CopyStatus *));
+    if (arena->failed) return false;
+    mark_scattered(node);
+    status->shapes = node->shapes;
+    status->n_shapes = node->layout->subtopology_count;
+    Leat__Member *self = status->node;
+    self->member_id = node->member_id; /* Only this thread writes it. */
+    self->name = (char *)node->name;
+    self->url = (char *)node->url;
+    self->address = (char *)node->address;
+    self->rack = (char *)node->config.rack;
+    self->capacity = node->config.capacity;
+    self->lanes = node->config.lanes;
+
+    leat__lock(node);
+    bool ready = node->stock_taken && node->member_id[0];
+    self->draining = node->draining || node->stop_requests > 0 || node->leaving;
+    status->plan_version = node->plan ? node->plan->body->version : 0;
+    if (ready) list_copies(node, status, room);
+    leat__unlock(node);
+    return ready;
+}
+
+void leat__status_report(leat_node *node, leat__reporter *reporter)
+{
+    leat_arena arena = {0};
+    Leat__Member self = LEAT__MEMBER__INIT;
+    Leat__Status status = LEAT__STATUS__INIT;
+    Leat__Control control = LEAT__CONTROL__INIT;
+    status.node = &self;
+    control.body_case = LEAT__CONTROL__BODY_STATUS;
+    control.status = &status;
+    if (!gather(node, &status, &arena)) goto done;
+
+    leat_buf whole = leat_arena_buf(&arena), steady = leat_arena_buf(&arena);
+    leat__control_encode(&control, &whole);
+    status.plan_version = 0;
+    for (size_t i = 0; i < status.n_copies; i++)
+        status.copies[i]->sequence = status.copies[i]->sequence > 0;
+    leat__control_encode(&control, &steady);
+    int64_t now_ms = leat__now_ms(node);
+    bool same = leat_bytes_equal(leat_buf_bytes(&steady), leat_buf_bytes(&reporter->last));
+    if (arena.failed || (same && now_ms < reporter->due_ms)) goto done;
+
+    leat_error *error =
+        node->platform->publish(node->platform, node->topic_names[node->layout->status],
+                                leat_text(self.member_id), leat_buf_bytes(&whole));
+    leat_buf_clear(&reporter->last); /* After a failure the leader may hold either status. */
+    if (leat__node_setback(node, error, "reporting to the leader", &reporter->logged_ms)) goto done;
+    leat_buf_append(&reporter->last, leat_buf_bytes(&steady));
+    reporter->due_ms = now_ms + INTERVAL_MS;
+done:
+    leat__arena_release(&arena);
+}

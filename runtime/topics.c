@@ -1,0 +1,185 @@
+#include "runtime/topics.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Only leat knows what is still needed in these, so Kafka must delete nothing by itself. */
+#define KEEP_ALL "cleanup.policy=delete", "retention.ms=-1", "retention.bytes=-1"
+#define SMALL_SEGMENTS "segment.bytes=67108864"
+/* A record too large for its sink must still fit here. It is last, so that it can be left out. */
+#define LARGE_RECORDS "max.message.bytes=67108864"
+
+#define CONFIG_MOST 8
+
+static const char *const *config_for(const leat__topic *topic)
+{
+    static const char *const none[] = {NULL};
+    static const char *const changelog[] = {KEEP_ALL, SMALL_SEGMENTS, NULL};
+    static const char *const carrier[] = {KEEP_ALL, SMALL_SEGMENTS, LARGE_RECORDS, NULL};
+    static const char *const plan[] = {"cleanup.policy=compact", "segment.bytes=4194304",
+                                       "segment.ms=600000", NULL};
+    static const char *const status[] = {"cleanup.policy=delete", "retention.ms=600000",
+                                         "segment.ms=600000", NULL};
+    switch (topic->kind) {
+    case LEAT__TOPIC_CHANGELOG: return changelog;
+    case LEAT__TOPIC_REPARTITION:
+    case LEAT__TOPIC_DEAD_LETTERS: return carrier;
+    case LEAT__TOPIC_PLAN: return plan;
+    case LEAT__TOPIC_STATUS: return status;
+    case LEAT__TOPIC_SOURCE:
+    case LEAT__TOPIC_SINK: break;
+    }
+    return topic->config ? topic->config : none;
+}
+
+static bool holds_state(const leat__topic *topic)
+{
+    return topic->kind == LEAT__TOPIC_CHANGELOG || topic->kind == LEAT__TOPIC_REPARTITION;
+}
+
+static bool exists(const leat__topic *topic)
+{
+    return !leat__topic_id_equal(topic->id, (leat__topic_id){{0}});
+}
+
+leat_error *leat__topics_describe(leat_node *node)
+{
+    for (size_t i = 0; i < node->layout->topic_count; i++) {
+        leat__topic *topic = &node->layout->topics[i];
+        leat__topic_info info = {0};
+        leat_error *error = node->platform->describe_topic(node->platform, topic->name, &info);
+        if (error) return leat_error_wrap(error, "looking for topic '%s'", topic->name);
+        if (info.partitions == 0 && topic->kind == LEAT__TOPIC_SOURCE)
+            return leat_error_fix(
+                leat_error_new(LEAT_ERR_NOT_FOUND, "the input topic '%s' does not exist",
+                               topic->name),
+                "create it, or check bootstrap.servers; the node starts work once it is there");
+        if (info.partitions == 0) continue;
+        topic->partitions = info.partitions;
+        topic->id = info.id;
+    }
+    return NULL;
+}
+
+/* Hosted Kafka caps the record size that a topic may ask for; the broker's own is then used. */
+static leat_error *create_with_config(leat__platform *platform, const leat__topic *topic)
+{
+    const char *const *config = config_for(topic);
+    leat_error *error = platform->create_topic(platform, topic->name, topic->partitions, config);
+    if (!error || leat_error_retriable(error) || topic->kind == LEAT__TOPIC_SINK) return error;
+
+    const char *modest[CONFIG_MOST] = {0};
+    size_t count = 0;
+    for (; config[count] && strcmp(config[count], LARGE_RECORDS) != 0; count++)
+        modest[count] = config[count];
+    if (!config[count]) return error;
+    leat_error_free(error);
+    return platform->create_topic(platform, topic->name, topic->partitions, modest);
+}
+
+static leat_error *create(leat_node *node, leat__topic *topic)
+{
+    leat__topic_info info = {0};
+    leat_error *error = create_with_config(node->platform, topic);
+    if (!error) error = node->platform->describe_topic(node->platform, topic->name, &info);
+    if (error) return error;
+    if (info.partitions == 0) return leat_error_new(LEAT_ERR_UNAVAILABLE, "it is not there yet");
+    bool count_matters = holds_state(topic) || topic->kind == LEAT__TOPIC_PLAN;
+    if (count_matters && info.partitions != topic->partitions)
+        return leat_error_fix(leat_error_new(LEAT_ERR_TOPOLOGY,
+                                             "another node made it with %" PRId32
+                                             " partitions, and this one needs %" PRId32,
+                                             info.partitions, topic->partitions),
+                              "run the same topology on every node");
+    topic->partitions = info.partitions;
+    topic->id = info.id;
+    return NULL;
+}
+
+static leat_error *check_config(leat_node *node, leat__topic *topic, leat_arena *arena)
+{
+    enum {
+        MAX_BYTES,
+        POLICY,
+        RETENTION_MS,
+        RETENTION_BYTES,
+        COUNT
+    };
+    static const char *const keys[] = {"max.message.bytes", "cleanup.policy", "retention.ms",
+                                       "retention.bytes", NULL};
+    const char *values[COUNT] = {0};
+    leat_error *error =
+        node->platform->topic_config(node->platform, topic->name, keys, arena, values);
+    if (error) return error;
+    if (values[MAX_BYTES]) topic->max_record_bytes = strtoull(values[MAX_BYTES], NULL, 10);
+
+    const char *policy = values[POLICY] ? values[POLICY] : "";
+    if (holds_state(topic) && strstr(policy, "compact"))
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_TOPOLOGY, "it is compacted, which would lose records"),
+            "set its cleanup.policy to delete");
+    bool expires = (values[RETENTION_MS] && values[RETENTION_MS][0] != '-') ||
+                   (values[RETENTION_BYTES] && values[RETENTION_BYTES][0] != '-');
+    if (expires && strstr(policy, "delete") &&
+        (holds_state(topic) || topic->kind == LEAT__TOPIC_PLAN))
+        leat__log_printf(&node->log, LEAT_LOG_WARNING,
+                         "Kafka may delete records of '%s' that are still needed. To fix: set its "
+                         "retention.ms and retention.bytes to -1",
+                         topic->name);
+    return NULL;
+}
+
+leat_error *leat__topics_ensure(leat_node *node, int32_t index)
+{
+    leat__topic *topic = &node->layout->topics[index];
+    if (topic->kind == LEAT__TOPIC_SOURCE && !topic->written) return NULL;
+    leat_arena arena = {0};
+    leat_error *error = exists(topic) ? NULL : create(node, topic);
+    if (!error) error = check_config(node, topic, &arena);
+    leat__arena_release(&arena);
+    return leat_error_wrap(error, "topic '%s'", topic->name);
+}
+
+static leat_error *check_unchanged(leat_node *node, const leat__topic *topic)
+{
+    leat__topic_info info = {0};
+    leat_error *error = node->platform->describe_topic(node->platform, topic->name, &info);
+    if (error) return error;
+    /* A broker that has only just started may not know the topic yet, or all of its partitions. */
+    if (info.partitions == 0)
+        return leat_error_new(LEAT_ERR_UNAVAILABLE, "topic '%s' is missing", topic->name);
+    if (!leat__topic_id_equal(info.id, topic->id))
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_TOPOLOGY, "topic '%s' was deleted and made again", topic->name),
+            "start the node again, and it will say what can be kept");
+    if (info.partitions <= topic->partitions) return NULL;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_TOPOLOGY,
+                       "topic '%s' has grown from %" PRId32 " to %" PRId32
+                       " partitions, which moves keys away from their state",
+                       topic->name, topic->partitions, info.partitions),
+        "copy the input to a topic that keeps each key in one partition, and read that under a new "
+        "application.id or after `leat reset`");
+}
+
+static leat_error *check_topics(leat_node *node, bool internal_too)
+{
+    leat_error *error = NULL;
+    for (size_t i = 0; i < node->layout->topic_count && !error; i++) {
+        const leat__topic *topic = &node->layout->topics[i];
+        bool internal = holds_state(topic) || topic->kind == LEAT__TOPIC_PLAN;
+        if (topic->kind == LEAT__TOPIC_SOURCE || (internal && internal_too))
+            error = check_unchanged(node, topic);
+    }
+    return error;
+}
+
+leat_error *leat__topics_check_sources(leat_node *node)
+{
+    return check_topics(node, false);
+}
+
+leat_error *leat__topics_check_all(leat_node *node)
+{
+    return check_topics(node, true);
+}

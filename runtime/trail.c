@@ -1,0 +1,266 @@
+#include "runtime/follower.h"
+
+#include "base/error.h"
+#include "runtime/lane.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A copy that falls behind stays warm this long, so that a burst does not change the plan. */
+#define WARM_MS 3000
+/* An unwanted copy stays on the disk this long, in case its task comes back. */
+#define KEEP_MS ((int64_t)10 * 60 * 1000)
+
+static const leat__topic *changelog_of(const leat_node *node, const leat__copy *copy)
+{
+    return &node->layout->topics[copy->subtopology->changelog];
+}
+
+static void stop_reading(leat__follower *follower, leat__trail *trail)
+{
+    if (trail->reading)
+        follower->node->platform->reader_unassign(
+            follower->reader, trail->copy->subtopology->changelog, trail->copy->partition);
+    if (trail->state) leat__state_discard(trail->state);
+    trail->reading = trail->at_end = false;
+}
+
+leat_error *leat__trail_read_from(leat__follower *follower, leat__trail *trail, int64_t offset)
+{
+    leat_node *node = follower->node;
+    leat__platform *platform = node->platform;
+    leat__copy *copy = trail->copy;
+    stop_reading(follower, trail);
+    leat__place place = {
+        .topic = changelog_of(node, copy)->name, .partition = copy->partition, .offset = offset};
+    leat_error *error = follower->reader
+                            ? NULL
+                            : platform->reader_open(platform, node->config.prefetch_bytes,
+                                                    node->follower.bell, &follower->reader);
+    if (!error)
+        error = platform->reader_assign(follower->reader, copy->subtopology->changelog, &place);
+    trail->reading = !error;
+    trail->read_to = offset > 0 ? offset : 0;
+    trail->applied = 0;
+    leat__lock(node);
+    copy->restoring = (leat__restoring){leat__now_ms(node), trail->read_to, trail->read_to, -1};
+    leat__unlock(node);
+    return error;
+}
+
+static void close_state(leat__follower *follower, leat__trail *trail, bool keep)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    leat__state *state = trail->state;
+    stop_reading(follower, trail);
+    trail->state = NULL;
+    trail->current_ms = 0;
+
+    leat__lock(node);
+    copy->state = NULL;
+    copy->sequence = keep && state ? leat__state_position(state, NULL).sequence : 0;
+    copy->warm = copy->restored = false;
+    copy->proved_ms = copy->probe_ms = -1;
+    while (copy->pins > 0) {
+        leat__unlock(node);
+        node->platform->bell_wait(node->platform, node->follower.bell, 1);
+        leat__lock(node);
+    }
+    leat__unlock(node);
+
+    leat_error *error = keep && state ? leat__state_flush(state) : NULL;
+    if (state) leat__state_close(state);
+    if (!keep) error = leat__storage_remove(node->storage, copy->name);
+    leat__node_setback(node, error, copy->name, &follower->logged_ms);
+}
+
+void leat__trail_close(leat__follower *follower, leat__trail *trail)
+{
+    if (trail->state) close_state(follower, trail, true);
+}
+
+static void drop(leat__follower *follower, leat__trail *trail, const char *reason)
+{
+    leat__log_printf(&follower->node->log, LEAT_LOG_WARNING,
+                     "task %s: dropping the local copy, to restore it from the changelog: %s",
+                     trail->copy->name, reason);
+    close_state(follower, trail, false);
+    leat__worker_wake(&follower->node->follower);
+}
+
+void leat__trail_fail(leat__follower *follower, leat__trail *trail, leat_error *error)
+{
+    leat_node *node = follower->node;
+    stop_reading(follower, trail);
+    if (leat_error_get_code(error) == LEAT_ERR_CORRUPT && !trail->rebuilt) {
+        trail->rebuilt = true;
+        drop(follower, trail, leat_error_message(error));
+        leat_error_free(error);
+        return;
+    }
+    leat__copy_park(node, trail->copy, error);
+}
+
+static leat_error *open_state(leat__follower *follower, leat__trail *trail)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    leat__topic_id id = changelog_of(node, copy)->id;
+    leat_error *error = leat__state_open(node->storage, copy->name, id, &trail->state);
+    if (!error &&
+        !leat__topic_id_equal(leat__state_position(trail->state, NULL).changelog_id, id)) {
+        drop(follower, trail, "it comes from an earlier changelog topic of the same name");
+        error = leat__state_open(node->storage, copy->name, id, &trail->state);
+    }
+    if (error) return error;
+    trail->closed_ms = 0;
+    leat__copy_note_scattered(node, trail->state);
+    leat__lock(node);
+    copy->state = trail->state;
+    leat__unlock(node);
+    return NULL;
+}
+
+/* Only while another node runs the task, since this could be its last copy. */
+static void remove_if_stale(leat__follower *follower, leat__trail *trail, int64_t now_ms)
+{
+    if (!trail->closed_ms || now_ms - trail->closed_ms < KEEP_MS) return;
+    leat__plan *plan = leat__node_plan(follower->node);
+    trail->closed_ms = now_ms;
+    if (plan && plan->body->settled) {
+        close_state(follower, trail, false);
+        trail->closed_ms = 0;
+    }
+    leat__plan_release(plan);
+}
+
+/* With the lock held, so that the grant cannot change between the decision and the handover. */
+static leat_error *hand_over(leat__follower *follower, leat__trail *trail, leat__position position,
+                             leat_bytes progress_bytes, leat_arena *arena)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    size_t count = copy->subtopology->input_count;
+    leat__progress progress;
+    leat__offset *offsets = leat__arena_array(arena, count, sizeof *offsets);
+    leat_error *error = arena->failed ? leat_error_no_memory()
+                                      : leat__progress_decode(progress_bytes, arena, &progress);
+    if (!error)
+        error = leat__start_offsets(copy->survey, node->config.start, position, &progress, offsets);
+    free(copy->survey);
+    copy->survey = NULL;
+    if (error) return error;
+    for (size_t i = 0; i < count; i++)
+        copy->inputs[i].next = offsets[i];
+    leat__lanes_give(node, copy);
+    trail->state = NULL;
+    return NULL;
+}
+
+static bool may_start(const leat_node *node, const leat__trail *trail)
+{
+    const leat__copy *copy = trail->copy;
+    return leat__copy_runnable(node, copy) && copy->survey &&
+           leat__start_restored(copy->survey, leat__state_position(trail->state, NULL),
+                                trail->read_to);
+}
+
+static leat_error *start(leat__follower *follower, leat__trail *trail)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    if (trail->applied > 0)
+        leat__log_printf(&node->log, LEAT_LOG_INFO,
+                         "task %s restored %" PRIu64 " changelog records", copy->name,
+                         trail->applied);
+    trail->applied = 0;
+    stop_reading(follower, trail);
+    leat__copy_note_scattered(node, trail->state);
+    leat_arena arena = {0};
+    leat_buf progress = leat_arena_buf(&arena);
+    leat__position position = leat__state_position(trail->state, &progress);
+
+    leat__lock(node);
+    leat_error *error = NULL;
+    if (may_start(node, trail))
+        error = hand_over(follower, trail, position, leat_buf_bytes(&progress), &arena);
+    leat__unlock(node);
+    leat__arena_release(&arena);
+    leat__worker_wake(&node->control);
+    return error;
+}
+
+static void note_progress(leat__follower *follower, leat__trail *trail, int64_t now_ms)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    int64_t end =
+        node->platform->reader_end(follower->reader, copy->subtopology->changelog, copy->partition);
+    /* The offset after an epoch holds the commit marker, which no reader is given. */
+    if (trail->at_end || (end >= 0 && trail->read_to + 1 >= end)) trail->current_ms = now_ms;
+    bool warm = trail->current_ms && now_ms - trail->current_ms < WARM_MS;
+
+    leat__lock(node);
+    bool changed = warm != copy->warm;
+    copy->warm = warm;
+    copy->restored |= warm;
+    copy->restoring.next = trail->read_to;
+    copy->restoring.end = copy->survey ? copy->survey->changelog.end : end;
+    leat__copy_reached(copy, leat__state_position(trail->state, NULL).sequence);
+    leat_error *mended = warm && !copy->grant ? copy->parked : NULL;
+    if (mended) copy->parked = NULL;
+    leat__unlock(node);
+    leat_error_free(mended);
+    if (changed) leat__worker_wake(&node->control);
+}
+
+static leat_error *follow(leat__follower *follower, leat__trail *trail, int64_t now_ms)
+{
+    leat_node *node = follower->node;
+    leat_error *error = trail->state ? NULL : open_state(follower, trail);
+    if (error) return error;
+    leat__lock(node);
+    bool ready = may_start(node, trail);
+    leat__unlock(node);
+    if (ready) return start(follower, trail);
+    if (!trail->reading) {
+        leat__position position = leat__state_position(trail->state, NULL);
+        error = leat__trail_read_from(follower, trail,
+                                      position.sequence ? position.next_offset : LEAT__LOG_START);
+    }
+    if (!error) note_progress(follower, trail, now_ms);
+    return error;
+}
+
+void leat__trail_tend(leat__follower *follower, leat__trail *trail, int64_t now_ms)
+{
+    leat_node *node = follower->node;
+    leat__copy *copy = trail->copy;
+    leat__lock(node);
+    bool held = copy->lane != NULL, wanted = copy->wanted;
+    bool returned = !held && copy->state && !trail->state;
+    if (returned) trail->state = copy->state;
+    leat_error *damage = NULL;
+    if (!held && copy->halted && !trail->rebuilt &&
+        leat_error_get_code(copy->parked) == LEAT_ERR_CORRUPT)
+        damage = leat__error_copy(copy->parked);
+    if (!held && copy->halted && (damage || (copy->retry_ms && now_ms >= copy->retry_ms)))
+        copy->halted = false;
+    bool halted = copy->halted;
+    bool unsurveyed = !held && !halted && !copy->survey && leat__copy_runnable(node, copy);
+    leat__unlock(node);
+    if (held) return;
+    if (returned) trail->current_ms = now_ms;
+    if (damage) leat__trail_fail(follower, trail, damage);
+    if (unsurveyed) leat__worker_ring(&node->surveyor);
+
+    if (!wanted && trail->state) {
+        leat__trail_close(follower, trail);
+        trail->closed_ms = now_ms;
+    } else if (!wanted) {
+        remove_if_stale(follower, trail, now_ms);
+    } else if (!halted) {
+        leat_error *error = follow(follower, trail, now_ms);
+        if (error) leat__trail_fail(follower, trail, error);
+    }
+}

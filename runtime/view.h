@@ -1,0 +1,68 @@
+/** A running node as queries see it. Any thread may call; nothing here waits on Kafka. */
+#ifndef LEAT_RUNTIME_VIEW_H
+#define LEAT_RUNTIME_VIEW_H
+
+#include "runtime/node.h"
+
+typedef enum leat__role {
+    LEAT__ACTIVE,
+    LEAT__STANDBY,
+    LEAT__RESTORING
+} leat__role;
+
+const char *leat__role_name(leat__role role);
+
+/** What a copy is, for an answer that was read from it. */
+typedef struct leat__standing {
+    leat__role role;
+    int64_t staleness_ms; /**< -1 if it holds no epoch and has proved nothing. */
+} leat__standing;
+
+typedef struct leat__task_view {
+    const leat__copy *copy; /**< Only its constant fields may be read. */
+    leat__standing standing;
+    bool granted;
+    uint64_t sequence;
+    leat__progress progress;
+    int64_t lag; /**< Input offsets beyond those committed; -1 if unknown. */
+    const char *parked;
+    const char *disk_error;
+    leat__task_counts counts;
+    int64_t restore_done;    /**< In changelog offsets. */
+    int64_t restore_total;   /**< -1 if unknown. */
+    int64_t restore_left_ms; /**< -1 if unknown. */
+} leat__task_view;
+
+typedef struct leat__node_view {
+    leat__plan *plan; /**< NULL before the first. The caller releases it. */
+    const char *member_id;
+    bool placed; /**< The plan names this node. */
+    bool leads;
+    bool draining;
+    /** Every task runs somewhere, every standby is warm, and this node's copies are current. */
+    bool caught_up;
+    /** Over the granted tasks. Where it is not exact it is at least 1, so 0 always means done. */
+    int64_t lag;
+    bool lag_exact;
+    leat__task_view *tasks; /**< Those with a copy or a grant here. */
+    size_t task_count;
+} leat__node_view;
+
+/** The result lives in `arena`. */
+leat_error *leat__node_view_take(leat_node *node, leat_arena *arena, leat__node_view *view);
+
+/** Reads a key from this node's copy of one partition of a store. LEAT_ERR_NOT_FOUND: it has none.
+ */
+leat_error *leat__node_read(leat_node *node, const leat__store_layout *store, int32_t partition,
+                            leat_bytes key, leat__reading *reading, leat__standing *standing);
+
+/** Whether any node has found a key of this store outside its partition. `plan` may be NULL. */
+bool leat__node_scattered(leat_node *node, const leat__plan *plan, const leat__store_layout *store);
+
+/** Before leat_node_run(): the URL that others are sent to. */
+leat_error *leat__node_advertise(leat_node *node, const char *url, bool loopback);
+
+/** Has the leader move every task off this node, or lets them come back. */
+void leat__node_drain(leat_node *node, bool draining);
+
+#endif
