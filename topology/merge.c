@@ -14,6 +14,20 @@ static inline void finish_message(leat__input *input, leat__inbox *inbox)
     inbox->next++;
 }
 
+static inline void prefetch(const leat__input *input, leat_bytes key)
+{
+    for (size_t i = 0; key.data && i < input->keyed_store_count; i++)
+        leat__store_prefetch(input->keyed_stores[i], key);
+}
+
+static inline void prefetch_packed(leat__input *input, leat_bytes pack)
+{
+    if (!input->prefetch_position) return;
+    leat_record ahead;
+    input->prefetch_position = leat__pack_read(pack, input->prefetch_position, NULL, &ahead);
+    if (input->prefetch_position) prefetch(input, ahead.key);
+}
+
 /* Leaves `pack_count` at 0 for a damaged pack. */
 static void open_pack(leat__input *input, const leat__message *message)
 {
@@ -28,6 +42,10 @@ static void open_pack(leat__input *input, const leat__message *message)
         leat_record passed;
         input->pack_position = leat__pack_read(pack, input->pack_position, NULL, &passed);
     }
+    input->prefetch_position =
+        input->keyed_store_count && input->pack_count ? input->pack_position : 0;
+    for (int i = 0; i < LEAT__PREFETCH_DISTANCE; i++)
+        prefetch_packed(input, pack);
 }
 
 /* Moves the inbox to the input's next record. False if it holds none. */
@@ -100,11 +118,21 @@ static inline leat_error *take_packed(leat__task *task, leat__input *input, leat
                        : 0;
     if (LEAT__UNLIKELY(!after)) return take_damaged_pack(task, input, inbox);
 
+    prefetch_packed(input, pack);
     leat_error *error = leat__unit_input(task, input, &record, NULL);
     if (error) return error;
     input->pack_position = after;
     if (++input->next.index == input->pack_count) finish_message(input, inbox);
     return NULL;
+}
+
+static inline leat_error *take_plain(leat__task *task, leat__input *input, leat__inbox *inbox)
+{
+    if (inbox->end - inbox->next > LEAT__PREFETCH_DISTANCE)
+        prefetch(input, inbox->next[LEAT__PREFETCH_DISTANCE].record.key);
+    leat_error *error = leat__unit_input(task, input, &inbox->next->record, NULL);
+    if (!error) finish_message(input, inbox);
+    return error;
 }
 
 static inline leat_error *take_head(leat__task *task, leat__input *input, leat__inbox *inbox)
@@ -113,12 +141,8 @@ static inline leat_error *take_head(leat__task *task, leat__input *input, leat__
     if (!input->packed || inbox->next->offset != before.offset)
         input->next = (leat__offset){inbox->next->offset, 0};
 
-    leat_error *error = NULL;
-    if (input->packed)
-        error = take_packed(task, input, inbox);
-    else if (!(error = leat__unit_input(task, input, &inbox->next->record, NULL)))
-        finish_message(input, inbox);
-
+    leat_error *error =
+        input->packed ? take_packed(task, input, inbox) : take_plain(task, input, inbox);
     if (LEAT__UNLIKELY(error)) {
         input->next = before;
         return error;

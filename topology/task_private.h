@@ -58,15 +58,22 @@ typedef struct leat__task_store {
     leat_store *handle;
 } leat__task_store;
 
+enum {
+    LEAT__PREFETCHED_STORES = 4
+};
+
 typedef struct leat__input {
     const leat__topic *topic;
     leat__offset next;
     leat__port readers;
+    leat_store *keyed_stores[LEAT__PREFETCHED_STORES]; /**< Its keys reach these unchanged. */
+    size_t keyed_store_count;
     /* For a repartition: the pack that has been checked, and where in it `next` is. */
     bool packed;
     int64_t pack_offset; /**< -1: none. */
     size_t pack_position;
     int32_t pack_count;
+    size_t prefetch_position; /**< Some records ahead of `pack_position`; 0 at the end. */
 } leat__input;
 
 /** One of the two epochs that take turns. */

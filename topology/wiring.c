@@ -151,6 +151,38 @@ static bool make_input(leat__task *task, int32_t topic, leat__input *input)
     return true;
 }
 
+static void mark_reached(const leat__task *task, const leat__port *port, bool *reached)
+{
+    for (size_t i = 0; i < port->count; i++)
+        reached[port->steps[i] - task->steps] = true;
+}
+
+static void add_keyed_store(leat__input *input, leat_store *store)
+{
+    for (size_t i = 0; i < input->keyed_store_count; i++)
+        if (input->keyed_stores[i] == store) return;
+    if (input->keyed_store_count < LEAT__PREFETCHED_STORES)
+        input->keyed_stores[input->keyed_store_count++] = store;
+}
+
+/* Only a hint hangs on this. A step that flushes is taken to forward nothing before then. */
+static void find_keyed_stores(leat__task *task, leat__input *input)
+{
+    bool *reached = leat__arena_array(&task->scratch, task->step_count, sizeof *reached);
+    if (!reached) return;
+    mark_reached(task, &input->readers, reached);
+    for (const leat__step *step = task->steps; step < task->steps + task->step_count; step++) {
+        if (!reached[step - task->steps]) continue;
+        const leat_processor *processor = &step->node->processor;
+        for (size_t i = 0; i < step->node->store_count; i++)
+            add_keyed_store(input, step->stores[i]);
+        if (processor->process && (processor->flush || !(processor->flags & LEAT_KEEPS_KEYS)))
+            continue;
+        for (size_t i = 0; i < step->port_count; i++)
+            mark_reached(task, &step->ports[i], reached);
+    }
+}
+
 static bool make_inputs(leat__task *task)
 {
     task->input_count = task->subtopology->input_count;
@@ -169,6 +201,10 @@ leat_error *leat__task_wire(leat__task *task)
     leat_error *error = bind_stores(task);
     if (error) return error;
     bool made = make_steps(task) && make_destinations(task) && make_inputs(task);
+    for (size_t i = 0; made && i < task->input_count; i++) {
+        leat_arena_reset(&task->scratch);
+        find_keyed_stores(task, &task->inputs[i]);
+    }
     leat_arena_reset(&task->scratch);
     return made ? NULL : leat_error_no_memory();
 }
