@@ -5,7 +5,7 @@
  *
  * `produce` copies each record to the same partition of OUTPUT, and commits to the group $GROUP
  * every 100 ms. As in a lane, one thread fills an epoch while another sends the one before. The
- * figures cover the input from a quarter of the way to its end. */
+ * figures cover the input from a quarter of the way to its end. LEAT_KAFKA_* variables apply. */
 #include "base/arena.h"
 #include "runtime/platform.h"
 #include <inttypes.h>
@@ -14,7 +14,7 @@
 #include <time.h>
 
 #define COMMIT_INTERVAL_MS 100
-#define EPOCH_RECORDS ((size_t)1 << 19)
+#define EPOCH_RECORDS ((size_t)1 << 18)
 #define PREFETCH_BYTES ((size_t)16 << 20)
 #define BATCH_BYTES ((size_t)256 << 10)
 #define SILENCE_MS 60000
@@ -248,6 +248,7 @@ int main(int argc, char **argv)
 
     bench run = {0};
     leat_settings *settings = allocated(leat_settings_new());
+    must(leat_settings_read_arguments(settings, &(int){1}, (char *[]){argv[0], NULL}));
     must(leat_settings_set(settings, "bootstrap.servers", argv[2]));
     must(leat__platform_open(settings, group, (leat__log){leat_log_to_stderr, NULL, LEAT_LOG_INFO},
                              &run.kafka));
