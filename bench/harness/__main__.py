@@ -20,6 +20,7 @@ from .options import Options, parse
 from .workloads import WITHOUT_PEER, WORKLOADS
 
 FAILURES = (BenchError, KafkaException, OSError)
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
@@ -84,10 +85,17 @@ def run_workloads(bench: Bench) -> bool:
     return all(entry["agree"] for entry in results.values())
 
 
+def interrupt(_signal: int, _frame: object) -> None:
+    """Only the first signal interrupts: another would cut the cleaning up short."""
+    for ending in ENDINGS:
+        signal.signal(ending, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main() -> int:
     options = parse(WORKLOADS)
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in ENDINGS:
+        signal.signal(ending, interrupt)
     try:
         with prepared(options) as bench:
             return 0 if run_workloads(bench) else 1

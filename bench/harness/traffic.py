@@ -31,7 +31,8 @@ class Traffic:
         self._stop = threading.Event()
         self._failure: Exception | None = None
         self._threads = [
-            threading.Thread(target=self._guard, args=[work]) for work in (self._send, self._watch)
+            threading.Thread(target=self._guard, args=[work], daemon=True)
+            for work in (self._send, self._watch)
         ]
         for thread in self._threads:
             thread.start()
