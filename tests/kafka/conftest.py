@@ -11,6 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("apps", "nodes", "profiles", "topics", "waiting")
 
+from apps import Customer360, Tally  # noqa: E402
 from brokers import ROOT, Kafka, RunningKafka  # noqa: E402
 from nodes import Nodes  # noqa: E402
 from proxy import Proxy  # noqa: E402
@@ -55,6 +56,16 @@ def nodes(tmp_path):
     nodes = Nodes(tmp_path)
     yield nodes
     nodes.close()
+
+
+@pytest.fixture
+def tally(topics, nodes, bin_dir):
+    return Tally(topics, nodes, bin_dir)
+
+
+@pytest.fixture
+def customer360(topics, nodes, bin_dir):
+    return Customer360(topics, nodes, bin_dir)
 
 
 @pytest.hookimpl(wrapper=True)

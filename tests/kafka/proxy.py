@@ -1,6 +1,6 @@
 """A TCP proxy that knows Kafka's framing, so that a test can hold, drop or cut requests.
 
-Brokers' addresses in answers are replaced with the proxy's, so a client that starts here stays here.
+Brokers' addresses in answers are replaced with the proxy's, so clients stay with the proxy.
 """
 
 import contextlib
@@ -8,8 +8,8 @@ import socket
 import threading
 from dataclasses import dataclass
 
-PRODUCE, METADATA, FIND_COORDINATOR, END_TXN, TXN_OFFSET_COMMIT = 0, 3, 10, 26, 28
-DESCRIBE_CLUSTER = 60
+METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER = 3, 10, 60
+ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT = 24, 26, 28
 
 
 def read_frame(source):
@@ -46,6 +46,10 @@ class Request:
     @property
     def api_key(self):
         return int.from_bytes(self.frame[4:6], "big")
+
+    @property
+    def api_version(self):
+        return int.from_bytes(self.frame[6:8], "big")
 
     def deliver(self):
         """Sends it on a connection of its own, and returns the answer, which no client sees."""
@@ -88,6 +92,18 @@ class Proxy:
 
     def up(self):
         self.is_up = True
+
+    def withhold(self, api_key):
+        """From now on no such request goes through. Returns the list that collects them."""
+        withheld = []
+
+        def admit(request):
+            if request.api_key == api_key:
+                withheld.append(request)
+            return request.api_key != api_key
+
+        self.admit = admit
+        return withheld
 
     def _accept(self, port):
         with contextlib.suppress(OSError):

@@ -12,9 +12,8 @@ def wait_until(condition, what, patience_s=PATIENCE_S):
     deadline = time.monotonic() + patience_s
     while not (result := condition()):
         if time.monotonic() > deadline:
-            raise AssertionError(
-                f"waited {patience_s:g} s for {what() if callable(what) else what}"
-            )
+            awaited = what() if callable(what) else what
+            raise AssertionError(f"waited {patience_s:g} s for {awaited}")
         time.sleep(0.02)
     return result
 
