@@ -117,7 +117,7 @@ static bool warn(leat__draft *draft)
         seen[draft->placement.nodes[i].rack] = true;
     }
 
-    leat_bytes lines[2];
+    leat_bytes lines[2] = {{0}};
     if (nodes > 1 && nodes <= standbys)
         lines[plan->n_warnings++] = leat_arena_printf(
             draft->arena,

@@ -106,6 +106,7 @@ model_node *planner_model_join(model *cluster, int rack)
 
 Leat__CopyStatus *planner_model_copy(model *cluster, model_node *node, size_t task)
 {
+    REQUIRE(cluster, node);
     if (node->copies[task]) return &node->copies[task]->status;
     Leat__Status *status = &node->status;
     if (status->n_copies == node->copy_room) {
