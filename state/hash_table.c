@@ -30,7 +30,7 @@ static void place(leat__hash_table *table, uint64_t slot, uint64_t hash)
 static _Atomic uint64_t *new_slots(size_t capacity)
 {
     size_t bytes = capacity * sizeof(uint64_t);
-    if (bytes < HUGE_PAGE_BYTES) return calloc(capacity, sizeof(uint64_t));
+    if (bytes < HUGE_PAGE_BYTES) return calloc(1, bytes);
     void *slots = aligned_alloc(HUGE_PAGE_BYTES, bytes);
     if (!slots) return NULL;
 #ifdef MADV_HUGEPAGE

@@ -45,10 +45,11 @@ bool leat__index_insert(leat__index *index, leat__pool *pool, leat__entry *entry
 
     leat__index_node **links[LEAT__INDEX_LEVELS];
     find_links(index, leat__entry_key(entry), links);
-    for (size_t level = height_of(entry); level--;) {
+    size_t level = 0;
+    do {
         node->next[level] = *links[level];
         *links[level] = node;
-    }
+    } while (++level < height_of(entry));
     entry->indexed = true;
     index->revision++;
     return true;

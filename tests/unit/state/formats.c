@@ -179,8 +179,8 @@ Test(formats, an_unknown_kind_of_change_undoes_its_epoch)
 
 Test(formats, names_what_is_missing)
 {
-    for (char filling = 'a'; filling <= 'd'; filling++)
-        commit_long_epoch(filling);
+    for (int epoch = 0; epoch < 4; epoch++)
+        commit_long_epoch("abcd"[epoch]);
     MUST_FAIL(copy_apply(&follower, &log_, 9), LEAT_ERR_DATA_LOSS, "epochs 1 to 3");
     MUST_FAIL(copy_apply(&follower, &log_, 2), LEAT_ERR_DATA_LOSS, "parts 0 to 1 of epoch 1");
     MUST(copy_apply(&follower, &log_, 0));
