@@ -9,11 +9,16 @@ enum {
     MAX_TOPICS = 16384
 };
 
-int32_t leat__layout_topic(const leat__layout *layout, const char *name)
+static int32_t find_topic(const leat__layout *layout, const char *name)
 {
-    for (size_t i = 0; name && i < layout->topic_count; i++)
+    for (size_t i = 0; i < layout->topic_count; i++)
         if (strcmp(layout->topics[i].name, name) == 0) return (int32_t)i;
     return -1;
+}
+
+int32_t leat__layout_topic(const leat__layout *layout, const char *name)
+{
+    return name ? find_topic(layout, name) : -1;
 }
 
 const leat__store_layout *leat__layout_store(const leat__layout *layout, const char *name)
@@ -40,7 +45,7 @@ bool leat__layout_reads_sources(const leat__layout *layout, size_t subtopology)
 
 static int32_t find_or_add_topic(leat__layout *layout, const char *name, leat__topic_kind kind)
 {
-    int32_t found = leat__layout_topic(layout, name);
+    int32_t found = find_topic(layout, name);
     if (found >= 0) return found;
     layout->topics[layout->topic_count] =
         (leat__topic){.name = name, .kind = kind, .max_record_bytes = KAFKA_MAX_MESSAGE_BYTES};
@@ -194,36 +199,47 @@ static leat_error *list_stores(leat__layout *layout)
     return NULL;
 }
 
-static leat_error *read_settings(leat__layout *layout, const leat_settings *settings)
+static size_t most_topics(const leat_topology *topology)
 {
-    const char *application = settings ? leat_settings_get(settings, "application.id") : NULL;
-    const char *partitioner = settings ? leat_settings_get(settings, "input.partitioner") : NULL;
-    if (!application) application = layout->topology->name;
-    layout->application = leat__arena_string(&layout->own->arena, application);
-    layout->own->input_partitioner = leat__partitioner_named(partitioner ? partitioner : "murmur2");
-    if (layout->own->input_partitioner) return NULL;
-    return leat_error_new(LEAT_ERR_SETTING, "`input.partitioner` names no built-in partitioner");
-}
-
-static leat_error *allocate(leat__layout *layout)
-{
-    const leat_topology *topology = layout->topology;
     size_t topics = topology->subtopology_count + 3;
     for (const leat__node *node = topology->nodes; node; node = node->next)
         topics += node->kind == LEAT__NODE_PACK ? 1 : node->topic_count;
-    if (topics > MAX_TOPICS)
-        return LEAT__MISTAKE("split it into several applications",
-                             "the topology uses more than %d topics", MAX_TOPICS);
+    return topics;
+}
 
+static bool allocate(leat__layout *layout, const char *application)
+{
+    const leat_topology *topology = layout->topology;
     leat_arena *arena = &layout->own->arena;
+    layout->application = leat__arena_string(arena, application ? application : topology->name);
     layout->subtopology_count = topology->subtopology_count;
     layout->store_count = topology->store_count;
-    layout->topics = leat__arena_array(arena, topics, sizeof *layout->topics);
+    layout->topics = leat__arena_array(arena, most_topics(topology), sizeof *layout->topics);
     layout->subtopologies =
         leat__arena_array(arena, layout->subtopology_count, sizeof *layout->subtopologies);
     layout->stores = leat__arena_array(arena, layout->store_count, sizeof *layout->stores);
     layout->own->routes = leat__arena_array(arena, topology->node_count, sizeof(leat__route));
-    return arena->failed ? leat_error_no_memory() : NULL;
+    return !arena->failed;
+}
+
+static leat_error *lay_out(leat__layout *layout, const leat_settings *settings)
+{
+    const char *application = settings ? leat_settings_get(settings, "application.id") : NULL;
+    const char *partitioner = settings ? leat_settings_get(settings, "input.partitioner") : NULL;
+    layout->own->input_partitioner = leat__partitioner_named(partitioner ? partitioner : "murmur2");
+    if (!layout->own->input_partitioner)
+        return leat_error_new(LEAT_ERR_SETTING,
+                              "`input.partitioner` names no built-in partitioner");
+    if (most_topics(layout->topology) > MAX_TOPICS)
+        return LEAT__MISTAKE("split it into several applications",
+                             "the topology uses more than %d topics", MAX_TOPICS);
+    if (!allocate(layout, application)) return leat_error_no_memory();
+
+    add_user_topics(layout);
+    leat_error *error = add_internal_topics(layout);
+    if (error || (error = list_inputs(layout))) return error;
+    choose_repartitioners(layout);
+    return list_stores(layout);
 }
 
 leat_error *leat__layout_new(const leat_topology *topology, const leat_settings *settings,
@@ -239,13 +255,7 @@ leat_error *leat__layout_new(const leat_topology *topology, const leat_settings 
         goto done;
     }
     layout->topology = topology;
-    if ((error = read_settings(layout, settings))) goto done;
-    if ((error = allocate(layout))) goto done;
-    add_user_topics(layout);
-    if ((error = add_internal_topics(layout))) goto done;
-    if ((error = list_inputs(layout))) goto done;
-    choose_repartitioners(layout);
-    if ((error = list_stores(layout))) goto done;
+    if ((error = lay_out(layout, settings))) goto done;
     *out = layout;
     layout = NULL;
 done:

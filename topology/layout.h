@@ -25,7 +25,7 @@ typedef struct leat__topic {
     bool written;              /**< Whether the topology writes to it. */
     const char *const *config; /**< A sink's `topic_config`, or NULL. */
     int32_t partitions;        /**< 0 until it is filled in or resolved. */
-    size_t max_record_bytes;   /**< The topic's max.message.bytes; Kafka's default until filled in. */
+    size_t max_record_bytes;   /**< Its max.message.bytes; Kafka's default until filled in. */
     leat__topic_id id;
 } leat__topic;
 
@@ -62,7 +62,7 @@ typedef struct leat__layout {
     struct leat__layout_private *own;
 } leat__layout;
 
-/** Reads `application.id` and `input.partitioner`. `topology` is finished, and outlives the layout. */
+/** Reads `application.id` and `input.partitioner`. `topology` is finished, and outlives it. */
 leat_error *leat__layout_new(const leat_topology *topology, const leat_settings *settings,
                              leat__layout **out);
 

@@ -167,7 +167,7 @@ leat_error *leat__graph_divide(leat_topology *topology)
     group *groups = calloc(topology->node_count, sizeof *groups);
     if (!groups) return leat_error_no_memory();
     for (size_t i = 0; i < topology->node_count; i++)
-        groups[i].parent = i;
+        groups[i] = (group){.parent = i, .name = ""};
 
     unite_streams(topology, groups);
     leat_error *error = unite_readers(topology, groups);

@@ -13,7 +13,7 @@ typedef struct leat__task leat__task;
 /** Where a task's thread is, for a watchdog or a signal handler. The task writes it, relaxed. */
 typedef struct leat__trace {
     _Atomic(const char *) step; /**< NULL outside the topology's callbacks. */
-    _Atomic uint64_t units;     /**< Grows with each record, and each `open`, `flush` and `close`. */
+    _Atomic uint64_t units;     /**< Grows with each record, `open`, `flush` and `close`. */
     _Atomic int32_t input;      /**< Of the sub-topology; -1 outside a record. */
     _Atomic int32_t index;
     _Atomic int64_t offset;
@@ -87,12 +87,12 @@ void leat__task_close(leat__task *task);
  *  says so. */
 void leat__task_set_poisons(leat__task *task, const leat__poison *poisons, size_t count);
 
-/** Processes from `inboxes` (one per input), lowest timestamp first, until they are empty, the merge
- *  must wait, or the open epoch has reached `limit_bytes`. An epoch takes at least one record,
- *  whatever the limit. Records before the task's position are passed over.
+/** Processes from `inboxes` (one per input), lowest timestamp first, until they are empty, the
+ *  merge must wait, or the open epoch has reached `limit_bytes`. An epoch takes at least one
+ *  record, whatever the limit. Records before the task's position are passed over.
  *
- *  After an error the record at fault has been undone and stays unread. The open epoch holds all that
- *  came before it and may still be sealed, but the task takes no more input. The code is
+ *  After an error the record at fault has been undone and stays unread. The open epoch holds all
+ *  that came before it and may still be sealed, but the task takes no more input. The code is
  *  LEAT_ERR_BAD_RECORD only where `on.bad.record` forbade a dead letter. */
 leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t wall_ms,
                                size_t limit_bytes);

@@ -16,7 +16,7 @@ typedef enum leat_driver_flag {
     /** Commit only at leat_driver_commit() and when an epoch is full, instead of after each record,
      *  so that tables emit as they do on a node. */
     LEAT_DRIVER_BATCH = 1,
-    /** Keep no outputs but dead letters, and no changelog, so that memory follows the state alone. */
+    /** Keep no outputs but dead letters, and no changelog, so that memory follows the state. */
     LEAT_DRIVER_STATE_ONLY = 2
 } leat_driver_flag;
 

@@ -34,7 +34,7 @@ typedef struct leat_processor {
     void (*flush)(leat_context *context, void *user);
     /** Runs when the task leaves this node. */
     void (*close)(void *user);
-    /** Frees the `user` given to leat_process(): with the topology, or at once if that call fails. */
+    /** Frees the `user` given to leat_process(): with the topology, or at once if that fails. */
     void (*destroy)(void *user);
     const char *const *stores; /**< The declared stores that it uses. */
     uint64_t flags;            /**< Any of leat_processor_flag. */
