@@ -21,9 +21,7 @@ static leat_error *apply(leat__trail *trail, const leat__fetch *fetch)
     trail->at_end = false;
     for (size_t i = 0; i < fetch->message_count; i++) {
         const leat__message *message = &fetch->messages[i];
-        uint64_t marker;
-        leat_error *error =
-            leat__state_apply(trail->state, message->offset, message->record.value, &marker);
+        leat_error *error = leat__state_apply(trail->state, message->offset, message->record.value);
         if (error) return error;
         trail->read_to = message->offset + 1;
         trail->applied++;

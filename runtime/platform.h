@@ -37,7 +37,11 @@ typedef struct leat__place {
 } leat__place;
 
 /** For list_offsets, beside times from 0 up. */
-enum { LEAT__HIGH_WATERMARK = -1, LEAT__LOG_START = -2, LEAT__LAST_STABLE = -3 };
+enum {
+    LEAT__HIGH_WATERMARK = -1,
+    LEAT__LOG_START = -2,
+    LEAT__LAST_STABLE = -3
+};
 
 typedef struct leat__identity {
     char member_id[LEAT__MEMBER_ID_BYTES]; /**< Empty while it is no member. */
@@ -76,7 +80,8 @@ struct leat__batch {
 /** How a call inside a transaction ended. */
 typedef enum leat__outcome {
     LEAT__DONE,
-    /** Done, but a request to end the transaction failed or timed out first, and may yet arrive. */
+    /** Done, but the producer cannot be trusted again: a batch was refused, or a request to end
+     *  the transaction failed or timed out first and may yet arrive. */
     LEAT__DONE_AFTER_RETRY,
     LEAT__FAILED,             /**< For any passing reason. After `commit`: it may have happened. */
     LEAT__ILLEGAL_GENERATION, /**< The group has rebalanced, or is doing so. */
@@ -100,8 +105,8 @@ struct leat__platform {
     leat_error *(*thread_start)(leat__platform *, const char *name, void (*run)(void *), void *user,
                                 leat__thread **out);
     void (*thread_join)(leat__platform *, leat__thread *);
-    /** A bell wakes the one thread that waits on it. A ring with nobody waiting is kept for the next
-     *  wait. Any thread may ring, and so may a signal handler. */
+    /** A bell wakes the one thread that waits on it. A ring with nobody waiting is kept for the
+     * next wait. Any thread may ring, and so may a signal handler. */
     leat__bell *(*bell_new)(leat__platform *);
     void (*bell_ring)(leat__platform *, leat__bell *);
     void (*bell_wait)(leat__platform *, leat__bell *, int64_t timeout_ms);
@@ -122,6 +127,8 @@ struct leat__platform {
     leat_error *(*describe_group)(leat__platform *, leat_arena *arena, leat__listing *);
     /** Fills in the group's offsets (-1: none) once no transaction has any of them pending. */
     leat_error *(*stable_offsets)(leat__platform *, leat__place *, size_t count);
+    /** The same without the wait, so a transaction that is ending may not show yet. */
+    leat_error *(*committed_offsets)(leat__platform *, leat__place *, size_t count);
     /** Ends the open transaction of each id, and fences its producer. */
     leat_error *(*fence)(leat__platform *, const char *const *transactional_ids, size_t count);
     /** Writes one record to partition 0, outside any transaction, and waits for the broker. */
@@ -129,7 +136,8 @@ struct leat__platform {
 
     /* Membership of the group, on the plan topic. An expelled member rejoins under a new id. */
     leat_error *(*member_open)(leat__platform *, const char *topic, leat__member **out);
-    /** Call it often, from one thread; it does not wait. `*leads`: it holds the topic's partition. */
+    /** Call it often, from one thread; it does not wait. `*leads`: it holds the topic's partition.
+     */
     leat_error *(*member_poll)(leat__member *, bool *leads);
     /** Any thread. */
     void (*member_identity)(leat__member *, leat__identity *);
@@ -146,7 +154,8 @@ struct leat__platform {
     void (*reader_unassign)(leat__reader *, int32_t topic, int32_t partition);
     /** While a partition is held, polls bring only what was already on its way. Nothing is lost. */
     void (*reader_hold)(leat__reader *, int32_t topic, int32_t partition, bool hold);
-    /** The last stable offset at the latest fetch; -1 before the first. Does not block. */
+    /** Where the log ended at the latest fetch, open transactions included unless reading has
+     *  reached them; -1 before the first. Does not block. */
     int64_t (*reader_end)(leat__reader *, int32_t topic, int32_t partition);
     /** Does not wait. `*out` is NULL if there is nothing, and the bell will then ring. */
     leat_error *(*reader_poll)(leat__reader *, leat__batch **out);
@@ -158,7 +167,8 @@ struct leat__platform {
     /** Initialises the id, which ends any transaction that an earlier producer left under it. */
     leat_error *(*writer_open)(leat__platform *, const leat__writer_options *, leat__writer **out);
     leat__outcome (*writer_begin)(leat__writer *);
-    /** Borrows the records' bytes and `last_offset` until the transaction ends or the writer closes.
+    /** Borrows the records' bytes and `last_offset` until the transaction ends or the writer
+     * closes.
      *  `*last_offset`, unless NULL, gets the offset of the last record once that is delivered. */
     leat__outcome (*writer_send)(leat__writer *, const leat__output *, size_t count,
                                  int64_t *last_offset);
@@ -177,8 +187,8 @@ struct leat__platform {
     void (*close)(leat__platform *);
 };
 
-/** The real one. It reads `bootstrap.servers`, `session.timeout.ms`, `transaction.timeout.ms`, `rack`,
- *  `replication.factor` and `kafka.*`, which it checks, and it does not wait for a broker.
+/** The real one. It reads `bootstrap.servers`, `session.timeout.ms`, `transaction.timeout.ms`,
+ * `rack`, `replication.factor` and `kafka.*`, which it checks, and it does not wait for a broker.
  *  `settings` outlives it. */
 leat_error *leat__platform_open(const leat_settings *settings, const char *group, leat__log log,
                                 leat__platform **out);

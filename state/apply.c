@@ -120,14 +120,12 @@ static leat_error *take_record(leat__state *state, const leat__envelope *envelop
     return take_part(state, envelope, offset);
 }
 
-leat_error *leat__state_apply(leat__state *state, int64_t offset, leat_bytes value,
-                              uint64_t *marker)
+leat_error *leat__state_apply(leat__state *state, int64_t offset, leat_bytes value)
 {
     leat_arena arena = {0};
     leat__envelope envelope = {0};
     leat_error *error = leat__changelog_open(value, &arena, &envelope);
-    if (!error && envelope.sequence) error = take_record(state, &envelope, offset);
-    if (!error && marker) *marker = envelope.marker;
+    if (!error) error = take_record(state, &envelope, offset);
     leat__arena_release(&arena);
     return leat_error_wrap(error, "restoring '%s' at changelog offset %" PRId64, state->name,
                            offset);

@@ -33,7 +33,6 @@ static uint64_t checksum_of(const record_message *message)
         htole64(message->version), htole64(message->sequence),
         htole64(message->grant),   htole64((uint64_t)message->sealed_ms),
         htole64(message->part),    htole64(message->part_count),
-        htole64(message->marker),
     };
     uint64_t seed = XXH3_64bits(fields, sizeof fields);
     return XXH3_64bits_withSeed(message->body.data, message->body.len, seed);
@@ -48,7 +47,6 @@ static size_t append_record(leat_buf *out, const leat__envelope *envelope)
     message.sealed_ms = envelope->sealed_ms;
     message.part = envelope->part;
     message.part_count = envelope->part_count;
-    message.marker = envelope->marker;
     message.body = (ProtobufCBinaryData){envelope->body.size, (uint8_t *)envelope->body.data};
     message.checksum = checksum_of(&message);
 
@@ -56,11 +54,6 @@ static size_t append_record(leat_buf *out, const leat__envelope *envelope)
     size_t size = start ? leat__state__changelog_record__pack(&message, (uint8_t *)start) : 0;
     out->size += size;
     return size;
-}
-
-void leat__changelog_marker(uint64_t token, leat_buf *out)
-{
-    append_record(out, &(leat__envelope){.marker = token});
 }
 
 void leat__changelog_begin(leat__changelog_writer *writer, int64_t sealed_ms, leat_bytes progress)
@@ -183,7 +176,8 @@ leat_error *leat__changelog_open(leat_bytes record, leat_arena *arena, leat__env
                                                  ", and the latest known is %d",
                                                  message->version, FORMAT_VERSION));
     if (message->checksum != checksum_of(message)) return damaged("does not match its checksum");
-    if (message->sequence && message->part >= message->part_count)
+    if (!message->sequence) return damaged("names no epoch");
+    if (message->part >= message->part_count)
         return damaged("has a part number beyond its last part");
 
     *envelope = (leat__envelope){
@@ -192,7 +186,6 @@ leat_error *leat__changelog_open(leat_bytes record, leat_arena *arena, leat__env
         .sealed_ms = message->sealed_ms,
         .part = message->part,
         .part_count = message->part_count,
-        .marker = message->marker,
         .body = {message->body.data, message->body.len},
     };
     return NULL;

@@ -12,12 +12,11 @@
 #define LEAT__ENVELOPE_BYTES 64
 
 typedef struct leat__envelope {
-    uint64_t sequence; /**< 0 in a marker. */
+    uint64_t sequence;
     uint64_t grant;
     int64_t sealed_ms;
     uint32_t part;
     uint32_t part_count;
-    uint64_t marker;
     leat_bytes body;
 } leat__envelope;
 

@@ -139,14 +139,10 @@ void leat__state_tidy(leat__state *state);
 /* Following the changelog. */
 
 /** Takes the changelog record at `offset`. An epoch takes effect with its last part, and epochs
- * that the copy holds already are passed over. `*marker` is set to a marker's token, or else to 0.
+ * that the copy holds already are passed over.
  *  Errors: LEAT_ERR_DATA_LOSS (a gap, with the missing range), LEAT_ERR_CORRUPT (also when the log
  *  has this copy's last sequence number under another grant), LEAT_ERR_VERSION. */
-leat_error *leat__state_apply(leat__state *state, int64_t offset, leat_bytes value,
-                              uint64_t *marker);
-
-/** Appends a changelog record that changes nothing, and that its writer can look for. */
-void leat__changelog_marker(uint64_t token, leat_buf *out);
+leat_error *leat__state_apply(leat__state *state, int64_t offset, leat_bytes value);
 
 /* Flushing. */
 

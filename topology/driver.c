@@ -74,9 +74,7 @@ static leat_error *start_task(leat_driver *driver, leat__driven *driven)
     leat_error *error =
         leat__state_open(driver->storage, name, (leat__topic_id){{0}}, &driven->state);
     for (const leat__kept *kept = driven->changelog.first; kept && !error; kept = kept->next) {
-        uint64_t marker = 0;
-        error = leat__state_apply(driven->state, kept->message.offset, kept->message.record.value,
-                                  &marker);
+        error = leat__state_apply(driven->state, kept->message.offset, kept->message.record.value);
     }
     if (error) return error;
 

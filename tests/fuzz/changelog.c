@@ -14,9 +14,8 @@ static void must(leat_error *error)
 /** A record is refused as damaged, or not at all, and a refused one changes nothing. */
 static void apply(leat__state *state, leat_bytes record)
 {
-    uint64_t marker;
     uint64_t before = leat__state_position(state, NULL).sequence;
-    leat_error *error = leat__state_apply(state, 0, record, &marker);
+    leat_error *error = leat__state_apply(state, 0, record);
     leat_error_code code = leat_error_get_code(error);
     if (error && code != LEAT_ERR_CORRUPT && code != LEAT_ERR_VERSION && code != LEAT_ERR_DATA_LOSS)
         abort();

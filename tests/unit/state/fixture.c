@@ -90,9 +90,7 @@ void copy_commit(test_copy *copy, test_log *log)
 
 leat_error *copy_apply(test_copy *copy, const test_log *log, size_t offset)
 {
-    uint64_t marker;
-    return leat__state_apply(copy->state, (int64_t)offset, leat_buf_bytes(&log->records[offset]),
-                             &marker);
+    return leat__state_apply(copy->state, (int64_t)offset, leat_buf_bytes(&log->records[offset]));
 }
 
 void put_text(test_copy *copy, const char *key, const char *value)

@@ -72,11 +72,7 @@ Test(formats, changelog_bytes)
                                                  "017302"         /*   store "s", two changes */
                                                  "020161036f6e6503"
                                                  "010162"
-                                                 "498f60b4b4ddf52e0b");
-    leat_buf marker = {0};
-    leat__changelog_marker(9, &marker);
-    assert_hex(leat_buf_bytes(&marker), "0801400949c6c76eae3a2c4118");
-    leat_buf_free(&marker);
+                                                 "417cc9051b09ef803b");
 }
 
 static void *open_raw_disk(void)
@@ -130,20 +126,6 @@ Test(formats, refuses_a_disk_from_a_later_release)
               LEAT_ERR_VERSION, "'writer'");
 }
 
-Test(formats, a_marker_changes_nothing)
-{
-    leat_buf record = {0};
-    uint64_t marker = 0;
-    leat__changelog_marker(UINT64_MAX, &record);
-    MUST(leat__state_apply(follower.state, 0, leat_buf_bytes(&record), &marker));
-    cr_assert_eq(marker, UINT64_MAX);
-    cr_assert_eq(followed_sequence(), 0);
-    commit_sample();
-    MUST(leat__state_apply(follower.state, 1, leat_buf_bytes(&log_.records[0]), &marker));
-    cr_assert_eq(marker, 0);
-    leat_buf_free(&record);
-}
-
 Test(formats, no_damaged_record_takes_effect)
 {
     commit_sample();
@@ -156,9 +138,9 @@ Test(formats, no_damaged_record_takes_effect)
         leat_error_free(error);
         ((unsigned char *)record->data)[bit / 8] ^= (unsigned char)(1U << bit % 8);
     }
-    MUST_FAIL(leat__state_apply(follower.state, 3, LEAT_NULL, NULL), LEAT_ERR_CORRUPT, "offset 3");
-    MUST_FAIL(leat__state_apply(follower.state, 3, LEAT_LITERAL("\x08\x02"), NULL),
-              LEAT_ERR_VERSION, "format 2");
+    MUST_FAIL(leat__state_apply(follower.state, 3, LEAT_NULL), LEAT_ERR_CORRUPT, "offset 3");
+    MUST_FAIL(leat__state_apply(follower.state, 3, LEAT_LITERAL("\x08\x02")), LEAT_ERR_VERSION,
+              "format 2");
     cr_assert_eq(followed_sequence(), 0);
 }
 
@@ -171,7 +153,7 @@ Test(formats, an_unknown_kind_of_change_undoes_its_epoch)
     leat__changelog_change(&forged, LEAT_LITERAL("k"), &(leat__value){.bytes = {"v", 1}});
     leat_buf_append(&forged.body, LEAT_LITERAL("\x08"));
     MUST(leat__changelog_finish(&forged, 1, GRANT, 1000, &sealed));
-    MUST_FAIL(leat__state_apply(follower.state, 0, sealed.parts[0], NULL), LEAT_ERR_VERSION,
+    MUST_FAIL(leat__state_apply(follower.state, 0, sealed.parts[0]), LEAT_ERR_VERSION,
               "unknown kind");
     cr_assert(owner_sees(&follower, "k", NULL));
     leat__changelog_writer_free(&forged);
