@@ -21,8 +21,10 @@ enum {
 
 static char *join(const char *folder, const char *prefix, const char *name)
 {
-    char *path = NULL;
-    return asprintf(&path, "%s/%s%s", folder, prefix, name) < 0 ? NULL : path;
+    size_t size = strlen(folder) + strlen(prefix) + strlen(name) + sizeof "/";
+    char *path = malloc(size);
+    if (path) (void)snprintf(path, size, "%s/%s%s", folder, prefix, name);
+    return path;
 }
 
 char *leat__folder_join(const char *folder, const char *name)

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <rocksdb/c.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -138,6 +139,8 @@ static leat_error *open_handle(database *db, bool create)
     char *message = NULL;
     rocksdb_options_t *options = rocksdb_options_create_copy(db->rocks->options);
     rocksdb_options_set_create_if_missing(options, create);
+    /* RocksDB would make it, but logs an error on finding none. It reports a failure here too. */
+    if (create) (void)mkdir(db->path, 0700);
     db->handle = rocksdb_open(options, db->path, &message);
     rocksdb_options_destroy(options);
     return take_failure(db, message);
