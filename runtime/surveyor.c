@@ -5,6 +5,7 @@
  * must reach to count as current, and how much input there is. */
 #include "runtime/node.h"
 #include "runtime/stamp.h"
+#include "runtime/topics.h"
 
 #include <stdlib.h>
 
@@ -131,6 +132,12 @@ static leat_error *survey_tasks(leat_node *node, size_t failures, leat_arena *ar
         node->platform->stable_offsets(node->platform, asked.places, asked.input_places);
     if (!error) error = ask_logs(node, &asked, LEAT__LOG_START, count, arena, &starts);
     if (!error) error = ask_logs(node, &asked, LEAT__HIGH_WATERMARK, count, arena, &ends);
+    /* Those offsets are of the topics that the layout knows only if none has been made again. */
+    if (!error) error = leat__topics_check_sources(node);
+    if (leat_error_get_code(error) == LEAT_ERR_TOPOLOGY) {
+        leat__node_fail(node, error);
+        return NULL;
+    }
     for (size_t i = 0; i < asked.count && !error; i++)
         error = deliver(node, &asked, i, starts, ends);
     leat__worker_wake(&node->follower);
