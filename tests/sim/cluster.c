@@ -1,0 +1,274 @@
+#include "cluster.h"
+
+#include "audit.h"
+#include "group.h"
+#include "runtime/view.h"
+#include "state/copy.h"
+#include "watched_disk.h"
+#include "workload.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+static void set(sim_machine *machine, const char *key, int64_t value)
+{
+    char text[24];
+    (void)snprintf(text, sizeof text, "%" PRId64, value);
+    sim_must(leat_settings_set(machine->settings, key, text));
+}
+
+static void choose_settings(sim_machine *machine)
+{
+    const sim_cluster *cluster = machine->cluster;
+    SIM_CHECK((machine->settings = leat_settings_new()), "out of memory");
+    set(machine, "memory.bytes", 64 << 20);
+    set(machine, "threads", sim_between(1, 3));
+    set(machine, "commit.interval.ms", SIM_PICK(5, 30, 100, 100, 500));
+    set(machine, "offsets.refresh.ms", SIM_PICK(300, 2000, 600000));
+    set(machine, "handover.timeout.ms", SIM_PICK(0, 1000, 6000, 25000));
+    set(machine, "standby.replicas", cluster->options.standbys);
+    set(machine, "return.wait.ms", cluster->options.return_wait_ms);
+    if (cluster->options.racks) set(machine, "rack", machine->rack);
+}
+
+/* No setting allows memory so small that this little input would fill it. */
+static void shrink_memory(leat_node *node)
+{
+    if (sim_chance(40)) node->config.epoch_bytes = (size_t)SIM_PICK(200, 2000, 20000);
+    if (sim_chance(30)) node->storage->cache_limit_bytes = (size_t)SIM_PICK(100000, 400000);
+}
+
+static void on_log(leat_log_level level, const char *message, void *user)
+{
+    const sim_machine *machine = user;
+    if (machine->client.crashed) return;
+    sim_note("%s %s: %s", machine->name, sim_self_name(), message);
+    bool alarming = level == LEAT_LOG_ERROR || strstr(message, "dropping the local copy");
+    SIM_CHECK(!alarming || (machine->disk_filled && strstr(message, "the disk is full")),
+              "%s logs without cause: %s", machine->name, message);
+}
+
+static void run_process(void *user)
+{
+    sim_machine *machine = user;
+    leat_error *error = leat_node_run(machine->node);
+    SIM_CHECK(machine->client.crashed || (!error && machine->node->stop_requests),
+              "%s ends without cause: %s", machine->name, leat_error_message(error));
+    leat_error_free(error);
+    leat_node *node = machine->node;
+    machine->node = NULL;
+    leat_node_free(node);
+    leat_settings_free(machine->settings);
+    sim_note("%s has exited", machine->name);
+}
+
+bool machine_up(const sim_machine *machine)
+{
+    return machine->node && !machine->client.crashed && !machine->node->stop_requests;
+}
+
+void machine_await_exit(sim_machine *machine)
+{
+    AWAIT(!machine->node, 20 * MS, "a node exits");
+    if (machine->process) sim_join(machine->process);
+    machine->process = NULL;
+    memory_disk_set_power(machine->disk, true);
+}
+
+void machine_wipe(sim_machine *machine)
+{
+    machine_await_exit(machine);
+    memory_disk_wipe(machine->disk);
+    (void)snprintf(machine->folder_name, sizeof machine->folder_name, "%016" PRIx64, sim_random());
+}
+
+void machine_start(sim_machine *machine)
+{
+    machine_await_exit(machine);
+    sim_note("%s starts", machine->name);
+    memory_disk_set_full(machine->disk, machine->disk_filled = false);
+    client_init(&machine->client, machine->name, &machine->cluster->network, machine->disk);
+    machine->disks = watched_disk(&machine->client);
+    choose_settings(machine);
+    leat__node_parts parts = {.platform = &machine->client.platform,
+                              .disks = &machine->disks,
+                              .folder = "tasks",
+                              .name = machine->folder_name,
+                              .log = {on_log, machine, LEAT_LOG_DEBUG}};
+    sim_must(leat__node_assemble(workload_topology(), machine->settings, &parts, &machine->node));
+    shrink_memory(machine->node);
+    machine->process =
+        sim_spawn("leat-control", &machine->client.paused_until, run_process, machine);
+}
+
+sim_machine *cluster_machine_of(sim_cluster *cluster, const char *member_id)
+{
+    return &cluster->machines[member_id[0] - 'a'];
+}
+
+typedef enum answer {
+    NO_COPY,
+    EARLIER_VALUE,
+    FINAL_VALUE
+} answer;
+
+static answer query(sim_machine *machine, const workload_key *key)
+{
+    leat_node *node = machine->node;
+    if (!node || !node->ready || machine->client.crashed) return NO_COPY;
+    const leat__store_layout *store = leat__layout_store(node->layout, key->store);
+    leat__reading reading = {0};
+    leat__standing standing;
+    leat_error *error =
+        leat__node_read(node, store, key->partition, leat_text(key->text), &reading, &standing);
+    if (leat_error_get_code(error) == LEAT_ERR_NOT_FOUND) {
+        leat_error_free(error);
+        return NO_COPY;
+    }
+    sim_must(error);
+    size_t task = node->layout->subtopologies[store->subtopology].first_task;
+    audit_copy("a query", node->copies[task + (size_t)key->partition].name,
+               reading.position.sequence, reading.position.grant);
+    workload_check_reading(key, &reading);
+    bool final = workload_is_final(key, &reading);
+    leat_buf_free(&reading.value);
+    leat_buf_free(&reading.progress);
+    return final ? FINAL_VALUE : EARLIER_VALUE;
+}
+
+/* Producers, queries, and the supervisor that clears away a crashed process. */
+static void run_users(void *user)
+{
+    sim_cluster *cluster = user;
+    for (int64_t input_at = 0; !cluster->closing; sim_sleep(sim_between(MS, 60 * MS))) {
+        if (sim_now() >= input_at && sim_now() >= cluster->input_resumes) {
+            workload_produce();
+            input_at = sim_now() + sim_between(0, sim_chance(3) ? 4 * SECONDS : 300 * MS);
+        }
+        workload_key key = workload_key_at(sim_index(workload_key_count()));
+        query(&cluster->machines[sim_index(MACHINES)], &key);
+        for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++)
+            if (each->node && each->client.crashed && each->node->stop_requests < 2)
+                leat_node_stop(each->node);
+    }
+}
+
+void cluster_open(sim_cluster *cluster, cluster_options options)
+{
+    *cluster = (sim_cluster){.options = options};
+    cluster->network.latency = SIM_PICK(200, MS, 5 * MS);
+    cluster->network.record_bytes = (size_t)SIM_PICK(2048, 1 << 20);
+    cluster->network.session_timeout = SIM_PICK(1, 1, 2, 3) * SECONDS;
+    sim_note("%d partitions, %" PRId64 " standbys, %" PRId64 " racks, sessions of %" PRId64 " ms",
+             options.partitions, options.standbys, options.racks,
+             cluster->network.session_timeout / MS);
+    broker_open((broker_options){SIM_PICK(2, 5, 15) * SECONDS, audit_commit, client_on_readable});
+    group_open(cluster->network.session_timeout);
+    audit_open();
+    workload_open(options.partitions);
+    for (int i = 0; i < MACHINES; i++) {
+        sim_machine *machine = &cluster->machines[i];
+        machine->cluster = cluster;
+        machine->name[0] = (char)('a' + i);
+        machine->rack = options.racks ? i % (int)options.racks : i;
+        SIM_CHECK((machine->disk = memory_disk_new()), "out of memory");
+        machine_wipe(machine);
+    }
+    cluster->users = sim_spawn("users", NULL, run_users, cluster);
+}
+
+static bool is_settled(const sim_cluster *cluster)
+{
+    const Leat__Plan *plan = audit_plan();
+    if (!plan || !plan->settled || plan->n_dead) return false;
+    size_t running = 0;
+    for (const sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++) {
+        const leat_node *node = each->node;
+        if (!node) continue;
+        running++;
+        if (!machine_up(each) || !group_has(node->member_id)) return false;
+        int32_t index = leat__plan_node(plan, node->member_id);
+        if (index < 0 || plan->nodes[index]->draining != node->draining) return false;
+        if (!node->plan || node->plan->body->version != plan->version) return false;
+    }
+    return running == plan->n_nodes;
+}
+
+void cluster_settle(sim_cluster *cluster)
+{
+    AWAIT(is_settled(cluster), 50 * MS, "the plan settles");
+}
+
+static void end_faults(sim_cluster *cluster)
+{
+    sim_note("the faults stop");
+    cluster->network.outage_until = 0;
+    cluster->network.loss_per_mille = cluster->network.late_end_percent = 0;
+    size_t up = 0;
+    for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++) {
+        sim_client *client = &each->client;
+        client->trap.effect = TRAP_NONE;
+        client->paused_until = client->cut_off_until = client->silent_until = 0;
+        memory_disk_set_full(each->disk, false);
+        if (machine_up(each)) leat__node_drain(each->node, false);
+        up += machine_up(each);
+    }
+    if (up == 0) machine_start(&cluster->machines[sim_index(MACHINES)]);
+}
+
+static bool copies_are_final(sim_cluster *cluster)
+{
+    const Leat__Plan *plan = audit_plan();
+    size_t wanted = (size_t)cluster->options.standbys + 1;
+    if (wanted > plan->n_nodes) wanted = plan->n_nodes;
+    for (size_t i = 0; i < workload_key_count(); i++) {
+        workload_key key = workload_key_at(i);
+        size_t answers[FINAL_VALUE + 1] = {0};
+        for (size_t m = 0; m < MACHINES; m++)
+            answers[query(&cluster->machines[m], &key)]++;
+        if (answers[EARLIER_VALUE] || answers[FINAL_VALUE] != wanted) return false;
+    }
+    return true;
+}
+
+static bool all_report_no_lag(sim_cluster *cluster)
+{
+    bool done = true;
+    for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++) {
+        if (!each->node) continue;
+        leat_arena arena = {0};
+        leat__node_view view;
+        sim_must(leat__node_view_take(each->node, &arena, &view));
+        done &= view.caught_up;
+        for (size_t i = 0; i < view.task_count; i++)
+            done &= !view.tasks[i].parked && (!view.tasks[i].granted || view.tasks[i].lag == 0);
+        leat__plan_release(view.plan);
+        leat__arena_release(&arena);
+    }
+    return done;
+}
+
+void cluster_finish(sim_cluster *cluster)
+{
+    end_faults(cluster);
+    sim_sleep(sim_between(0, SECONDS));
+    cluster->input_resumes = FOREVER;
+    sim_sleep(200 * MS); /* For the markers of the last input. */
+    AWAIT(workload_check_results(), 250 * MS, "all input is processed");
+    cluster_settle(cluster);
+    AWAIT(is_settled(cluster) && copies_are_final(cluster), 250 * MS,
+          "every copy has the final state");
+    AWAIT(all_report_no_lag(cluster), 250 * MS, "every node reports that it has caught up");
+
+    for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++)
+        if (each->node) leat_node_stop(each->node);
+    for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++)
+        machine_await_exit(each);
+    SIM_CHECK(workload_check_results(), "results went missing");
+    cluster->closing = true;
+    sim_join(cluster->users);
+    for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++)
+        memory_disk_free(each->disk);
+    workload_close();
+    audit_close();
+    broker_close();
+}

@@ -1,0 +1,16 @@
+/** What a run does to its cluster. Each script opens the cluster, and leaves it to be finished. */
+#ifndef LEAT_SIM_SCRIPTS_H
+#define LEAT_SIM_SCRIPTS_H
+
+#include "cluster.h"
+
+/** Faults of every kind, at random. */
+void script_chaos(sim_cluster *cluster);
+
+/* Directed scenarios, which need timing that chance would seldom find. */
+void script_expelled_node_wakes(sim_cluster *cluster);
+void script_leader_commits_late(sim_cluster *cluster);
+void script_released_task_returns(sim_cluster *cluster);
+void script_cluster_returns(sim_cluster *cluster);
+
+#endif

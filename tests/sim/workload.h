@@ -1,0 +1,49 @@
+/** The application under test, its input, and what its results must be.
+ *
+ *      left ──┬─► tally (store "tallies") ─► repartition ─► total (store "totals") ─► results
+ *      right ─┘        └─► dead letters
+ *
+ *  Each store entry folds its records into a digest that depends on their order. */
+#ifndef LEAT_SIM_WORKLOAD_H
+#define LEAT_SIM_WORKLOAD_H
+
+#include "broker.h"
+#include "state/state.h"
+
+#define APPLICATION "sim"
+
+/** A store entry. */
+typedef struct fold {
+    uint64_t count;
+    uint64_t digest;
+} fold;
+
+/** Chooses the sizes, and makes the input topics. */
+void workload_open(int32_t partitions);
+void workload_close(void);
+leat_topology *workload_topology(void);
+
+/** Writes a burst of input, now and then in a transaction that commits or aborts. */
+void workload_produce(void);
+
+/** Checks that no committed result or dead letter is doubled or wrong. True once none is missing
+ *  either, and they have been found equal to those of a sequential run. */
+bool workload_check_results(void);
+
+typedef struct workload_key {
+    const char *store;
+    char text[24];
+    int32_t partition;
+    size_t index;
+} workload_key;
+
+size_t workload_key_count(void);
+workload_key workload_key_at(size_t index);
+
+/** Checks that a tally counts exactly the input before the offsets that it was read at. */
+void workload_check_reading(const workload_key *key, const leat__reading *reading);
+
+/** Whether it is the entry that the latest workload_check_results() arrived at. */
+bool workload_is_final(const workload_key *key, const leat__reading *reading);
+
+#endif
