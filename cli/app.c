@@ -10,6 +10,7 @@ enum {
 
 struct app {
     const char *program;
+    bool tool; /* It is `leat` itself, which has no topology. */
     leat_topology *topology;
     leat_main_options options;
     leat_settings *settings;
@@ -77,7 +78,8 @@ static leat_error *unknown_command(const struct app *app, const char *name)
     if (name[0] == '-')
         return leat_error_fix(
             leat_error_new(LEAT_ERR_SETTING, "expected a command, but got '%s'", name),
-            "put options after the command, as in `%s run --set KEY=VALUE`", app->program);
+            "put options after the command, as in `%s %s --set KEY=VALUE`", app->program,
+            app->commands[0].name);
     const char *near = leat__app_suggest(name, app->commands, app->count);
     leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown command '%s'", name);
     return near ? leat_error_fix(error, "did you mean '%s'?", near)
@@ -100,7 +102,7 @@ static leat_error *show_help(const struct app *app, const char *name)
 /* `argv` starts at the command's name. */
 static leat_error *run_command(struct app *app, const leat_command *command, int argc, char **argv)
 {
-    leat_error *error = leat_topology_finish(app->topology);
+    leat_error *error = app->tool ? NULL : leat_topology_finish(app->topology);
     if (error) return error;
     if (!(app->settings = leat_settings_new())) return leat_error_no_memory();
     for (const leat_setting *const *own = app->options.settings; own && *own; own++)
@@ -122,7 +124,10 @@ static leat_error *dispatch(struct app *app, int argc, char **argv)
     if (strcmp(argv[1], "help") == 0 || is_help_flag(argv[1]))
         return show_help(app, argc > 2 ? argv[2] : NULL);
     if (strcmp(argv[1], "--version") == 0) {
-        printf("%s (leat %s)\n", app->program, leat_version());
+        if (app->tool)
+            printf("leat %s\n", leat_version());
+        else
+            printf("%s (leat %s)\n", app->program, leat_version());
         return NULL;
     }
     const leat_command *command = find_command(app, argv[1]);
@@ -139,6 +144,34 @@ static const char *program_name(int argc, char **argv)
     return slash ? slash + 1 : argv[0];
 }
 
+/* Takes `error`, and returns the exit status. */
+static int finish(struct app *app, leat_error *error)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        error = leat_error_new(LEAT_ERR_IO, "cannot write to standard output");
+
+    int status = EXIT_SUCCESS;
+    if (error) {
+        (void)fprintf(stderr, "%s: %s\n", app->program, leat_error_message(error));
+        status = leat_error_get_code(error) == LEAT_ERR_SETTING ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    if (app->misused) leat__app_usage(stderr, app->program, app->misused);
+    leat_error_free(error);
+    leat_topology_free(app->topology);
+    leat_settings_free(app->settings);
+    return status;
+}
+
+int leat__app_tool_main(const leat_command *const *commands, int argc, char **argv)
+{
+    struct app app = {.program = "leat", .tool = true};
+    leat_error *error = NULL;
+    for (; *commands && !error; commands++)
+        error = add_command(&app, *commands);
+    if (!error) error = dispatch(&app, argc, argv);
+    return finish(&app, error);
+}
+
 int leat_main_with(leat_topology *topology, const leat_main_options *options, int argc, char **argv)
 {
     struct app app = {.program = program_name(argc, argv), .topology = topology};
@@ -147,19 +180,7 @@ int leat_main_with(leat_topology *topology, const leat_main_options *options, in
         error = read_struct(&app.options, sizeof app.options, options, "leat_main_options");
     if (!error) error = gather_commands(&app);
     if (!error) error = dispatch(&app, argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
-        error = leat_error_new(LEAT_ERR_IO, "cannot write to standard output");
-
-    int status = EXIT_SUCCESS;
-    if (error) {
-        (void)fprintf(stderr, "%s: %s\n", app.program, leat_error_message(error));
-        status = leat_error_get_code(error) == LEAT_ERR_SETTING ? EXIT_USAGE : EXIT_FAILURE;
-    }
-    if (app.misused) leat__app_usage(stderr, app.program, app.misused);
-    leat_error_free(error);
-    leat_topology_free(topology);
-    leat_settings_free(app.settings);
-    return status;
+    return finish(&app, error);
 }
 
 int leat_main(leat_topology *topology, int argc, char **argv)

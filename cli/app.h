@@ -5,6 +5,9 @@
 #include <leat/main.h>
 #include <stdio.h>
 
+/** leat_main() for the `leat` command: only `commands`, which ends with NULL, and no topology. */
+int leat__app_tool_main(const leat_command *const *commands, int argc, char **argv);
+
 /** The subcommand `run`. `user` is the program's name. */
 leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings, int argc,
                           char **argv, void *user);
@@ -13,6 +16,7 @@ leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings
 leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,
                                char **argv, void *user);
 
+/** Lists each command with the first paragraph of its help. */
 void leat__app_help(FILE *out, const char *program, const leat_command *commands, size_t count);
 void leat__app_usage(FILE *out, const char *program, const leat_command *command);
 

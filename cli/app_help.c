@@ -19,7 +19,10 @@ void leat__app_help(FILE *out, const char *program, const leat_command *commands
     for (const leat_command *command = commands; command < commands + count; command++) {
         (void)fprintf(out, "  %s%s%s\n", command->name, command->arguments ? " " : "",
                       command->arguments ? command->arguments : "");
-        if (command->help) (void)fprintf(out, "      %s\n", command->help);
+        if (!command->help) continue;
+        const char *rest = strstr(command->help, "\n\n");
+        size_t size = rest ? (size_t)(rest - command->help) : strlen(command->help);
+        (void)fprintf(out, "      %.*s\n", (int)size, command->help);
     }
     (void)fputs("  help [COMMAND], --help, --version\n\n"
                 "Settings come from --config FILE (properties), then from variables such as\n"

@@ -1,0 +1,146 @@
+#include "cli/command_flags.h"
+
+#include "base/text.h"
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    MOST_DIGITS = 18,
+    MOST_SLIPS = 2
+};
+
+static const leat__flag *find_flag(const leat__flag *flags, const char *argument)
+{
+    size_t size = strcspn(argument, "=");
+    for (; flags->name; flags++) {
+        if (argument[0] != '-' && flags->name[0] != '-' && !*flags->value) return flags;
+        if (argument[0] == '-' && strlen(flags->name) == size &&
+            strncmp(flags->name, argument, size) == 0)
+            return flags;
+    }
+    return NULL;
+}
+
+static leat_error *unknown(const leat__flag *flags, const char *argument)
+{
+    if (argument[0] != '-')
+        return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argument);
+    leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown option '%s'", argument);
+    const char *nearest = NULL;
+    for (size_t least = MOST_SLIPS + 1; flags->name; flags++) {
+        size_t slips = leat__edit_distance(argument, flags->name);
+        if (slips >= least || flags->name[0] != '-') continue;
+        least = slips;
+        nearest = flags->name;
+    }
+    return nearest ? leat_error_fix(error, "did you mean '%s'?", nearest) : error;
+}
+
+static leat_error *take(const leat__flag *flag, const char *value)
+{
+    if (flag->given) {
+        if (value) return leat_error_new(LEAT_ERR_SETTING, "%s takes no value", flag->name);
+        *flag->given = true;
+        return NULL;
+    }
+    if (!value || !*value) return leat_error_new(LEAT_ERR_SETTING, "%s needs a value", flag->name);
+    if (!flag->count && *flag->value)
+        return leat_error_new(LEAT_ERR_SETTING, "%s is given twice", flag->name);
+    flag->value[flag->count ? (*flag->count)++ : 0] = value;
+    return NULL;
+}
+
+leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv)
+{
+    for (int i = 0; i < argc; i++) {
+        const leat__flag *flag = find_flag(flags, argv[i]);
+        if (!flag) return unknown(flags, argv[i]);
+        const char *value = NULL, *equals = strchr(argv[i], '=');
+        if (argv[i][0] != '-')
+            value = argv[i];
+        else if (equals)
+            value = equals + 1;
+        else if (!flag->given && i + 1 < argc && !leat__starts_with(argv[i + 1], "--"))
+            value = argv[++i];
+        leat_error *error = take(flag, value);
+        if (error) return error;
+    }
+    for (; flags->name; flags++)
+        if (flags->name[0] != '-' && !*flags->value)
+            return leat_error_new(LEAT_ERR_SETTING, "%s is missing", flags->name);
+    return NULL;
+}
+
+bool leat__flags_number(const char *text, int64_t *number)
+{
+    size_t size = strspn(text, "0123456789");
+    if (size == 0 || size > MOST_DIGITS || text[size]) return false;
+    *number = strtoll(text, NULL, 10);
+    return true;
+}
+
+static bool skip(const char **at, char byte)
+{
+    if (**at != byte) return false;
+    ++*at;
+    return true;
+}
+
+static bool read_field(const char **at, int digits, int most, int *value)
+{
+    for (*value = 0; digits > 0; digits--, ++*at) {
+        if (!leat__is_digit(**at)) return false;
+        *value = *value * 10 + (**at - '0');
+    }
+    return *value <= most;
+}
+
+static bool read_date(const char **at, int64_t *time_ms)
+{
+    int year = 0, month = 0, day = 0;
+    if (!read_field(at, 4, 9999, &year) || !skip(at, '-') || !read_field(at, 2, 12, &month) ||
+        !skip(at, '-') || !read_field(at, 2, 31, &day))
+        return false;
+    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    *time_ms = (int64_t)timegm(&date) * 1000;
+    return date.tm_mon == month - 1; /* timegm() turns 30 February into a day in March. */
+}
+
+static bool add_clock(const char **at, int64_t *time_ms)
+{
+    int hour = 0, minute = 0, second = 0;
+    if (!read_field(at, 2, 23, &hour) || !skip(at, ':') || !read_field(at, 2, 59, &minute))
+        return false;
+    *time_ms += (int64_t)(hour * 60 + minute) * 60000;
+    if (!skip(at, ':')) return true;
+    if (!read_field(at, 2, 59, &second)) return false;
+    *time_ms += (int64_t)second * 1000;
+    if (!skip(at, '.')) return true;
+    if (!leat__is_digit(**at)) return false;
+    for (int64_t weight_ms = 100; leat__is_digit(**at); ++*at, weight_ms /= 10)
+        *time_ms += (**at - '0') * weight_ms;
+    return true;
+}
+
+static bool add_zone(const char **at, int64_t *time_ms)
+{
+    if (!**at || skip(at, 'Z')) return true;
+    int hours = 0, minutes = 0;
+    bool east = skip(at, '+');
+    if ((!east && !skip(at, '-')) || !read_field(at, 2, 23, &hours)) return false;
+    if ((skip(at, ':') || **at) && !read_field(at, 2, 59, &minutes)) return false;
+    *time_ms += (int64_t)(hours * 60 + minutes) * (east ? -60000 : 60000);
+    return true;
+}
+
+bool leat__flags_time(const char *text, int64_t *time_ms)
+{
+    if (leat__flags_number(text, time_ms)) return true;
+    int64_t read_ms = 0;
+    if (!read_date(&text, &read_ms)) return false;
+    bool has_clock = skip(&text, 'T') || skip(&text, ' ');
+    if (has_clock && !(add_clock(&text, &read_ms) && add_zone(&text, &read_ms))) return false;
+    if (*text || read_ms < 0) return false;
+    *time_ms = read_ms;
+    return true;
+}

@@ -1,0 +1,11 @@
+/** The subcommands of `leat`. Each is run with no topology. */
+#ifndef LEAT_CLI_COMMAND_LIST_H
+#define LEAT_CLI_COMMAND_LIST_H
+
+#include <leat/main.h>
+
+extern const leat_command leat__command_status;
+extern const leat_command leat__command_drain;
+extern const leat_command leat__command_reset;
+
+#endif

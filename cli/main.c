@@ -1,0 +1,10 @@
+/* The `leat` command, for the operator of any application. */
+#include "cli/app.h"
+#include "cli/command_list.h"
+
+int main(int argc, char **argv)
+{
+    const leat_command *const commands[] = {&leat__command_status, &leat__command_drain,
+                                            &leat__command_reset, NULL};
+    return leat__app_tool_main(commands, argc, argv);
+}
