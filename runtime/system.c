@@ -18,6 +18,8 @@
 
 /* Users' callbacks run on these threads, and expect what a main thread has. */
 #define STACK_BYTES ((size_t)8 << 20)
+/* Room for the largest register set that the kernel saves, and for the application's handler. */
+#define SIGNAL_STACK_BYTES ((size_t)128 << 10)
 
 enum {
     BELL_QUIET,
@@ -34,6 +36,7 @@ struct leat__thread {
     void (*run)(void *);
     void *user;
     char name[16]; /* The kernel keeps no more. */
+    void *signal_stack;
 };
 
 static int64_t read_clock_ms(clockid_t clock)
@@ -85,10 +88,19 @@ static uint64_t random_bits(leat__platform *platform)
     return bits ^ bits >> 32;
 }
 
+/* A handler can report a stack overflow only from another stack. A sanitizer brings its own. */
+static void use_signal_stack(void *memory)
+{
+    stack_t found;
+    if (sigaltstack(NULL, &found) == 0 && (found.ss_flags & SS_DISABLE))
+        sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = SIGNAL_STACK_BYTES}, NULL);
+}
+
 static void *thread_main(void *argument)
 {
     leat__thread *thread = argument;
     pthread_setname_np(pthread_self(), thread->name);
+    use_signal_stack(thread->signal_stack);
     thread->run(thread->user);
     return NULL;
 }
@@ -130,8 +142,10 @@ static leat_error *thread_start(leat__platform *platform, const char *name, void
     thread->user = user;
     memcpy(thread->name, name, strnlen(name, sizeof thread->name - 1));
 
-    int failure = create_thread(thread);
+    thread->signal_stack = malloc(SIGNAL_STACK_BYTES);
+    int failure = thread->signal_stack ? create_thread(thread) : ENOMEM;
     if (failure) {
+        free(thread->signal_stack);
         free(thread);
         return leat__error_errno(failure, "cannot start the thread '%s'", name);
     }
@@ -144,6 +158,7 @@ static void thread_join(leat__platform *platform, leat__thread *thread)
     (void)platform;
     if (!thread) return;
     pthread_join(thread->id, NULL);
+    free(thread->signal_stack);
     free(thread);
 }
 
