@@ -80,7 +80,7 @@ class Tally(App):
 
     def check_store(self, node, most=200):
         expected = dict(list(self.expected.items())[:: len(self.expected) // most + 1])
-        wait_for_equal(lambda: {key: node.lookup("counts", key) for key in expected}, expected)
+        wait_for_equal(lambda: node.lookup_all("counts", expected), expected)
 
     def check(self, node):
         """Waits for the input to be done. The output and the store then have each record once."""
@@ -122,6 +122,6 @@ class Customer360(App):
             assert profile["lines"] > lines[customer], f"{customer} went backwards, or repeated"
             lines[customer] = profile["lines"]
 
-        wait_for_equal(lambda: {key: node.lookup("profiles", key) for key in expected}, expected)
+        wait_for_equal(lambda: node.lookup_all("profiles", expected), expected)
         assert node.lookup("profiles", "nobody") is None
         assert self.topics.read(self.dead_letters) == []

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -189,6 +190,23 @@ class Node:
         answer = self.wait(settled, f"an answer for {key!r}")
         assert answer.status in (200, 404), answer
         return answer.json() if answer.status == 200 else None
+
+    def lookup_all(self, store, keys):
+        """lookup() for many keys, on one connection where this node has the answer."""
+        values = {}
+        address = urlsplit(self.url).netloc
+        with closing(http.client.HTTPConnection(address, timeout=PATIENCE_S)) as connection:
+            for key in keys:
+                with suppress(ConnectionError):
+                    connection.request("GET", key_path(store, key))
+                    response = connection.getresponse()
+                    body = response.read()
+                    if response.status == 200:
+                        values[key] = json.loads(body)
+                        continue
+                connection.close()
+                values[key] = self.lookup(store, key)
+        return values
 
     def peak_memory_bytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()

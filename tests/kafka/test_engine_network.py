@@ -133,7 +133,7 @@ def test_sigterm_without_a_broker(tally, proxy, kafka_is):
     if kafka_is == "never there":
         proxy.down()
         node = tally.start(settings)
-        node.wait_for_log("is joining")
+        node.wait_for_log("out of reach")
     else:
         node = tally.run_through(some_keys(100), settings)
     if kafka_is == "gone in a commit":

@@ -22,7 +22,6 @@ MIB = 1 << 20
         ({"kafka.isolation.level": "read_uncommitted"}, 2, "isolation.level"),
         ({"state.dir": "/dev/null/state"}, 1, "state.dir"),
         ({"replication.factor": 3}, 1, "replication"),
-        ({"transaction.timeout.ms": 2000000000}, 1, "transaction.timeout.ms"),
         ({"session.timeout.ms": 3600000}, 1, "session.timeout.ms"),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
@@ -32,6 +31,13 @@ def test_a_wrong_setting_is_named(tally, settings, status, words):
     node = tally.start(settings)
     assert node.wait_for_exit() == status
     assert words in node.log.splitlines()[-1]
+
+
+def test_a_transaction_timeout_that_the_broker_refuses_is_named(tally):
+    tally.create_input()
+    node = tally.start({"transaction.timeout.ms": 2000000000})
+    node.wait_for_log("To fix: set 'transaction.timeout.ms'")
+    node.stop()
 
 
 def test_a_folder_or_an_address_serves_one_node(tally):
@@ -55,10 +61,11 @@ def test_a_signal_commits_what_was_processed(tally, topics, number):
     node = tally.start({"commit.interval.ms": 600000})
     node.wait_for_active(1)
     tally.count(some_keys(100))
-    node.wait(lambda: node.tasks()["tally-0"]["records"] == 100, "the records to be processed")
+    topics.write(tally.input, [(b"last", b"reject")])
+    node.wait_for_log("told to reject")
     node.send(number)
     assert node.wait_for_exit() == 0
-    assert topics.offsets(tally.id, tally.input) == [100]
+    assert topics.offsets(tally.id, tally.input) == [101]
     tally.check_output()
 
 

@@ -100,6 +100,7 @@ def test_times_far_ahead_do_not_poison_stream_time(tally, topics):
 
 def test_an_output_at_time_zero_is_moved_by_a_millisecond_and_counted(tally, topics):
     tally.create_input()
+    topics.create(tally.output)  # With no retention, which would delete a record this old.
     tally.order([(b"key", b"emit-at-zero")])
     node = tally.start()
     tally.check(node)
@@ -123,6 +124,7 @@ def test_inputs_are_merged_in_timestamp_order(tally, topics):
     second = tally.environment["LEAT_TEST_SECOND_INPUT"] = f"{tally.id}-second"
     tally.create_input()
     topics.create(second)
+    topics.create(tally.output)  # With no retention, which would delete records this old.
     # The second input begins far ahead, and is larger than what a node fetches at a time.
     chance = random.Random(3)
     early = [*range(1000, 61000, 2), *range(5000000, 5020000, 2)]
@@ -164,15 +166,12 @@ def test_input_from_another_partitioner(tally):
     node = tally.start()
     tally.wait_for_offsets(tally.input, node)
 
-    def counts():
-        return {key: node.lookup("counts", key) for key in tally.expected}
-
     node.wait(lambda: node.status()["lag"] == 0, "no lag")
-    assert counts() == tally.expected
+    assert node.lookup_all("counts", tally.expected) == tally.expected
     assert node.log_lines("input.partitioner=crc32")
     node.kill()
     node.start().wait_for_active(6)
-    assert counts() == tally.expected
+    assert node.lookup_all("counts", tally.expected) == tally.expected
 
     node.stop()
     tally.count(some_keys(200, distinct=200), {"partitioner": "consistent"})
@@ -209,7 +208,7 @@ def test_word_count_through_its_repartition(topics, nodes, bin_dir):
     for update in updates.records:
         assert java_long(update.value()) > seen[update.key()]
         seen[update.key()] = java_long(update.value())
-    wait_for_equal(lambda: {word: node.lookup("counts", word) for word in expected}, expected)
+    wait_for_equal(lambda: node.lookup_all("counts", expected), expected)
 
     app.wait_for_offsets(repartition, node)
     wait_for_equal(lambda: topics.starts(repartition), topics.ends(repartition))

@@ -35,7 +35,8 @@ def test_a_restore_ends_by_itself(tally, topics, proxy, ending, offsets):
     tally.create_input()
     settings = {"bootstrap.servers": proxy.bootstrap, "transaction.timeout.ms": 5000}
     if ending == "one record":
-        first = tally.run_through([b"only"], {"commit.interval.ms": 2000})
+        first = tally.start()
+        first.wait(lambda: first.tasks().get("tally-0", {}).get("sequence"), "the first epoch")
     else:
         first = tally.run_through(some_keys(100), settings)
         tally.count(some_keys(100))
@@ -54,7 +55,7 @@ def test_a_restore_ends_by_itself(tally, topics, proxy, ending, offsets):
 
     second = tally.start()
     assert int(second.wait_for_log(r"tally-0 restored (\d+) changelog")[1]) == committed
-    tally.count(list(tally.expected))
+    tally.count(some_keys(100))
     tally.check(second)
 
 

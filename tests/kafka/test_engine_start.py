@@ -58,6 +58,7 @@ def test_the_input_is_made_again_while_the_node_runs(tally, topics):
     node = tally.run_through(some_keys(100))
     topics.delete(tally.input)
     tally.create_input()
+    node.wait_for_log("parked|made again")
     topics.write(tally.input, [(b"new", b"count")] * 150)
     assert "made again" in refusal(node)
     tally.check_output()

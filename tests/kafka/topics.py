@@ -58,6 +58,16 @@ class Topics:
         for reader in self.readers:
             reader.consumer.close()
 
+    def _ask_coordinator(self, method, request):
+        """After a broker's restart a client may never find the coordinator again, so one that
+        times out is replaced."""
+        try:
+            return results(method(self.admin, [request], request_timeout=5))[0]
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                self.admin = AdminClient(client_config(self.bootstrap))
+            raise
+
     def names(self):
         return set(self.admin.list_topics(timeout=PATIENCE_S).topics)
 
@@ -104,8 +114,9 @@ class Topics:
     def committed(self, group, topic):
         """The group's offsets by partition, as TopicPartition; a missing one is negative."""
         places = [TopicPartition(topic, number) for number in range(self.partitions(topic))]
-        request = [ConsumerGroupTopicPartitions(group, places)]
-        (found,) = succeeds(lambda: results(self.admin.list_consumer_group_offsets(request)))
+        request = ConsumerGroupTopicPartitions(group, places)
+        method = AdminClient.list_consumer_group_offsets
+        found = succeeds(lambda: self._ask_coordinator(method, request))
         return sorted(found.topic_partitions, key=lambda place: place.partition)
 
     def offsets(self, group, topic):
@@ -114,10 +125,10 @@ class Topics:
     def set_offsets(self, group, topic, offsets, metadata=""):
         """As an operator would. It waits for the group to be empty."""
         places = [TopicPartition(topic, *place, metadata) for place in enumerate(offsets)]
-        request = [ConsumerGroupTopicPartitions(group, places)]
+        request = ConsumerGroupTopicPartitions(group, places)
 
         def alter():
-            (done,) = results(self.admin.alter_consumer_group_offsets(request))
+            done = self._ask_coordinator(AdminClient.alter_consumer_group_offsets, request)
             for place in done.topic_partitions:
                 if place.error:
                     raise KafkaException(place.error)
@@ -129,7 +140,7 @@ class Topics:
 
         def delete():
             try:
-                results(self.admin.delete_consumer_groups([group]))
+                self._ask_coordinator(AdminClient.delete_consumer_groups, group)
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.GROUP_ID_NOT_FOUND:
                     raise
