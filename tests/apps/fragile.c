@@ -1,0 +1,58 @@
+/* An application that some records kill. Like tally.c it counts each key's records in the store
+ * `counts` and writes every count out. After that, the step `stumble` acts on these values:
+ *
+ *     null      dereferences NULL
+ *     overflow  overflows the stack
+ *     loop      never returns
+ *
+ * LEAT_TEST_INPUT and LEAT_TEST_OUTPUT name its topics. With LEAT_TEST_MENDED no value is fatal. */
+#include <leat/leat.h>
+#include <stdlib.h>
+
+/* Volatile, so that no compiler can tell what goes wrong and leave it out. */
+static int *volatile nowhere;
+static volatile bool for_ever = true;
+
+static void count(leat_context *context, const leat_record *record, void *user)
+{
+    (void)user;
+    leat_store *counts = leat_context_store(context, "counts");
+    int64_t before = 0;
+    if (!leat_int64_decode(leat_store_get(counts, record->key), &before)) before = 0;
+    leat_record output = *record;
+    output.value = leat_int64_encode(leat_scratch(context), before + 1);
+    leat_store_put(counts, record->key, output.value);
+    leat_forward(context, &output);
+}
+
+static int descend(const volatile char *above)
+{
+    volatile char frame[256] = {above[0]};
+    return for_ever ? descend(frame) + frame[1] : 0;
+}
+
+static void stumble(leat_context *context, const leat_record *record, void *user)
+{
+    (void)context;
+    (void)user;
+    if (leat_bytes_equal(record->value, LEAT_LITERAL("null"))) *nowhere = 1;
+    if (leat_bytes_equal(record->value, LEAT_LITERAL("overflow"))) for_ever = descend("") == 0;
+    while (leat_bytes_equal(record->value, LEAT_LITERAL("loop")) && for_ever)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    leat_topology *topology = leat_topology_new("fragile");
+    leat_declare_store(topology, "counts", LEAT_STORE(.value = leat_serde_int64()));
+    leat_stream *input =
+        leat_source(topology, getenv("LEAT_TEST_INPUT"), LEAT_SOURCE(.name = "tally"));
+    leat_stream *counts = leat_process(
+        input, "count",
+        LEAT_PROCESSOR(.process = count, .stores = LEAT_LIST("counts"), .flags = LEAT_KEEPS_KEYS),
+        NULL);
+    leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
+    if (!getenv("LEAT_TEST_MENDED"))
+        leat_process(input, "stumble", LEAT_PROCESSOR(.process = stumble), NULL);
+    return leat_main(topology, argc, argv);
+}
