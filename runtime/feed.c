@@ -177,7 +177,8 @@ static bool advance(leat__feed *feed, size_t index, leat__task *task)
         pop(feed, input);
     }
     inbox->more = !input->at_end;
-    return inbox->next != before.next || inbox->more != before.more;
+    /* Not `next`, since a run may begin at the address where the last one ended. */
+    return inbox->end != before.end || inbox->more != before.more;
 }
 
 static void regulate(leat__feed *feed, queue *input)
