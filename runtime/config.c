@@ -18,12 +18,12 @@ static bool is(const leat_settings *settings, const char *key, const char *value
     return strcmp(leat_settings_get(settings, key), value) == 0;
 }
 
-/* Of `memory.bytes`, stores get five eighths. The rest is for records on their way in and out: a
+/* Of `memory.bytes`, stores get three quarters. The rest is for records on their way in and out: a
  * lane has two epochs, and librdkafka holds about as much again while it sends one. */
 static void share_memory(leat__config *config, size_t bytes)
 {
     config->lanes = (uint32_t)clamp(bytes / LANE_MIN_BYTES, 1, config->lanes);
-    config->storage_bytes = bytes / 8 * 5;
+    config->storage_bytes = bytes / 4 * 3;
     config->epoch_bytes = clamp(bytes / 16 / config->lanes, MIB, 64 * MIB);
     config->prefetch_bytes = clamp(bytes / 8 / (config->lanes + 1), MIB, 32 * MIB);
 }

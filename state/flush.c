@@ -53,11 +53,9 @@ typedef struct leat__flush {
 static bool is_memory_short(const leat__storage *storage, size_t dirty_bytes)
 {
     if (leat__storage_full(storage)) return true;
-    size_t allowance = leat__storage_allowance(storage);
     size_t all_dirty = atomic_load(&storage->dirty_bytes);
     size_t usual_share = all_dirty / (atomic_load(&storage->copy_count) + 1);
-    return leat__storage_cached_bytes(storage) > allowance / 4 * 3 && all_dirty > allowance / 3 &&
-           dirty_bytes >= usual_share;
+    return leat__storage_crowded(storage) && dirty_bytes >= usual_share;
 }
 
 bool leat__state_flush_due(leat__state *state, int64_t now_ms)

@@ -35,6 +35,10 @@ void leat__storage_close(leat__storage *storage);
  *  Any thread; cheap enough to ask once a batch. */
 bool leat__storage_full(const leat__storage *storage);
 
+/** Whether they are full, or nearly so with much that only a flush can free. Flushes are then due,
+ *  and a restore should wait for them, which leaves the lanes room to work. Any thread. */
+bool leat__storage_crowded(const leat__storage *storage);
+
 /** Whether a copy of this name is on the disk. Any thread. */
 bool leat__storage_has(leat__storage *storage, const char *name);
 

@@ -1,5 +1,5 @@
-/* The memory is divided once: 11 sixteenths for the copies' own caches, 3 for RocksDB's blocks,
- * indexes and filters, and 2 for the buffers of flushes and compactions. */
+/* The memory is divided once: 13 sixteenths for the copies' own caches, 2 for RocksDB's blocks,
+ * indexes and filters, and 1 for the buffers of flushes and compactions. */
 #include "state/copy.h"
 #include "state/rocks.h"
 #include <sys/random.h>
@@ -25,11 +25,11 @@ leat_error *leat__storage_open(const leat__storage_options *options, leat__stora
     storage->disks = options->disks;
     storage->log = options->log;
     storage->hash_seed = choose_hash_seed(options, storage);
-    storage->cache_limit_bytes = 11 * sixteenth;
+    storage->cache_limit_bytes = 13 * sixteenth;
 
     if (!storage->disks && options->folder) {
         leat_error *error =
-            leat__rocks_open(options->folder, 3 * sixteenth, &storage->log, &storage->rocks);
+            leat__rocks_open(options->folder, 2 * sixteenth, &storage->log, &storage->rocks);
         if (error) {
             free(storage);
             return error;
@@ -59,6 +59,14 @@ size_t leat__storage_allowance(const leat__storage *storage)
 bool leat__storage_full(const leat__storage *storage)
 {
     return leat__storage_cached_bytes(storage) > leat__storage_allowance(storage);
+}
+
+bool leat__storage_crowded(const leat__storage *storage)
+{
+    size_t allowance = leat__storage_allowance(storage);
+    size_t cached = leat__storage_cached_bytes(storage);
+    return cached > allowance ||
+           (cached > allowance / 8 * 7 && atomic_load(&storage->dirty_bytes) > allowance / 3);
 }
 
 static bool is_copy_name(const char *name)
