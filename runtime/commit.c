@@ -65,6 +65,8 @@ static leat__commit_action next_action(leat__commit *commit, leat__commit_event 
 
 leat__commit_action leat__commit_step(leat__commit *commit, leat__commit_event event)
 {
+    /* Only a new writer can resolve a doubt, and a refused epoch might be sent again. */
+    if (commit->in_doubt && event.outcome == LEAT__REFUSED) event.outcome = LEAT__FAILED;
     if (event.outcome == LEAT__UNKNOWN_MEMBER) commit->expelled = true;
     if (event.outcome == LEAT__REFUSED) commit->refused = true;
     commit->action = next_action(commit, event);

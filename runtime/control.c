@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #define TICK_MS 50
+#define PAUSE_MS 250
 #define LAST_COMMIT_MS 5000
 
 static leat_error *take_plan(leat__control *control, ProtobufCBinaryData compressed)
@@ -117,11 +118,8 @@ static void watch_lanes(leat__control *control, int64_t now_ms)
     control->watched_ms = now_ms;
     for (uint32_t i = 0; i < node->config.lanes; i++) {
         leat__lane *lane = &node->lanes[i];
-        uint64_t units = lane->trace.units;
-        bool still = lane->trace.step && units == lane->watched_units;
-        lane->watched_units = units;
-        lane->still_ms = still ? lane->still_ms + (elapsed_ms < 250 ? elapsed_ms : 250) : 0;
-        if (lane->stuck || lane->still_ms < node->config.callback_timeout_ms) continue;
+        int64_t still_ms = leat__lane_watch(lane, elapsed_ms < PAUSE_MS ? elapsed_ms : PAUSE_MS);
+        if (lane->stuck || still_ms < node->config.callback_timeout_ms) continue;
         char cause[96];
         snprintf(cause, sizeof cause, "ran for over callback.timeout.ms (%" PRId64 ")",
                  node->config.callback_timeout_ms);
@@ -172,6 +170,14 @@ static void start_leaving(leat__control *control, int64_t now_ms)
     leat__worker_ring(&node->control);
 }
 
+/* It stays until its tasks have new owners. If it leads, nobody else could give them any before the
+ * group has noticed that it is gone. */
+static bool may_go(leat__control *control, int64_t now_ms, leat__grant_counts grants)
+{
+    if (now_ms >= control->leave_until_ms) return true;
+    return grants.held == 0 && (grants.released == 0 || !leat__grants_have_heir(control->node));
+}
+
 void leat__control_run(leat__control *control)
 {
     leat_node *node = control->node;
@@ -182,11 +188,10 @@ void leat__control_run(leat__control *control)
         follow_plan(control);
         int64_t now_ms = leat__now_ms(node);
         watch_lanes(control, now_ms);
-        size_t held = leat__grants_release(node);
-        if (!control->leave_until_ms && should_leave(control, now_ms, held))
-            start_leaving(control, now_ms);
-        else if (control->leave_until_ms && (held == 0 || now_ms >= control->leave_until_ms))
-            return;
+        leat__grant_counts grants = leat__grants_release(node);
+        bool leaving = control->leave_until_ms != 0;
+        if (!leaving && should_leave(control, now_ms, grants.held)) start_leaving(control, now_ms);
+        if (leaving && may_go(control, now_ms, grants)) return;
         leat__status_report(node, &control->reporter);
         leat__worker_wait(&node->control, TICK_MS);
     }

@@ -18,7 +18,7 @@ static leat__trail *find_trail(leat__follower *follower, const leat__fetch *fetc
 
 static leat_error *apply(leat__trail *trail, const leat__fetch *fetch)
 {
-    trail->at_end = false;
+    trail->at_end = trail->adrift = false;
     for (size_t i = 0; i < fetch->message_count; i++) {
         const leat__message *message = &fetch->messages[i];
         leat_error *error = leat__state_apply(trail->state, message->offset, message->record.value);
@@ -80,11 +80,28 @@ static void tidy_all(leat__follower *follower)
         if (follower->trails[i].state) leat__state_tidy(follower->trails[i].state);
 }
 
-static void tend_all(leat__follower *follower, int64_t now_ms)
+static void tend_each(leat__follower *follower, size_t disk_turns, bool granted_only)
 {
     leat_node *node = follower->node;
-    for (size_t i = 0; i < node->layout->task_count && !node->follower.stopping; i++)
-        leat__trail_tend(follower, &follower->trails[i], now_ms);
+    follower->disk_turns = disk_turns;
+    for (size_t i = 0; i < node->layout->task_count && !node->follower.stopping; i++) {
+        leat__lock(node);
+        bool skipped = granted_only && !node->copies[i].grant;
+        leat__unlock(node);
+        if (!skipped) leat__trail_tend(follower, &follower->trails[i], leat__now_ms(node));
+    }
+}
+
+/* Granted tasks come first, and those that are open before those that are not. */
+static void tend_all(leat__follower *follower)
+{
+    follower->postponed = false;
+    tend_each(follower, 0, false);
+    if (follower->postponed) {
+        tend_each(follower, 1, true);
+        if (follower->disk_turns) tend_each(follower, 1, false);
+    }
+    follower->disk_turns = 0;
     tidy_all(follower);
 }
 
@@ -100,7 +117,7 @@ static void take_stock(leat__follower *follower)
         copy->wanted = true;
         leat__unlock(node);
     }
-    tend_all(follower, leat__now_ms(node));
+    tend_each(follower, SIZE_MAX, false);
     leat__lock(node);
     node->stock_taken = true;
     leat__unlock(node);
@@ -133,16 +150,16 @@ void leat__follower_run(void *user)
     int64_t tend_ms = 0, wait_ms;
     do {
         int64_t now_ms = leat__now_ms(node);
-        if (leat__worker_news(&node->follower) || now_ms >= tend_ms) {
-            tend_all(&follower, now_ms);
+        if (leat__worker_news(&node->follower) || now_ms >= tend_ms || follower.postponed) {
+            tend_all(&follower);
             tend_ms = now_ms + TEND_INTERVAL_MS;
         }
-        if (leat__storage_full(node->storage)) {
+        if (leat__storage_crowded(node->storage)) {
             tidy_all(&follower);
             leat__worker_ring(&node->flusher);
             wait_ms = MEMORY_WAIT_MS;
         } else {
-            wait_ms = read_changelogs(&follower) ? 0 : tend_ms - now_ms;
+            wait_ms = read_changelogs(&follower) || follower.postponed ? 0 : tend_ms - now_ms;
         }
     } while (leat__worker_wait(&node->follower, wait_ms));
     close_all(&follower);

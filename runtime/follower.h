@@ -12,7 +12,8 @@ typedef struct leat__trail {
     leat__state *state; /**< While the follower holds it open. */
     bool reading;
     bool at_end;
-    bool rebuilt;       /**< It has been dropped as damaged once already. */
+    bool adrift;  /**< It reads from the log's start, and has met no epoch that links it to that. */
+    bool rebuilt; /**< It has been dropped as damaged once already. */
     int64_t read_to;    /**< A changelog offset. */
     int64_t current_ms; /**< When it was last at the end of the log; 0: never. */
     int64_t closed_ms;  /**< When it was left unwanted on the disk; 0: it was not. */
@@ -23,6 +24,10 @@ typedef struct leat__follower {
     leat_node *node;
     leat__reader *reader;
     leat__trail *trails; /**< By the layout's tasks. */
+    /** Opening or closing a copy takes a while, so only so many are done before the others are
+     *  tended again. `postponed` says that some copy is waiting for its turn. */
+    size_t disk_turns;
+    bool postponed;
     int64_t logged_ms;
 } leat__follower;
 

@@ -57,18 +57,21 @@ void leat__grants_apply(leat_node *node, leat__plan *plan, const char *member_id
     leat__worker_wake(&node->surveyor);
 }
 
-size_t leat__grants_release(leat_node *node)
+leat__grant_counts leat__grants_release(leat_node *node)
 {
-    size_t held = 0;
+    leat__grant_counts counts = {0};
     leat__lock(node);
     for (size_t i = 0; i < node->layout->task_count; i++) {
         leat__copy *copy = &node->copies[i];
         if (copy->grant && !copy->lane && (copy->releasing || node->leaving))
             copy->released = copy->grant;
-        held += copy->grant != copy->released && copy->grant && !(copy->lane && copy->lane->stuck);
+        if (copy->grant && copy->grant == copy->released)
+            counts.released++;
+        else if (copy->grant && !(copy->lane && copy->lane->stuck))
+            counts.held++;
     }
     leat__unlock(node);
-    return held;
+    return counts;
 }
 
 bool leat__grants_have_heir(leat_node *node)

@@ -57,10 +57,16 @@ leat_error *leat__lanes_start(leat_node *node);
 /** Makes them drop their tasks, committed or not. */
 void leat__lanes_stop(leat_node *node);
 
-/** Waits for every lane but one that is stuck. */
+void leat__lanes_join_committers(leat_node *node);
+
+/** Waits for every lane but one that stays in a callback, which fails the node. */
 void leat__lanes_join(leat_node *node);
 void leat__lanes_free(leat_node *node);
 void leat__lanes_wake(leat_node *node);
+
+/** For the watchdog, `elapsed_ms` after its last look: how long the lane has been in one callback.
+ */
+int64_t leat__lane_watch(leat__lane *lane, int64_t elapsed_ms);
 
 /** Gives a restored copy to the least loaded lane. With the node's lock held. */
 void leat__lanes_give(leat_node *node, leat__copy *copy);

@@ -16,9 +16,12 @@
 
 #define TICK_MS 25
 #define RETRY_MS 50
+#define REJOIN_MS 10
 #define LISTING_INTERVAL_MS 3000
 #define MARKER_WAIT_MS 10000
-#define SILENCE_MS 2000 /* How long a plan waits for a member's first status. */
+/* How long a plan waits for the first status of one of its nodes, and of a newcomer. */
+#define SILENCE_MS 2000
+#define NEWCOMER_MS 150
 
 typedef struct term {
     leat_node *node;
@@ -29,7 +32,7 @@ typedef struct term {
     leat__plan *plan;
     int32_t listed_generation;
     int64_t listed_ms;
-    int64_t complete_by_ms;
+    int64_t regrouped_ms;
     int64_t waiting_since_ms; /* 0 unless the plan is waiting for missing nodes. */
     bool wait_over;
 } term;
@@ -37,6 +40,28 @@ typedef struct term {
 static bool leading(const leat_node *node)
 {
     return node->leads && !node->leader.stopping;
+}
+
+/* A rebalance is no reason to end the term, provided that the abort was clean. */
+static leat__outcome send_offset(term *current)
+{
+    leat_node *node = current->node;
+    leat__platform *platform = node->platform;
+    leat__place place = {.topic = node->topic_names[node->layout->plan]};
+    leat__stamp_write((leat__stamp){0}, &place);
+    leat__outcome outcome;
+    do {
+        leat__identity identity;
+        platform->member_identity(node->member, &identity);
+        outcome = leat__commit_membership(&identity, current->identity.member_id);
+        if (outcome != LEAT__DONE) continue;
+        if ((outcome = platform->writer_begin(current->writer)) != LEAT__DONE) return outcome;
+        outcome = platform->writer_send_offsets(current->writer, &identity, &place, 1);
+        if (outcome != LEAT__DONE && platform->writer_abort(current->writer) != LEAT__DONE)
+            return outcome;
+    } while (outcome == LEAT__ILLEGAL_GENERATION && leat__worker_sleep(&node->leader, REJOIN_MS) &&
+             leading(node));
+    return outcome;
 }
 
 static leat_error *commit_record(term *current, leat_bytes key, const leat_buf *value)
@@ -47,26 +72,21 @@ static leat_error *commit_record(term *current, leat_bytes key, const leat_buf *
     if (value->failed) return leat_error_no_memory();
     leat__output output = {
         {key, leat_buf_bytes(value), leat__wall_ms(node), NULL, 0}, node->layout->plan, 0};
-    leat__place place = {.topic = node->topic_names[node->layout->plan]};
-    leat__stamp_write((leat__stamp){0}, &place);
-
-    leat__identity identity;
-    platform->member_identity(node->member, &identity);
-    if (leat__commit_membership(&identity, current->identity.member_id) != LEAT__DONE)
-        return leat_error_new(LEAT_ERR_UNAVAILABLE, "the group is changing");
-    leat__outcome outcome = platform->writer_begin(writer);
-    if (outcome == LEAT__DONE)
-        outcome = platform->writer_send_offsets(writer, &identity, &place, 1);
-    if (outcome == LEAT__DONE) outcome = platform->writer_send(writer, &output, 1, NULL);
-    bool ending = outcome == LEAT__DONE;
-    if (ending) outcome = platform->writer_commit(writer);
+    leat__outcome outcome = send_offset(current);
+    if (outcome == LEAT__DONE) {
+        outcome = platform->writer_send(writer, &output, 1, NULL);
+        if (outcome == LEAT__DONE)
+            outcome = platform->writer_commit(writer);
+        else
+            platform->writer_abort(writer);
+    }
     if (outcome == LEAT__DONE) return NULL;
 
     int32_t topic, partition;
+    const char *reason = platform->writer_failure(writer, &topic, &partition);
     leat_error *error =
         leat_error_new(outcome == LEAT__REFUSED ? LEAT_ERR_KAFKA : LEAT_ERR_UNAVAILABLE, "%s",
-                       platform->writer_failure(writer, &topic, &partition));
-    if (!ending) platform->writer_abort(writer);
+                       reason[0] ? reason : "the group has changed");
     platform->writer_close(writer); /* It may still point into `value`. */
     current->writer = NULL;
     return error;
@@ -149,7 +169,7 @@ static bool list_members(term *current, int64_t now_ms)
     if (!error && listing.stable) {
         current->listed_generation = identity.generation;
         current->listed_ms = now_ms;
-        if (regrouped || !current->complete_by_ms) current->complete_by_ms = now_ms + SILENCE_MS;
+        if (regrouped) current->regrouped_ms = now_ms;
     }
     leat__arena_release(&arena);
     leat__node_setback(node, error, "listing the group", &current->statuses.logged_ms);
@@ -234,6 +254,14 @@ static leat_error *take_status(const Leat__Control *control, leat_bytes bytes, v
     return leat__roster_hear(&current->roster, control->status->node->member_id, bytes);
 }
 
+static bool has_heard_enough(const term *current, int64_t now_ms)
+{
+    int64_t waited_ms = now_ms - current->regrouped_ms;
+    const Leat__Plan *among =
+        waited_ms >= NEWCOMER_MS && current->plan ? current->plan->body : NULL;
+    return waited_ms >= SILENCE_MS || leat__roster_complete(&current->roster, among);
+}
+
 static leat_error *serve_term(term *current)
 {
     leat_node *node = current->node;
@@ -245,8 +273,7 @@ static leat_error *serve_term(term *current)
         error = leat__tail_read(&current->statuses, take_status, current);
         current->roster.changed |= leat__worker_news(&node->leader);
         watch_wait(current, now_ms);
-        bool heard = leat__roster_complete(&current->roster) || now_ms >= current->complete_by_ms;
-        if (!error && listed && heard && current->roster.changed)
+        if (!error && listed && current->roster.changed && has_heard_enough(current, now_ms))
             error = make_plan(current);
         else
             leat__worker_wait(&node->leader, TICK_MS);

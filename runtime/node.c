@@ -133,9 +133,10 @@ static void stop_threads(leat_node *node)
         leat__worker_wait(&node->control, 5);
     if (uses_member(node)) platform->interrupt(platform);
     leat__worker_join(&node->leader);
-    leat__lanes_join(node);
+    leat__lanes_join_committers(node);
     platform->member_close(node->member);
     node->member = NULL;
+    leat__lanes_join(node);
 
     platform->interrupt(platform);
     leat__worker_join(&node->surveyor);

@@ -1,6 +1,6 @@
 #include "runtime/roster.h"
 
-#include "base/arena.h"
+#include "runtime/plan.h"
 #include <stdlib.h>
 
 /* A member that is heard from but not listed has either just joined or just died. */
@@ -78,10 +78,14 @@ leat_error *leat__roster_list(leat__roster *roster, const leat__listing *listing
     return NULL;
 }
 
-bool leat__roster_complete(const leat__roster *roster)
+bool leat__roster_complete(const leat__roster *roster, const Leat__Plan *plan)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        if (roster->entries[i].listed && !roster->entries[i].record) return false;
+    for (size_t i = 0; i < roster->count; i++) {
+        const entry *member = &roster->entries[i];
+        if (member->listed && !member->record &&
+            (!plan || leat__plan_node(plan, member->member_id) >= 0))
+            return false;
+    }
     return true;
 }
 

@@ -18,8 +18,8 @@ leat_error *leat__roster_hear(leat__roster *roster, const char *member_id, leat_
 /** Takes a Stable listing. */
 leat_error *leat__roster_list(leat__roster *roster, const leat__listing *listing);
 
-/** Whether every listed member has been heard from. */
-bool leat__roster_complete(const leat__roster *roster);
+/** Whether every listed member has been heard from; with `plan`, every one that it names. */
+bool leat__roster_complete(const leat__roster *roster, const Leat__Plan *plan);
 
 /** The listed members, until the roster next changes. NULL if memory ran out. */
 const leat__candidate *leat__roster_candidates(const leat__roster *roster, leat_arena *arena,

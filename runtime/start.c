@@ -4,7 +4,7 @@
  *   offsets                    changelog   meaning
  *   none                       empty       a new task
  *   none, or an earlier epoch  has epochs  the offsets expired: the changelog knows the place
- *   none                       emptied     it has run, and nobody knows how far: refuse
+ *   none, or foreign           emptied     it has run, and nobody knows how far: refuse
  *   foreign                    has epochs  an operator moved them: go there, with the state
  *   foreign                    empty       another application's group: refuse
  *   a later epoch              any         part of the changelog is lost: refuse */
@@ -40,7 +40,8 @@ bool leat__start_restored(const leat__survey *survey, leat__position position, i
     return survey->changelog.start == survey->changelog.end || read_to >= survey->changelog.end;
 }
 
-static leat_error *check_state(const leat__survey *survey, leat__position position)
+static leat_error *check_state(const leat__survey *survey, leat__start_rules rules,
+                               leat__position position)
 {
     bool unanimous;
     leat__stamp latest = latest_stamp(survey, &unanimous);
@@ -53,6 +54,16 @@ static leat_error *check_state(const leat__survey *survey, leat__position positi
         return leat_error_fix(error, "start a node whose state folder has them, or rebuild the "
                                      "state from the input with `leat reset`");
     }
+    /* The one offset after an epoch is its commit marker. Any more may have been later epochs. */
+    if (position.sequence > latest.sequence && position.next_offset + 1 < survey->changelog.start &&
+        !rules.missing_offsets)
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_DATA_LOSS,
+                           "changelog offsets %" PRId64 " to %" PRId64 " are gone, and the group's "
+                           "offsets do not show that this copy's epoch %" PRIu64 " is the last",
+                           position.next_offset, survey->changelog.start - 1, position.sequence),
+            "start the node that ran the task last, or go on from this copy with --set "
+            "start.accept=missing-offsets");
     if (latest.sequence > 0 && latest.sequence == position.sequence &&
         latest.grant != position.grant)
         return leat_error_new(LEAT_ERR_CORRUPT,
@@ -145,7 +156,7 @@ leat_error *leat__start_offsets(const leat__survey *survey, leat__start_rules ru
                                 leat__position position, const leat__progress *progress,
                                 leat__offset *offsets)
 {
-    leat_error *error = check_state(survey, position);
+    leat_error *error = check_state(survey, rules, position);
     for (size_t i = 0; i < survey->input_count && !error; i++) {
         const leat__surveyed_input *input = &survey->inputs[i];
         const char *topic = input->committed.topic;

@@ -12,7 +12,7 @@
 #define PROBE_INTERVAL_MS 1000
 #define RETRY_MS 20
 /* After so many failures tasks are surveyed one at a time, since one partition may be at fault. */
-#define FAILURES_TOGETHER 4
+#define FAILURES_TOGETHER 2
 
 typedef struct request {
     leat__copy *copy;
@@ -26,6 +26,11 @@ typedef struct inquiry {
     leat__place *places; /* Each request's inputs, and then each request's changelog. */
     size_t input_places;
 } inquiry;
+
+typedef struct rota {
+    size_t failures; /* Since no task was last waiting. */
+    const leat__copy *last;
+} rota;
 
 typedef bool wants_asking(const leat_node *node, const leat__copy *copy);
 
@@ -117,14 +122,25 @@ static leat_error *deliver(leat_node *node, const inquiry *asked, size_t index,
     return NULL;
 }
 
-static leat_error *survey_tasks(leat_node *node, size_t failures, leat_arena *arena)
+/* Leaves only the first request after `*last`, going round. */
+static void single_out(inquiry *asked, const leat__copy **last)
+{
+    size_t next = 0;
+    while (*last && next < asked->count && asked->requests[next].copy <= *last)
+        next++;
+    asked->requests += next % asked->count;
+    asked->count = 1;
+    *last = asked->requests->copy;
+}
+
+static leat_error *survey_tasks(leat_node *node, rota *turns, leat_arena *arena)
 {
     inquiry asked = gather(node, wants_survey, arena);
-    if (asked.count == 0) return NULL;
-    if (failures >= FAILURES_TOGETHER) {
-        asked.requests += failures % asked.count;
-        asked.count = 1;
+    if (asked.count == 0) {
+        *turns = (rota){0};
+        return NULL;
     }
+    if (turns->failures >= FAILURES_TOGETHER) single_out(&asked, &turns->last);
     if (!list_places(node, &asked, arena)) return leat_error_no_memory();
     size_t count = asked.input_places + asked.count;
     leat__place *starts = NULL, *ends = NULL;
@@ -191,18 +207,19 @@ void leat__surveyor_run(void *user)
     leat_node *node = user;
     leat_arena arena = {0};
     int64_t probe_ms = 0, logged_ms = 0, wait_ms;
-    size_t failures = 0;
+    rota turns = {0};
     do {
         leat_arena_reset(&arena);
-        leat_error *error = survey_tasks(node, failures, &arena);
-        failures = leat__node_setback(node, error, "starting tasks", &logged_ms) ? failures + 1 : 0;
+        leat_error *error = survey_tasks(node, &turns, &arena);
+        bool failed = leat__node_setback(node, error, "starting tasks", &logged_ms);
+        turns.failures += failed;
         int64_t now_ms = leat__now_ms(node);
         if (now_ms >= probe_ms) {
             error = probe_copies(node, now_ms, &arena);
             leat__node_setback(node, error, "reading the group's offsets", &logged_ms);
             probe_ms = leat__now_ms(node) + PROBE_INTERVAL_MS;
         }
-        wait_ms = failures ? RETRY_MS : probe_ms - now_ms;
+        wait_ms = failed ? RETRY_MS : probe_ms - now_ms;
     } while (leat__worker_wait(&node->surveyor, wait_ms));
     leat__arena_release(&arena);
 }

@@ -40,6 +40,7 @@ leat_error *leat__trail_read_from(leat__follower *follower, leat__trail *trail, 
         error = platform->reader_assign(follower->reader, copy->subtopology->changelog, &place);
     trail->reading = !error;
     trail->read_to = offset > 0 ? offset : 0;
+    trail->adrift = offset < 0;
     trail->applied = 0;
     leat__lock(node);
     copy->restoring = (leat__restoring){leat__now_ms(node), trail->read_to, trail->read_to, -1};
@@ -54,7 +55,7 @@ static void close_state(leat__follower *follower, leat__trail *trail, bool keep)
     leat__state *state = trail->state;
     stop_reading(follower, trail);
     trail->state = NULL;
-    trail->current_ms = 0;
+    trail->current_ms = trail->read_to = 0;
 
     leat__lock(node);
     copy->state = NULL;
@@ -98,6 +99,10 @@ void leat__trail_fail(leat__follower *follower, leat__trail *trail, leat_error *
         leat_error_free(error);
         return;
     }
+    trail->current_ms = 0;
+    leat__lock(node);
+    trail->copy->warm = false;
+    leat__unlock(node);
     leat__copy_park(node, trail->copy, error);
 }
 
@@ -190,6 +195,17 @@ static leat_error *start(leat__follower *follower, leat__trail *trail)
     return error;
 }
 
+/* With the lock held. Being at the end of the log is not enough: the log may have lost epochs, or
+ * the follower may have stopped reading it. The probes show both. */
+static bool is_warm(const leat__trail *trail, int64_t now_ms)
+{
+    const leat__copy *copy = trail->copy;
+    if (!trail->current_ms || now_ms - trail->current_ms >= WARM_MS) return false;
+    if (copy->probe_ms >= 0 && now_ms - copy->probe_ms >= WARM_MS) return false;
+    return !trail->adrift || trail->read_to == 0 ||
+           (copy->proved_ms >= 0 && now_ms - copy->proved_ms < WARM_MS);
+}
+
 static void note_progress(leat__follower *follower, leat__trail *trail, int64_t now_ms)
 {
     leat_node *node = follower->node;
@@ -198,15 +214,15 @@ static void note_progress(leat__follower *follower, leat__trail *trail, int64_t 
         node->platform->reader_end(follower->reader, copy->subtopology->changelog, copy->partition);
     /* The offset after an epoch holds the commit marker, which no reader is given. */
     if (trail->at_end || (end >= 0 && trail->read_to + 1 >= end)) trail->current_ms = now_ms;
-    bool warm = trail->current_ms && now_ms - trail->current_ms < WARM_MS;
 
     leat__lock(node);
+    leat__copy_reached(copy, leat__state_position(trail->state, NULL).sequence);
+    bool warm = is_warm(trail, now_ms);
     bool changed = warm != copy->warm;
     copy->warm = warm;
     copy->restored |= warm;
     copy->restoring.next = trail->read_to;
     copy->restoring.end = copy->survey ? copy->survey->changelog.end : end;
-    leat__copy_reached(copy, leat__state_position(trail->state, NULL).sequence);
     leat_error *mended = warm && !copy->grant ? copy->parked : NULL;
     if (mended) copy->parked = NULL;
     leat__unlock(node);
@@ -232,6 +248,14 @@ static leat_error *follow(leat__follower *follower, leat__trail *trail, int64_t 
     return error;
 }
 
+static bool take_disk_turn(leat__follower *follower)
+{
+    follower->postponed |= follower->disk_turns == 0;
+    if (follower->disk_turns == 0) return false;
+    follower->disk_turns--;
+    return true;
+}
+
 void leat__trail_tend(leat__follower *follower, leat__trail *trail, int64_t now_ms)
 {
     leat_node *node = follower->node;
@@ -254,6 +278,8 @@ void leat__trail_tend(leat__follower *follower, leat__trail *trail, int64_t now_
     if (damage) leat__trail_fail(follower, trail, damage);
     if (unsurveyed) leat__worker_ring(&node->surveyor);
 
+    bool needs_disk = wanted ? !trail->state && !halted : trail->state != NULL;
+    if (needs_disk && !take_disk_turn(follower)) return;
     if (!wanted && trail->state) {
         leat__trail_close(follower, trail);
         trail->closed_ms = now_ms;

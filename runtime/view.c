@@ -89,10 +89,18 @@ static bool feeds_itself(const leat__layout *layout)
     return false;
 }
 
+/* Tasks that are held back may yet come to this node. */
+static bool awaits_owners(const Leat__Plan *plan)
+{
+    for (size_t i = 0; plan->waiting && i < plan->n_tasks; i++)
+        if (plan->tasks[i]->active < 0) return true;
+    return false;
+}
+
 static leat_error *view_tasks(leat_node *node, leat_arena *arena, leat__node_view *view)
 {
     view->tasks = leat__arena_array(arena, node->layout->task_count, sizeof *view->tasks);
-    view->lag_exact = view->placed && !view->plan->body->waiting &&
+    view->lag_exact = view->placed && !awaits_owners(view->plan->body) &&
                       (!feeds_itself(node->layout) || node->probed_ms > node->fed_ms);
     view->caught_up = view->placed && view->plan->body->settled;
     for (size_t i = 0; view->tasks && i < node->layout->task_count; i++) {
