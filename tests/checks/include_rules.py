@@ -17,6 +17,8 @@ LIBRARY_OWNERS = {
 }
 # Folders that see only the public headers, as users' programs do.
 PUBLIC_ONLY = ["include", "examples", "bench"]
+# These time a part of the library by itself, and are compared with no peer.
+PART_BENCHMARKS = ["bench/ceiling.c", "bench/placement.c"]
 PRIVATE_FOLDERS = [*LAYERS, "tests"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
@@ -33,7 +35,7 @@ def objection(source: str, header: str) -> str | None:
         is_baseline = folder == "bench" and owner == "runtime"
         if header.startswith(prefix) and folder != owner and not is_baseline:
             return f"only {owner}/ may include {header}"
-    if folder in PUBLIC_ONLY and target in PRIVATE_FOLDERS:
+    if folder in PUBLIC_ONLY and target in PRIVATE_FOLDERS and source not in PART_BENCHMARKS:
         return f"{folder}/ may use only the public headers, not {header}"
     if folder in LAYERS:
         above = [*LAYERS[LAYERS.index(folder) + 1 :], "tests", "examples", "bench"]
