@@ -16,6 +16,7 @@
 
 typedef struct history {
     char task[NAME_BYTES];
+    int64_t committed_at;
     leat_buf grants; /* A uint64_t for each committed epoch. */
 } history;
 
@@ -91,6 +92,16 @@ static uint64_t grant_at(const history *task, uint64_t sequence)
     return grant;
 }
 
+int64_t audit_last_commit(size_t task, uint64_t *grant)
+{
+    Leat__Shape *const *shape = audit_plan()->shapes;
+    for (; task >= (*shape)->partitions; shape++)
+        task -= (*shape)->partitions;
+    const history *log = history_in((*shape)->name, (int32_t)task);
+    *grant = grant_at(log, last_sequence(log));
+    return log->committed_at;
+}
+
 void audit_copy(const char *holder, const char *task, uint64_t sequence, uint64_t grant)
 {
     const history *log = history_of(task);
@@ -138,6 +149,7 @@ static void check_epoch(const broker_write *write, const char *subtopology, uint
     if (*next_part < epoch.part_count) return;
     *next_part = 0;
     leat_buf_append(&task->grants, (leat_bytes){&epoch.grant, sizeof epoch.grant});
+    task->committed_at = sim_now();
     audit.epochs++;
     sim_note("commit: %s epoch %" PRIu64 " grant %" PRIu64 " by %s", task->task, epoch.sequence,
              epoch.grant, entry->transaction->producer->id);

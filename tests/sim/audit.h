@@ -17,6 +17,9 @@ void audit_copy(const char *holder, const char *task, uint64_t sequence, uint64_
 /** The latest that was committed, or NULL. It lasts until the run ends, as do earlier ones. */
 const Leat__Plan *audit_plan(void);
 
+/** When one of the latest plan's tasks last committed, and under which grant. */
+int64_t audit_last_commit(size_t task, uint64_t *grant);
+
 /** How many epochs have been committed. */
 size_t audit_epochs(void);
 

@@ -49,8 +49,9 @@ typedef struct sim_client {
     int64_t steady_skew_ms;
 
     bool interrupted;
-    size_t handles;  /**< Of every kind, that are open. */
-    size_t fencings; /**< How often it was told that its producer's epoch was over. */
+    size_t handles;    /**< Of every kind, that are open. */
+    size_t member_ids; /**< How many it has been given. */
+    size_t fencings;   /**< How often it was told that its producer's epoch was over. */
 } sim_client;
 
 void client_init(sim_client *client, const char *name, sim_network *network, memory_disk *disk);

@@ -44,6 +44,7 @@ static bool take_id(leat__member *member)
     group_new_id(member->client->name, &offered);
     if (!travel(member)) return false;
     member->identity = offered;
+    member->client->member_ids++;
     return true;
 }
 

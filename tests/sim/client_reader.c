@@ -11,6 +11,7 @@ typedef struct cursor {
     int32_t topic;
     int64_t next;
     int64_t fetched; /* -1 before the first fetch. */
+    int64_t high_watermark;
     int64_t told_end;
     bool held, gone, told_gone;
 } cursor;
@@ -57,6 +58,7 @@ static void fetch_partition(cursor *at)
     int64_t from = at->fetched > at->next ? at->fetched : at->next;
     at->gone = from < at->log->start || from > at->log->end;
     at->fetched = at->log->stable;
+    at->high_watermark = at->log->end;
 }
 
 static void fetch(void *user)
@@ -136,7 +138,8 @@ static void reader_hold(leat__reader *reader, int32_t topic, int32_t partition, 
 
 static int64_t reader_end(leat__reader *reader, int32_t topic, int32_t partition)
 {
-    return assigned(reader, topic, partition, __func__)->fetched;
+    const cursor *at = assigned(reader, topic, partition, __func__);
+    return at->fetched < 0 || at->next >= at->fetched ? at->fetched : at->high_watermark;
 }
 
 static leat__fetch *add_fetch(owned_batch *owned, const cursor *at, leat__fetch_kind kind)

@@ -23,7 +23,7 @@ static void choose_settings(sim_machine *machine)
     set(machine, "memory.bytes", 64 << 20);
     set(machine, "threads", sim_between(1, 3));
     set(machine, "commit.interval.ms", SIM_PICK(5, 30, 100, 100, 500));
-    set(machine, "offsets.refresh.ms", SIM_PICK(300, 2000, 600000));
+    set(machine, "offsets.refresh.ms", cluster->options.restless ? 1 : SIM_PICK(300, 2000, 600000));
     set(machine, "handover.timeout.ms", SIM_PICK(0, 1000, 6000, 25000));
     set(machine, "standby.replicas", cluster->options.standbys);
     set(machine, "return.wait.ms", cluster->options.return_wait_ms);
@@ -35,6 +35,16 @@ static void shrink_memory(leat_node *node)
 {
     if (sim_chance(40)) node->config.epoch_bytes = (size_t)SIM_PICK(200, 2000, 20000);
     if (sim_chance(30)) node->storage->cache_limit_bytes = (size_t)SIM_PICK(100000, 400000);
+    sim_note("epochs of %zu bytes, caches of %zu", node->config.epoch_bytes,
+             node->storage->cache_limit_bytes);
+}
+
+/* A node that has lost its tasks may find that their new owner has purged their input. */
+static bool has_cause(const sim_machine *machine, const char *message)
+{
+    if (strstr(message, "the disk is full")) return machine->disk_filled;
+    return strstr(message, "no longer has offset") &&
+           (machine->client.member_ids > 1 || !group_has(machine->node->member_id));
 }
 
 static void on_log(leat_log_level level, const char *message, void *user)
@@ -43,8 +53,8 @@ static void on_log(leat_log_level level, const char *message, void *user)
     if (machine->client.crashed) return;
     sim_note("%s %s: %s", machine->name, sim_self_name(), message);
     bool alarming = level == LEAT_LOG_ERROR || strstr(message, "dropping the local copy");
-    SIM_CHECK(!alarming || (machine->disk_filled && strstr(message, "the disk is full")),
-              "%s logs without cause: %s", machine->name, message);
+    SIM_CHECK(!alarming || has_cause(machine, message), "%s logs without cause: %s", machine->name,
+              message);
 }
 
 static void run_process(void *user)
@@ -202,6 +212,7 @@ static void end_faults(sim_cluster *cluster)
 {
     sim_note("the faults stop");
     cluster->network.outage_until = 0;
+    cluster->network.latency = MS;
     cluster->network.loss_per_mille = cluster->network.late_end_percent = 0;
     size_t up = 0;
     for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++) {
@@ -247,14 +258,16 @@ static bool all_report_no_lag(sim_cluster *cluster)
     return done;
 }
 
-void cluster_finish(sim_cluster *cluster)
+int64_t cluster_finish(sim_cluster *cluster)
 {
+    int64_t calm_since = sim_now();
     end_faults(cluster);
     sim_sleep(sim_between(0, SECONDS));
     cluster->input_resumes = FOREVER;
     sim_sleep(200 * MS); /* For the markers of the last input. */
     AWAIT(workload_check_results(), 250 * MS, "all input is processed");
     cluster_settle(cluster);
+    int64_t recovery = sim_now() - calm_since;
     AWAIT(is_settled(cluster) && copies_are_final(cluster), 250 * MS,
           "every copy has the final state");
     AWAIT(all_report_no_lag(cluster), 250 * MS, "every node reports that it has caught up");
@@ -271,4 +284,5 @@ void cluster_finish(sim_cluster *cluster)
     workload_close();
     audit_close();
     broker_close();
+    return recovery;
 }

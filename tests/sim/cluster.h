@@ -30,6 +30,7 @@ typedef struct cluster_options {
     int64_t standbys;
     int64_t racks; /**< 0: nodes name none. */
     int64_t return_wait_ms;
+    bool restless; /**< Even idle tasks commit several times a second. */
 } cluster_options;
 
 typedef struct sim_cluster {
@@ -44,8 +45,9 @@ typedef struct sim_cluster {
 /** Whatever the options leave open is left to chance. No node runs yet. */
 void cluster_open(sim_cluster *cluster, cluster_options options);
 
-/** Ends every fault, checks that the cluster settles on the right results, and frees it. */
-void cluster_finish(sim_cluster *cluster);
+/** Ends every fault, checks that the cluster settles on the right results, and frees it.
+ *  Returns how long it took to settle. */
+int64_t cluster_finish(sim_cluster *cluster);
 
 /** Waits for a settled plan that names exactly the nodes that run. */
 void cluster_settle(sim_cluster *cluster);

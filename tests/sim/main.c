@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SCRIPT_CYCLE 20
+#define SCRIPT_CYCLE 25
 #define REPLAY_CYCLE 17 /* Coprime with it, so that every script is replayed. */
 
 typedef struct run {
     uint64_t seed;
-    int64_t duration;
+    int64_t duration, recovery;
     size_t epochs;
 } run;
 
@@ -48,12 +48,12 @@ static void play(void *user)
 {
     static void (*const directed[])(sim_cluster *) = {
         script_expelled_node_wakes, script_leader_commits_late, script_released_task_returns,
-        script_cluster_returns};
+        script_cluster_returns, script_node_flaps};
     run *current = user;
     sim_cluster *cluster = sim_alloc(sizeof *cluster);
     uint64_t script = current->seed % SCRIPT_CYCLE;
     (script < COUNT_OF(directed) ? directed[script] : script_chaos)(cluster);
-    cluster_finish(cluster);
+    current->recovery = cluster_finish(cluster);
     free(cluster);
     current->duration = sim_now();
     current->epochs = audit_epochs();
@@ -63,6 +63,7 @@ static void run_seeds(uint64_t first, uint64_t count)
 {
     int64_t duration = 0;
     size_t epochs = 0;
+    run slowest = {0};
     for (uint64_t i = 0; i < count; i++) {
         run current = {.seed = first + i};
         uint64_t hash = sim_run(current.seed, false, play, &current);
@@ -72,9 +73,12 @@ static void run_seeds(uint64_t first, uint64_t count)
                       "a second run of this seed went differently");
         duration += current.duration;
         epochs += current.epochs;
+        if (current.recovery > slowest.recovery) slowest = current;
     }
     printf("%" PRIu64 " seeds from %" PRIu64 " passed: %" PRId64 " simulated seconds, %zu epochs\n",
            count, first, duration / SECONDS, epochs);
+    printf("seed %" PRIu64 " was the slowest to settle after its faults: %" PRId64 " ms\n",
+           slowest.seed, slowest.recovery / MS);
 }
 
 static void run_seed(uint64_t seed, bool trace)

@@ -4,10 +4,11 @@
 #include "scripts.h"
 #include "workload.h"
 #include <inttypes.h>
+#include <stdio.h>
 
 static void start_settled(sim_cluster *cluster, size_t machines, int64_t standbys)
 {
-    cluster_open(cluster, (cluster_options){PARTITIONS_MOST, standbys, 0, 1000});
+    cluster_open(cluster, (cluster_options){PARTITIONS_MOST, standbys, 0, 1000, false});
     for (size_t i = 0; i < machines; i++)
         machine_start(&cluster->machines[i]);
     cluster_settle(cluster);
@@ -112,36 +113,92 @@ void script_released_task_returns(sim_cluster *cluster)
               "the release of grant %" PRIu64 " freed grant %" PRIu64, released, grant);
 }
 
-/* Every node dies, and they come back a second apart, well within return.wait.ms. */
+static void list_copies(const sim_machine *machine, bool *held)
+{
+    const leat__disks *disk = memory_disk_interface(machine->disk);
+    const Leat__Plan *plan = audit_plan();
+    for (size_t i = 0; i < plan->n_tasks; i++) {
+        char name[NAME_BYTES];
+        (void)snprintf(name, sizeof name, "%s-%zu", plan->shapes[i / PARTITIONS_MOST]->name,
+                       i % PARTITIONS_MOST);
+        held[i] = disk->has(disk->user, name);
+    }
+}
+
+/* Both nodes stop at once, and come back seconds apart, well within return.wait.ms. */
 void script_cluster_returns(sim_cluster *cluster)
 {
-    cluster_open(cluster, (cluster_options){PARTITIONS_MOST, 0, 0, 30000});
-    for (size_t i = 0; i < 2; i++)
-        machine_start(&cluster->machines[i]);
+    cluster_open(cluster, (cluster_options){PARTITIONS_MOST, 0, 0, 30000, false});
+    sim_machine *first = &cluster->machines[0], *second = &cluster->machines[1];
+    machine_start(first);
+    machine_start(second);
     cluster_settle(cluster);
+    sim_sleep(SECONDS);
     const Leat__Plan *before = audit_plan();
-    bool clean = sim_chance(50);
-    if (!clean) sim_sleep(62 * SECONDS); /* Until even an idle task has been flushed. */
     cluster->network.outage_until = FOREVER;
-    for (size_t i = 0; i < 2; i++) {
-        if (!clean) client_crash(&cluster->machines[i].client);
-        leat_node_stop(cluster->machines[i].node);
-    }
-    for (size_t i = 0; i < 2; i++)
-        machine_await_exit(&cluster->machines[i]);
+    leat_node_stop(first->node);
+    leat_node_stop(second->node);
+    machine_await_exit(first);
+    machine_await_exit(second);
     cluster->network.outage_until = 0;
 
+    bool held[2 * PARTITIONS_MOST] = {0};
+    list_copies(first, held);
     uint64_t version = audit_plan()->version;
-    machine_start(&cluster->machines[0]);
+    machine_start(first);
     AWAIT(audit_plan()->version > version, 10 * MS, "the first node plans");
-    sim_sleep(SECONDS);
+    sim_sleep(sim_between(SECONDS, 5 * SECONDS));
+    for (size_t i = 0; i < before->n_tasks; i++)
+        SIM_CHECK(held[i] == (audit_plan()->tasks[i]->active >= 0),
+                  "the first node should run task %zu only if it has a copy", i);
+
+    machine_start(second);
+    cluster_settle(cluster);
+    const Leat__Plan *after = audit_plan();
+    for (size_t i = 0; i < before->n_tasks; i++)
+        SIM_CHECK(strcmp(after->nodes[after->tasks[i]->active]->name,
+                         before->nodes[before->tasks[i]->active]->name) == 0,
+                  "task %zu does not go back to its disk", i);
+}
+
+/* Returns how many tasks it found running on the other machines. */
+static size_t check_others_commit(sim_cluster *cluster, const sim_machine *flapper)
+{
+    const Leat__Plan *plan = audit_plan();
+    size_t running = 0;
+    for (size_t i = 0; i < plan->n_tasks; i++) {
+        const Leat__Assignment *task = plan->tasks[i];
+        uint64_t grant;
+        int64_t idle = sim_now() - audit_last_commit(i, &grant);
+        if (task->active < 0 || task->releasing || grant != task->grant ||
+            cluster_machine_of(cluster, plan->nodes[task->active]->member_id) == flapper)
+            continue;
+        SIM_CHECK(idle < 1500 * MS, "task %zu has not moved, yet has stopped committing", i);
+        running++;
+    }
+    return running;
+}
+
+/* A rebalance waits out a killed member's session. Tasks that stay put must not wait with it. */
+void script_node_flaps(sim_cluster *cluster)
+{
+    cluster_open(cluster, (cluster_options){3, sim_between(0, 1), 0, 1000, true});
+    machine_start(&cluster->machines[0]);
     machine_start(&cluster->machines[1]);
-    for (int64_t until = sim_now() + 3 * SECONDS; sim_now() < until; sim_sleep(5 * MS)) {
-        const Leat__Plan *plan = audit_plan();
-        for (size_t i = 0; i < plan->n_tasks; i++)
-            SIM_CHECK(plan->tasks[i]->active < 0 ||
-                          strcmp(plan->nodes[plan->tasks[i]->active]->name,
-                                 before->nodes[before->tasks[i]->active]->name) == 0,
-                      "task %zu does not go back to its disk", i);
+    cluster_settle(cluster);
+    sim_machine *flapper = &cluster->machines[2];
+    for (int turn = 0; turn < 6; turn++) {
+        if (turn % 2 == 0)
+            machine_start(flapper);
+        else if (sim_chance(50))
+            client_crash(&flapper->client);
+        else
+            leat_node_stop(flapper->node);
+        size_t running = 0;
+        for (int64_t until = sim_now() + sim_between(500 * MS, 3 * SECONDS); sim_now() < until;) {
+            sim_sleep(50 * MS);
+            running += check_others_commit(cluster, flapper);
+        }
+        SIM_CHECK(running > 0, "no task stayed where it was");
     }
 }

@@ -12,5 +12,6 @@ void script_expelled_node_wakes(sim_cluster *cluster);
 void script_leader_commits_late(sim_cluster *cluster);
 void script_released_task_returns(sim_cluster *cluster);
 void script_cluster_returns(sim_cluster *cluster);
+void script_node_flaps(sim_cluster *cluster);
 
 #endif
