@@ -52,7 +52,9 @@ class Kafka:
     def _script(self, action, only, *options):
         chosen = [] if only is None else ["--only", only]
         words = [ROOT / "scripts" / "kafka", action, "--dir", self.folder, *chosen, *options]
-        subprocess.run(list(map(str, words)), check=True)
+        # A test's broker does not live long enough to repay the optimising compiler.
+        java = {"LEAT_KAFKA_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"}
+        subprocess.run(list(map(str, words)), check=True, env=java | os.environ)
 
     def start(self, only=None):
         """Starts again, with the data that it had."""
