@@ -89,6 +89,7 @@ def test_the_broker_is_down_at_the_start_and_later(nodes, bin_dir, tmp_path):
         tally = Tally(Topics(kafka.bootstrap), nodes, bin_dir)
         tally.create_input(2)
         tally.count(some_keys(100))
+        tally.topics.close()
         kafka.stop()
         node = tally.start()
         wait_out_the_outage(node)
@@ -101,6 +102,7 @@ def test_the_broker_is_down_at_the_start_and_later(nodes, bin_dir, tmp_path):
 
         node.start().wait_for_active(2)
         tally.count(some_keys(100))
+        tally.topics.close()
         kafka.kill()
         wait_out_the_outage(node)
         kafka.start()

@@ -92,7 +92,12 @@ def test_a_broker_restart(own_kafka, nodes, bin_dir, sales, end):
     app.create_input()
     node = app.start({"commit.interval.ms": 20})
     chance = random.Random(SEED)
-    rest = strike_in_mid_flow(app, node, sales.records, chance, lambda: end(own_kafka))
+
+    def strike():
+        app.topics.close()
+        end(own_kafka)
+
+    rest = strike_in_mid_flow(app, node, sales.records, chance, strike)
     own_kafka.start()
     app.topics.write("sales", rest)
     app.check(node, sales.profiles)

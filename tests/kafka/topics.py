@@ -1,5 +1,6 @@
 """What a test does to Kafka: making topics, writing, reading what is committed, and offsets."""
 
+import functools
 import uuid
 
 from confluent_kafka import (
@@ -51,22 +52,21 @@ def succeeds(call):
 class Topics:
     def __init__(self, bootstrap):
         self.bootstrap = bootstrap
-        self.admin = AdminClient(client_config(bootstrap))
         self.readers = []
 
+    @functools.cached_property
+    def admin(self):
+        return AdminClient(client_config(self.bootstrap))
+
     def close(self):
-        for reader in self.readers:
-            reader.consumer.close()
+        """Ends every client; the next call makes new ones. Do it before a broker stops, since an
+        admin client that loses its coordinator may hang, or abort the process."""
+        while self.readers:
+            self.readers.pop().consumer.close()
+        vars(self).pop("admin", None)
 
     def _ask_coordinator(self, method, request):
-        """After a broker's restart a client may never find the coordinator again, so one that
-        times out is replaced."""
-        try:
-            return results(method(self.admin, [request], request_timeout=5))[0]
-        except KafkaException as error:
-            if error.args[0].code() == KafkaError._TIMED_OUT:
-                self.admin = AdminClient(client_config(self.bootstrap))
-            raise
+        return results(method(self.admin, [request]))[0]
 
     def names(self):
         return set(self.admin.list_topics(timeout=PATIENCE_S).topics)
