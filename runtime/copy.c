@@ -120,18 +120,52 @@ void leat__copy_park(leat_node *node, leat__copy *copy, leat_error *error)
     leat__worker_wake(&node->control);
 }
 
-void leat__copy_note_scattered(leat_node *node, leat__state *state)
+/* Whether a lookup by this build's partitioner might miss a key of `store` that `state` holds. */
+static bool scatters(const leat_node *node, leat__state *state, const leat__store_layout *store)
 {
+    if (!store->partitioner->partition ||
+        node->layout->subtopologies[store->subtopology].partitions == 1)
+        return false;
     leat_arena arena = {0};
     leat_buf bytes = leat_arena_buf(&arena);
     leat__progress progress = {0};
     leat__state_position(state, &bytes);
-    leat_error_free(leat__progress_decode(leat_buf_bytes(&bytes), &arena, &progress));
-    for (size_t i = 0; i < progress.misplaced_count; i++) {
-        const leat__store_layout *store = leat__layout_store(node->layout, progress.misplaced[i]);
-        if (store) node->scattered[store - node->layout->stores] = true;
-    }
+    leat_error *error = leat__progress_decode(leat_buf_bytes(&bytes), &arena, &progress);
+    bool scattered = error || arena.failed ||
+                     leat__progress_scatters(&progress, store->name, store->partitioner->name);
+    leat_error_free(error);
     leat__arena_release(&arena);
+    return scattered;
+}
+
+static const leat__copy *first_copy(const leat_node *node, const leat__store_layout *store)
+{
+    return &node->copies[node->layout->subtopologies[store->subtopology].first_task];
+}
+
+void leat__copy_note_scattered(leat_node *node, leat__state *state)
+{
+    leat__lock(node);
+    for (size_t i = 0; i < node->layout->store_count; i++) {
+        const leat__store_layout *store = &node->layout->stores[i];
+        const leat__copy *copies = first_copy(node, store);
+        for (int32_t p = 0; p < copies->subtopology->partitions && !node->scattered[i]; p++)
+            if (copies[p].state == state) node->scattered[i] = scatters(node, state, store);
+    }
+    leat__unlock(node);
+}
+
+void leat__copies_review_scattered(leat_node *node)
+{
+    for (size_t i = 0; i < node->layout->store_count; i++) {
+        if (!node->scattered[i]) continue;
+        const leat__store_layout *store = &node->layout->stores[i];
+        const leat__copy *copies = first_copy(node, store);
+        bool scattered = false;
+        for (int32_t p = 0; p < copies->subtopology->partitions && !scattered; p++)
+            scattered = copies[p].state && scatters(node, copies[p].state, store);
+        node->scattered[i] = scattered;
+    }
 }
 
 bool leat__copy_runnable(const leat_node *node, const leat__copy *copy)

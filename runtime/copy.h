@@ -84,10 +84,14 @@ void leat__copy_unpin(leat_node *node, leat__copy *copy);
  */
 void leat__copy_park(leat_node *node, leat__copy *copy, leat_error *error);
 
-/** Reads which stores are scattered from a copy's committed progress. */
+/** Reads from the committed progress of some copy's `state` which stores are scattered, or are not
+ *  yet checked under this build's partitioner. Takes the lock. */
 void leat__copy_note_scattered(leat_node *node, leat__state *state);
 
 /* With the lock held. */
+
+/** Takes back that a store is scattered once no open copy says so. The plan remembers the rest. */
+void leat__copies_review_scattered(leat_node *node);
 
 /** Whether the plan wants it processed here. */
 bool leat__copy_runnable(const leat_node *node, const leat__copy *copy);

@@ -22,6 +22,7 @@ typedef struct leat__holding {
     int32_t node;
     bool warm;
     uint64_t sequence, running, released;
+    bool parked;
 } leat__holding;
 
 /** A task. Its *home* should be its active, and its *keepers* its standbys. */

@@ -4,6 +4,7 @@
  *     survey   the statuses by task, and which tasks have lost their owner
  *     place    where each task's copies should end up, which the plan remembers in `places`
  *     steps    the grants, releases and standbys that lead there
+ *     scatter  which stores a lookup cannot trust the partitioner for
  *
  * Places are chosen again only when the nodes, their shapes or the settings change, which
  * `placed_for` detects. Between such changes the goal stands still however the statuses move, and
@@ -13,6 +14,7 @@
 #include <xxhash.h>
 
 #include "base/arena.h"
+#include "runtime/plan.h"
 #include "runtime/planner_draft.h"
 
 static bool is_node_or_nowhere(const Leat__Plan *plan, int32_t node)
@@ -107,7 +109,7 @@ static bool warn(leat__draft *draft)
 {
     Leat__Plan *plan = draft->plan;
     bool *seen = leat__arena_array(draft->arena, plan->n_nodes, sizeof *seen);
-    plan->warnings = leat__arena_array(draft->arena, 2, sizeof *plan->warnings);
+    plan->warnings = leat__arena_array(draft->arena, 3, sizeof *plan->warnings);
     if (!seen || !plan->warnings) return false;
     size_t nodes = 0, racks = 0, standbys = draft->planning->standby_replicas;
     for (size_t i = 0; i < plan->n_nodes; i++) {
@@ -117,7 +119,14 @@ static bool warn(leat__draft *draft)
         seen[draft->placement.nodes[i].rack] = true;
     }
 
-    leat_bytes lines[2] = {{0}};
+    leat_bytes lines[3] = {{0}};
+    if (draft->twin)
+        lines[plan->n_warnings++] = leat_arena_printf(
+            draft->arena,
+            "two members have the name %s and the address %s, so one is given no tasks. That ends "
+            "by itself after a restart; if it lasts, a state folder was copied. To fix: give each "
+            "node its own state.dir, and its own http.listen or http.advertise",
+            draft->twin->name, draft->twin->address);
     if (nodes > 1 && nodes <= standbys)
         lines[plan->n_warnings++] = leat_arena_printf(
             draft->arena,
@@ -143,8 +152,8 @@ static bool same_bytes(const void *a, const void *b, size_t size)
 static bool same_assignment(const Leat__Assignment *a, const Leat__Assignment *b)
 {
     return a->active == b->active && a->grant == b->grant && a->releasing == b->releasing &&
-           a->target == b->target && a->origin == b->origin && a->n_standbys == b->n_standbys &&
-           a->n_places == b->n_places &&
+           a->parked == b->parked && a->target == b->target && a->origin == b->origin &&
+           a->n_standbys == b->n_standbys && a->n_places == b->n_places &&
            same_bytes(a->standbys, b->standbys, a->n_standbys * sizeof *a->standbys) &&
            same_bytes(a->places, b->places, a->n_places * sizeof *a->places);
 }
@@ -190,8 +199,17 @@ leat_error *leat__plan_next(const leat__planning *planning, leat_arena *arena, L
     leat__draft draft = {.planning = planning, .previous = previous, .arena = arena, .plan = plan};
     if (!leat__draft_members(&draft) || !leat__draft_survey(&draft)) return leat_error_no_memory();
     count_nodes(&draft);
-    if (!place(&draft) || !leat__draft_steps(&draft) || !warn(&draft))
+    if (!place(&draft) || !leat__draft_steps(&draft) || !leat__draft_scattered(&draft) ||
+        !warn(&draft))
         return leat_error_no_memory();
     *out = planning->previous && is_unchanged(&draft) ? NULL : plan;
     return NULL;
+}
+
+bool leat__plan_spares_copy(const Leat__Plan *plan, const char *subtopology, int32_t partition)
+{
+    const Leat__Shape *shape = NULL;
+    Leat__Assignment *const *tasks = leat__plan_tasks(plan, subtopology, &shape);
+    if (!plan->settled || !tasks || (uint32_t)partition >= shape->partitions) return false;
+    return tasks[partition]->active != LEAT__NOWHERE && !tasks[partition]->parked;
 }

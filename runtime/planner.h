@@ -28,4 +28,8 @@ typedef struct leat__planning {
  *  arguments. */
 leat_error *leat__plan_next(const leat__planning *planning, leat_arena *arena, Leat__Plan **out);
 
+/** Whether a copy of this task that the plan does not ask for may be deleted: the plan is settled,
+ *  and the task has an owner and is not parked. */
+bool leat__plan_spares_copy(const Leat__Plan *plan, const char *subtopology, int32_t partition);
+
 #endif

@@ -16,6 +16,7 @@ typedef struct leat__draft {
 
     const Leat__Status **statuses; /**< By node; NULL for a silent one. */
     int32_t *renumbered;           /**< By node of `previous`: its index now, or LEAT__NOWHERE. */
+    const Leat__Member *twin;      /**< An applicant that waits for its namesake to go, or NULL. */
     leat__placement placement;
 } leat__draft;
 
@@ -31,6 +32,9 @@ bool leat__draft_survey(leat__draft *draft);
 
 /** Decides `tasks` and `settled`: one safe step from the previous plan towards the places. */
 bool leat__draft_steps(leat__draft *draft);
+
+/** Decides each store's `scattered`, once `tasks` are known. */
+bool leat__draft_scattered(leat__draft *draft);
 
 /** The index now of a node of the previous plan; LEAT__NOWHERE stays so. */
 static inline int32_t leat__renumber(const leat__draft *draft, int32_t node)

@@ -2,7 +2,11 @@
  * plan's nodes, then the leader, then the others by id. Where two clash, the earlier one stays.
  *
  * A refusal stands for as long as its member is listed. A node that is refused while it owns tasks
- * may still be committing them, so it stays, as a draining node, until it has let go of them. */
+ * may still be committing them, so it stays, as a draining node, until it has let go of them.
+ *
+ * A node that restarts quickly is listed twice for a while, with one name and address, and nothing
+ * says which member is alive. The later one waits, neither node nor refused, and lays claim to
+ * nothing, so it gets in as soon as the other is gone, and never sooner. */
 #include <stdlib.h>
 
 #include "base/arena.h"
@@ -90,19 +94,34 @@ static void recall(roster *listed, member **survivors)
     }
 }
 
-static leat_error *check_address(const roster *listed, const member *applicant)
+/* The other member that has a right to the applicant's address, or NULL. */
+static const member *find_rival(const roster *listed, const member *applicant)
 {
     const char *address = applicant->status->node->address;
     if (!*address || (applicant->address && !strcmp(applicant->address, address))) return NULL;
     for (size_t i = 0; i < listed->count; i++) {
         const member *other = &listed->members[i];
-        if (!other->address || strcmp(other->address, address)) continue;
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING,
-                                             "the address %s belongs to member %s already", address,
-                                             other->id),
-                              "give each node its own http.listen, or its own http.advertise");
+        if (other->address && !strcmp(other->address, address)) return other;
     }
     return NULL;
+}
+
+static bool waits_for_twin(const roster *listed, const member *applicant)
+{
+    const member *rival = applicant->refusal ? NULL : find_rival(listed, applicant);
+    if (!rival) return false;
+    const char *name = applicant->status->node->name;
+    return *name && !strcmp(name, rival->before ? rival->before->name : rival->status->node->name);
+}
+
+static leat_error *check_address(const roster *listed, const member *applicant)
+{
+    const member *rival = find_rival(listed, applicant);
+    if (!rival) return NULL;
+    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING,
+                                         "the address %s belongs to member %s already",
+                                         rival->address, rival->id),
+                          "give each node its own http.listen, or its own http.advertise");
 }
 
 static leat_error *check_size(const Leat__Plan *plan, const Leat__Status *status)
@@ -149,6 +168,10 @@ static bool admit(const roster *listed, member *applicant, int32_t *index)
     leat__draft *draft = listed->draft;
     *index = LEAT__NOWHERE;
     if (!applicant->before && (!applicant->status || applicant->unfenced)) return true;
+    if (!applicant->before && waits_for_twin(listed, applicant)) {
+        draft->twin = applicant->status->node;
+        return true;
+    }
     if (!judge(listed, applicant)) return false;
     if (applicant->refusal && !applicant->owner) return true;
 

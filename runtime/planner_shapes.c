@@ -1,5 +1,8 @@
 /* The plan's shapes are the union of all that its nodes have had. They point into the previous plan
- * and the statuses, which must not change, so a shape is copied before it is added to. */
+ * and the statuses, which must not change, so a shape is copied before it is added to.
+ *
+ * A store counts as scattered from when a node says so, or its partitioner changes or is disputed,
+ * until all nodes agree on the partitioner and the owner of every task vouches for its keys. */
 #include "base/arena.h"
 #include "runtime/planner_draft.h"
 #include "runtime/shape.h"
@@ -14,8 +17,7 @@ static void *copy_of(leat_arena *arena, const void *bytes, size_t size, size_t e
 static bool store_is_news(const Leat__StoreShape *known, const Leat__StoreShape *store,
                           bool from_leader)
 {
-    return !known || (store->scattered && !known->scattered) ||
-           (from_leader && strcmp(known->partitioner, store->partitioner));
+    return !known || (from_leader && strcmp(known->partitioner, store->partitioner));
 }
 
 static bool is_news(const Leat__Shape *known, const Leat__Shape *shape, bool from_leader)
@@ -34,11 +36,12 @@ static bool merge_store(leat_arena *arena, Leat__Shape *merged, Leat__StoreShape
 {
     for (size_t i = 0; i < merged->n_stores; i++) {
         if (strcmp(merged->stores[i]->name, store->name)) continue;
+        /* Nodes disagree during an upgrade, and one voice keeps the routes from flapping. */
+        if (!store_is_news(merged->stores[i], store, from_leader)) return true;
         Leat__StoreShape *copy = copy_of(arena, merged->stores[i], sizeof *copy, 0);
         if (!copy) return false;
-        copy->scattered = copy->scattered || store->scattered;
-        /* Nodes disagree during an upgrade, and one voice keeps the routes from flapping. */
-        if (from_leader) copy->partitioner = store->partitioner;
+        copy->partitioner = store->partitioner;
+        copy->scattered = true;
         merged->stores[i] = copy;
         return true;
     }
@@ -85,6 +88,72 @@ bool leat__draft_shapes(leat__draft *draft, const Leat__Status *status, bool fro
         if (!shape) return false;
         plan->shapes[index] = shape;
         plan->n_shapes += !known;
+    }
+    return true;
+}
+
+/* What a node says of a store of the plan's shape `index`; NULL if it is silent or lacks it. */
+static const Leat__StoreShape *store_on(const leat__draft *draft, size_t node, size_t index,
+                                        const char *name)
+{
+    const Leat__Status *status = draft->statuses[node];
+    if (!status) return NULL;
+    index = leat__shape_index(status->shapes, status->n_shapes, draft->plan->shapes[index]->name,
+                              index);
+    return index < status->n_shapes ? leat__shape_store(status->shapes[index], name) : NULL;
+}
+
+/* A node that runs a task has restored it, and so knows what its progress says of the store. */
+static bool owners_vouch(const leat__draft *draft, size_t shape, const char *name)
+{
+    const leat__placement *placement = &draft->placement;
+    for (size_t i = placement->first_task[shape]; i < placement->first_task[shape + 1]; i++) {
+        const Leat__Assignment *task = draft->plan->tasks[i];
+        const leat__holding *copy = leat__copy_on(&placement->tasks[i], task->active);
+        if (!copy || copy->running != task->grant || !copy->warm || copy->parked) return false;
+        if (!store_on(draft, (size_t)task->active, shape, name)) return false;
+    }
+    return true;
+}
+
+static bool is_scattered(const leat__draft *draft, size_t shape, const Leat__StoreShape *store)
+{
+    for (size_t node = 0; node < draft->plan->n_nodes; node++) {
+        if (store->scattered && !draft->statuses[node]) return true;
+        const Leat__StoreShape *theirs = store_on(draft, node, shape, store->name);
+        if (theirs && (theirs->scattered || strcmp(theirs->partitioner, store->partitioner)))
+            return true;
+    }
+    return store->scattered && !owners_vouch(draft, shape, store->name);
+}
+
+static bool flip_scattered(leat__draft *draft, size_t index, size_t at)
+{
+    Leat__Plan *plan = draft->plan;
+    leat_arena *arena = draft->arena;
+    const Leat__Shape *known = plan->shapes[index];
+    Leat__Shape **shapes = copy_of(arena, plan->shapes, plan->n_shapes * sizeof *shapes, 0);
+    Leat__Shape *shape = copy_of(arena, known, sizeof *shape, 0);
+    Leat__StoreShape **stores = copy_of(arena, known->stores, known->n_stores * sizeof *stores, 0);
+    Leat__StoreShape *store = copy_of(arena, known->stores[at], sizeof *store, 0);
+    if (!shapes || !shape || !stores || !store) return false;
+    store->scattered = !store->scattered;
+    stores[at] = store;
+    shape->stores = stores;
+    shapes[index] = shape;
+    plan->shapes = shapes;
+    return true;
+}
+
+bool leat__draft_scattered(leat__draft *draft)
+{
+    const Leat__Plan *plan = draft->plan;
+    for (size_t shape = 0; shape < plan->n_shapes; shape++) {
+        for (size_t i = 0; i < plan->shapes[shape]->n_stores; i++) {
+            const Leat__StoreShape *store = plan->shapes[shape]->stores[i];
+            if (is_scattered(draft, shape, store) == (bool)store->scattered) continue;
+            if (!flip_scattered(draft, shape, i)) return false;
+        }
     }
     return true;
 }

@@ -2,6 +2,7 @@
  *
  *     its home is not its active -> the home follows the changelog, as `target`
  *     the target is ready        -> `releasing`
+ *     its owner has parked it    -> `releasing`, if another copy is further on: its new home
  *     it has no owner            -> a new grant, to the target or else to the freshest copy
  *
  * Nothing that a status shows can undo a step: `releasing` lasts as long as its grant, and a
@@ -91,7 +92,7 @@ static bool is_ready(const stepper *steps, const leat__placed *task, const Leat_
     const leat__holding *owner = leat__copy_on(task, next->active);
     const leat__holding *target = leat__copy_on(task, next->target);
     if ((target && target->warm) || !has_state(task)) return true;
-    if (owner && (owner->warm || owner->running == next->grant)) return false;
+    if (owner && !next->parked && (owner->warm || owner->running == next->grant)) return false;
     return (target ? target->sequence : 0) >= (owner ? owner->sequence : 0);
 }
 
@@ -102,6 +103,34 @@ static int32_t destination(const stepper *steps, const leat__placed *task, int32
         if (leat__warm_on(task, node)) return node;
     }
     return task->places[0] == active ? LEAT__NOWHERE : task->places[0];
+}
+
+static bool is_parked(const stepper *steps, const leat__placed *task,
+                      const Leat__Assignment *before)
+{
+    if (steps->placement->nodes[task->owner].silent) return before->parked;
+    const leat__holding *copy = leat__copy_on(task, task->owner);
+    return copy && copy->parked && copy->running == before->grant;
+}
+
+/* The copy that is furthest beyond the owner's. It may hold epochs that the changelog has lost.
+ * Each such move is to a higher sequence, so a task that parks everywhere comes to rest. */
+static int32_t rescuer(const stepper *steps, const leat__placed *task)
+{
+    const leat__holding *owner = leat__copy_on(task, task->owner), *best = owner;
+    for (size_t i = 0; owner && i < task->copy_count; i++)
+        if (task->copies[i].sequence > best->sequence &&
+            leat__may_hold(steps->placement, task, task->copies[i].node))
+            best = &task->copies[i];
+    return best == owner ? LEAT__NOWHERE : best->node;
+}
+
+/* Or the task would go straight back to a home that cannot run it. */
+static void make_home(const leat__placed *task, int32_t node)
+{
+    for (size_t i = 1; i < task->place_count; i++)
+        if (task->places[i] == node) task->places[i] = task->places[0];
+    task->places[0] = node;
 }
 
 static void step_ownership(stepper *steps, const leat__placed *task, const Leat__Assignment *before,
@@ -116,7 +145,7 @@ static void step_ownership(stepper *steps, const leat__placed *task, const Leat_
     next->active = task->owner;
     next->target = LEAT__NOWHERE;
 
-    if (task->owner == LEAT__NOWHERE) {
+    if (!before || task->owner == LEAT__NOWHERE) {
         next->active = successor(steps, task, promised);
         if (next->active == LEAT__NOWHERE) return;
         next->grant = draft->plan->version;
@@ -124,8 +153,11 @@ static void step_ownership(stepper *steps, const leat__placed *task, const Leat_
         steps->actives[next->active]++;
         return;
     }
+    next->parked = is_parked(steps, task, before);
+    int32_t rescue = next->parked && !releasing ? rescuer(steps, task) : LEAT__NOWHERE;
+    if (rescue != LEAT__NOWHERE) make_home(task, promised = rescue);
     next->target = promised != LEAT__NOWHERE ? promised : destination(steps, task, next->active);
-    next->releasing = releasing || is_ready(steps, task, next);
+    next->releasing = releasing || rescue != LEAT__NOWHERE || is_ready(steps, task, next);
     if (next->releasing && !releasing) steps->actives[next->target]++;
 }
 
@@ -211,6 +243,8 @@ static bool is_at_rest(const stepper *steps, const leat__placed *task, const Lea
 {
     const leat__holding *copy = leat__copy_on(task, next->active);
     if (!copy || copy->running != next->grant || next->releasing) return false;
+    /* Restarts wait for a settled plan, and it may take one to mend the task. */
+    if (next->parked) return true;
     return next->active == task->places[0] && next->n_standbys == task->place_count - 1 &&
            !shortfall(steps, task, next);
 }

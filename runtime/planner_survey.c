@@ -88,8 +88,9 @@ static void visit_copies(leat__draft *draft, size_t *const *shapes)
             leat__placed *task = task_of(draft, status, shapes[node], copy);
             if (!task) continue;
             if (task->copies)
-                task->copies[task->copy_count] = (leat__holding){
-                    (int32_t)node, copy->warm, copy->sequence, copy->running, copy->released};
+                task->copies[task->copy_count] =
+                    (leat__holding){(int32_t)node, copy->warm,     copy->sequence,
+                                    copy->running, copy->released, copy->parked};
             task->copy_count++;
         }
     }

@@ -2,14 +2,15 @@
 
 #define INTERVAL_MS 10000
 
+/* Under the same lock as list_copies(), since a task that runs vouches for these flags. */
 static void mark_scattered(leat_node *node)
 {
+    leat__copies_review_scattered(node);
     for (size_t i = 0; i < node->layout->store_count; i++) {
-        if (!node->scattered[i]) continue;
         Leat__Shape *shape = node->shapes[node->layout->stores[i].subtopology];
         for (size_t s = 0; s < shape->n_stores; s++)
             if (strcmp(shape->stores[s]->name, node->layout->stores[i].name) == 0)
-                shape->stores[s]->scattered = true;
+                shape->stores[s]->scattered = node->scattered[i];
     }
 }
 
@@ -24,7 +25,8 @@ static void list_copies(leat_node *node, Leat__Status *status, Leat__CopyStatus 
         entry->partition = (uint32_t)copy->partition;
         entry->sequence =
             copy->state ? leat__state_position(copy->state, NULL).sequence : copy->sequence;
-        entry->warm = copy->warm;
+        entry->parked = copy->halted && copy->grant;
+        entry->warm = copy->warm && (!copy->halted || entry->parked);
         entry->running = copy->running;
         entry->released = copy->released;
         status->copies[status->n_copies++] = entry;
@@ -38,7 +40,6 @@ static bool gather(leat_node *node, Leat__Status *status, leat_arena *arena)
     Leat__CopyStatus *room = leat__arena_array(arena, tasks, sizeof *room);
     status->copies = leat__arena_array(arena, tasks, sizeof(Leat__CopyStatus *));
     if (arena->failed) return false;
-    mark_scattered(node);
     status->shapes = node->shapes;
     status->n_shapes = node->layout->subtopology_count;
     Leat__Member *self = status->node;
@@ -54,6 +55,7 @@ static bool gather(leat_node *node, Leat__Status *status, leat_arena *arena)
     bool ready = node->stock_taken && node->member_id[0];
     self->draining = node->draining || node->stop_requests > 0 || node->leaving;
     status->plan_version = node->plan ? node->plan->body->version : 0;
+    mark_scattered(node);
     if (ready) list_copies(node, status, room);
     leat__unlock(node);
     return ready;

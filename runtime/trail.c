@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "runtime/lane.h"
+#include "runtime/planner.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -119,10 +120,10 @@ static leat_error *open_state(leat__follower *follower, leat__trail *trail)
     }
     if (error) return error;
     trail->closed_ms = 0;
-    leat__copy_note_scattered(node, trail->state);
     leat__lock(node);
     copy->state = trail->state;
     leat__unlock(node);
+    leat__copy_note_scattered(node, trail->state);
     return NULL;
 }
 
@@ -132,7 +133,8 @@ static void remove_if_stale(leat__follower *follower, leat__trail *trail, int64_
     if (!trail->closed_ms || now_ms - trail->closed_ms < KEEP_MS) return;
     leat__plan *plan = leat__node_plan(follower->node);
     trail->closed_ms = now_ms;
-    if (plan && plan->body->settled) {
+    const leat__copy *copy = trail->copy;
+    if (plan && leat__plan_spares_copy(plan->body, copy->subtopology->name, copy->partition)) {
         close_state(follower, trail, false);
         trail->closed_ms = 0;
     }

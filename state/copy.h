@@ -176,6 +176,9 @@ void leat__store_note_litter(leat_store *store, const leat__entry *entry);
 
 void leat__state_end_scans(leat__state *state);
 
+/** Ends only the iterators that were made within `inner`. */
+void leat__state_end_inner_scans(leat__state *state, const leat__inner_unit *inner);
+
 /* epoch.c */
 
 /** Seals the open epoch without encoding it. `log_bytes` is its size in the changelog. */

@@ -241,10 +241,21 @@ bool leat_iterator_next(leat_iterator *iterator, leat_entry *entry)
     return false;
 }
 
+static void close_cursors(leat__state *state, const leat_iterator *first_kept)
+{
+    for (; state->iterators != first_kept; state->iterators = state->iterators->next_with_cursor)
+        state->storage->disks->cursor_close(state->iterators->cursor);
+}
+
 void leat__state_end_scans(leat__state *state)
 {
-    for (; state->iterators; state->iterators = state->iterators->next_with_cursor)
-        state->storage->disks->cursor_close(state->iterators->cursor);
+    close_cursors(state, NULL);
     leat_arena_reset(&state->scan_arena);
     state->scanning = false;
+}
+
+void leat__state_end_inner_scans(leat__state *state, const leat__inner_unit *inner)
+{
+    close_cursors(state, inner->iterators);
+    leat__arena_rewind(&state->scan_arena, inner->scan_arena);
 }

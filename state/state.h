@@ -10,6 +10,7 @@
 #ifndef LEAT_STATE_STATE_H
 #define LEAT_STATE_STATE_H
 
+#include "base/arena.h"
 #include "base/log.h"
 #include "base/message.h"
 #include <leat/error.h>
@@ -96,6 +97,10 @@ leat_error *leat__state_store(leat__state *state, const leat__store_options *opt
 /** Whether the open epoch has put a misplaced key that the store did not hold before. */
 bool leat__store_misplaced(const leat_store *store);
 
+/** Sets `*misplaced` to whether any key that the store holds belongs in another partition. It may
+ *  read the whole store, and keeps none of it in memory. */
+leat_error *leat__store_check_keys(leat_store *store, bool *misplaced);
+
 /** How many records ahead leat__store_prefetch() should be told of each key. */
 #define LEAT__PREFETCH_DISTANCE 8
 
@@ -110,6 +115,20 @@ void leat__state_settle(leat__state *state);
  *  Reads and iterators stay valid. */
 size_t leat__state_mark(const leat__state *state);
 void leat__state_undo(leat__state *state, size_t mark);
+
+/** Where a unit of work began inside another, which rests until the inner one is settled. */
+typedef struct leat__inner_unit {
+    size_t mark;
+    leat_iterator *iterators;
+    leat__arena_mark scan_arena;
+} leat__inner_unit;
+
+void leat__state_begin_inner(leat__state *state, leat__inner_unit *inner);
+
+/** Ends the inner unit. The outer one's iterators, and its reads from `outer_stores`, stay valid,
+ *  but none of its writes so far can be undone any more. */
+void leat__state_settle_inner(leat__state *state, const leat__inner_unit *inner,
+                              leat_store *const *outer_stores, size_t outer_count);
 
 /** The memory that the open epoch's changes take, roughly. */
 size_t leat__state_open_bytes(const leat__state *state);

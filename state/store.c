@@ -330,6 +330,37 @@ void leat__state_settle(leat__state *state)
         leat__state_report_memory(state);
 }
 
+void leat__state_begin_inner(leat__state *state, leat__inner_unit *inner)
+{
+    *inner = (leat__inner_unit){state->undo_count, state->iterators,
+                                leat__arena_here(&state->scan_arena)};
+}
+
+static bool is_among(const leat_store *store, leat_store *const *stores, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (stores[i] == store) return true;
+    return false;
+}
+
+void leat__state_settle_inner(leat__state *state, const leat__inner_unit *inner,
+                              leat_store *const *outer_stores, size_t outer_count)
+{
+    while (state->undo_count > inner->mark) {
+        const leat__undo *undo = &state->undo[--state->undo_count];
+        if (!undo->replaced) continue;
+        if (is_among(undo->store, outer_stores, outer_count)) {
+            undo->replaced->older = state->undone;
+            state->undone = undo->replaced;
+        } else {
+            leat__version_free(&state->pool, undo->replaced);
+        }
+    }
+    if (state->scanning) leat__state_end_inner_scans(state, inner);
+    if (state->pool.bytes > state->reported_pool_bytes + REPORT_STEP_BYTES)
+        leat__state_report_memory(state);
+}
+
 size_t leat__state_open_bytes(const leat__state *state)
 {
     return state->open_bytes;

@@ -55,16 +55,16 @@ static bool add_headers(leat__task *task, const char *step, const char *reason, 
     if (!headers) return false;
     if (count) memcpy(headers, letter->headers, count * sizeof *headers);
 
-    headers[count++] = (leat_header){LEAT_LITERAL("leat.reason"), shortened(reason)};
-    if (step) headers[count++] = (leat_header){LEAT_LITERAL("leat.step"), leat_text(step)};
+    headers[count++] = (leat_header){LEAT_LITERAL(LEAT_HEADER_REASON), shortened(reason)};
+    if (step) headers[count++] = (leat_header){LEAT_LITERAL(LEAT_HEADER_STEP), leat_text(step)};
     if (origin)
         headers[count++] =
-            (leat_header){LEAT_LITERAL("leat.topic"), leat_text(origin->topic->name)};
-    headers[count++] = number_header(arena, "leat.partition", task->partition);
-    if (origin) headers[count++] = number_header(arena, "leat.offset", origin->next.offset);
+            (leat_header){LEAT_LITERAL(LEAT_HEADER_TOPIC), leat_text(origin->topic->name)};
+    headers[count++] = number_header(arena, LEAT_HEADER_PARTITION, task->partition);
+    if (origin) headers[count++] = number_header(arena, LEAT_HEADER_OFFSET, origin->next.offset);
     if (origin && origin->packed && origin->pack_count)
-        headers[count++] = number_header(arena, "leat.index", origin->next.index);
-    headers[count++] = number_header(arena, "leat.timestamp", letter->timestamp_ms);
+        headers[count++] = number_header(arena, LEAT_HEADER_INDEX, origin->next.index);
+    headers[count++] = number_header(arena, LEAT_HEADER_TIMESTAMP, letter->timestamp_ms);
     letter->headers = headers;
     letter->header_count = count;
     return !arena->failed;

@@ -1,4 +1,7 @@
-/* Noticing a store that holds keys which its partitioner puts in other tasks, and saying why. */
+/* Noticing a store that holds keys which its partitioner puts in other tasks, and saying why.
+ *
+ * Each new key is checked as it is written. The progress names the partitioner that this was done
+ * with, so a task that opens under another one knows to check the keys that it holds already. */
 #include "topology/task_private.h"
 
 #include <stdio.h>
@@ -55,23 +58,48 @@ static void warn(leat__task *task, const leat__task_store *store)
         store->layout->partitioner->name, advice);
 }
 
-static bool known(const leat__progress *progress, const char *name)
+static leat_error *check_again(leat__task *task, const leat__task_store *store,
+                               const leat__store_check *before, leat__store_check *check)
 {
-    for (size_t i = 0; i < progress->misplaced_count; i++)
-        if (strcmp(progress->misplaced[i], name) == 0) return true;
-    return false;
+    if (before)
+        leat__log_printf(&task->log, LEAT_LOG_INFO,
+                         "task %s-%d: checking the keys of the store '%s', whose partitioner was "
+                         "%s and is now %s",
+                         task->subtopology->name, task->partition, check->store,
+                         before->partitioner, check->partitioner);
+    leat_error *error = leat__store_check_keys(store->handle, &check->misplaced);
+    if (!error && check->misplaced) warn(task, store);
+    return error;
+}
+
+leat_error *leat__resume_checks(leat__task *task, const leat__progress *stored)
+{
+    leat__progress *progress = &task->progress;
+    for (const leat__task_store *store = task->stores; store < task->stores + task->store_count;
+         store++) {
+        const leat__store_check *before = leat__progress_store(stored, store->layout->name);
+        leat__store_check *check = &progress->stores[progress->store_count++];
+        *check = (leat__store_check){store->layout->name, store->layout->partitioner->name, false};
+        leat_error *error = NULL;
+        if (before && strcmp(before->partitioner, check->partitioner) == 0)
+            check->misplaced = before->misplaced;
+        else if ((error = check_again(task, store, before, check)))
+            return error;
+    }
+    for (size_t i = 0; i < stored->store_count; i++)
+        if (!leat__task_find_store(task, stored->stores[i].store))
+            progress->stores[progress->store_count++] = stored->stores[i];
+    return NULL;
 }
 
 bool leat__note_misplaced(leat__task *task)
 {
     bool any = false;
     for (size_t i = 0; i < task->store_count; i++) {
-        const leat__task_store *store = &task->stores[i];
-        if (!leat__store_misplaced(store->handle)) continue;
+        if (!leat__store_misplaced(task->stores[i].handle)) continue;
         any = true;
-        if (known(&task->progress, store->layout->name)) continue;
-        task->progress.misplaced[task->progress.misplaced_count++] = store->layout->name;
-        warn(task, store);
+        if (!task->progress.stores[i].misplaced) warn(task, &task->stores[i]);
+        task->progress.stores[i].misplaced = true;
     }
     return any;
 }

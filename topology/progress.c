@@ -11,26 +11,43 @@ enum {
 typedef Leat__Stored__Progress stored_progress;
 typedef Leat__Stored__ProgressInput stored_input;
 typedef Leat__Stored__ProgressTime stored_time;
+typedef Leat__Stored__ProgressStore stored_check;
+
+static bool describe_stores(const leat__progress *progress, leat_arena *arena,
+                            stored_progress *message)
+{
+    stored_check *checks = leat__arena_array(arena, progress->store_count, sizeof *checks);
+    message->stores = leat__arena_array(arena, progress->store_count, sizeof(stored_check *));
+    if (arena->failed) return false;
+    for (size_t i = 0; i < progress->store_count; i++) {
+        leat__stored__progress_store__init(&checks[i]);
+        checks[i].store = (char *)progress->stores[i].store;
+        checks[i].partitioner = (char *)progress->stores[i].partitioner;
+        checks[i].misplaced = progress->stores[i].misplaced;
+        message->stores[message->n_stores++] = &checks[i];
+    }
+    return true;
+}
 
 static bool describe(const leat__progress *progress, leat_arena *arena, stored_progress *message)
 {
-    stored_input *inputs = leat__arena_array(arena, progress->input_count, sizeof *inputs);
+    size_t input_count = progress->input_count + progress->dormant_count;
+    stored_input *inputs = leat__arena_array(arena, input_count, sizeof *inputs);
     stored_time *times = leat__arena_array(arena, progress->time_count, sizeof *times);
-    message->inputs = leat__arena_array(arena, progress->input_count, sizeof(stored_input *));
+    message->inputs = leat__arena_array(arena, input_count, sizeof(stored_input *));
     message->times = leat__arena_array(arena, progress->time_count, sizeof(stored_time *));
     if (arena->failed) return false;
 
     message->version = PROGRESS_VERSION;
     message->stream_time_ms = progress->stream_time_ms;
-    message->n_misplaced = progress->misplaced_count;
-    message->misplaced = (char **)progress->misplaced;
-    for (size_t i = 0; i < progress->input_count; i++) {
+    for (size_t i = 0; i < input_count; i++) {
         leat__input_progress *input = &progress->inputs[i];
         leat__stored__progress_input__init(&inputs[i]);
         inputs[i].topic = (char *)input->topic;
         inputs[i].topic_id = (ProtobufCBinaryData){sizeof input->id.bytes, input->id.bytes};
         inputs[i].offset = input->next.offset;
         inputs[i].index = input->next.index;
+        inputs[i].dormant = i >= progress->input_count;
         message->inputs[message->n_inputs++] = &inputs[i];
     }
     for (size_t i = 0; i < progress->time_count; i++) {
@@ -39,7 +56,7 @@ static bool describe(const leat__progress *progress, leat_arena *arena, stored_p
         times[i].time_ms = progress->times[i].time_ms;
         message->times[message->n_times++] = &times[i];
     }
-    return true;
+    return describe_stores(progress, arena, message);
 }
 
 void leat__progress_encode(const leat__progress *progress, leat_buf *out)
@@ -63,8 +80,7 @@ static leat_error *damaged(const char *why)
 static leat_error *convert(const stored_progress *message, leat_arena *arena, leat__progress *out)
 {
     out->stream_time_ms = message->stream_time_ms;
-    out->misplaced = (const char **)message->misplaced;
-    out->misplaced_count = message->n_misplaced;
+    out->stores = leat__arena_array(arena, message->n_stores, sizeof *out->stores);
     out->inputs = leat__arena_array(arena, message->n_inputs, sizeof *out->inputs);
     out->times = leat__arena_array(arena, message->n_times, sizeof *out->times);
     if (arena->failed) return leat_error_no_memory();
@@ -72,7 +88,11 @@ static leat_error *convert(const stored_progress *message, leat_arena *arena, le
 
     for (size_t i = 0; i < message->n_inputs; i++) {
         const stored_input *stored = message->inputs[i];
-        leat__input_progress *input = &out->inputs[out->input_count++];
+        leat__input_progress *input = &out->inputs[i];
+        if (stored->dormant || out->dormant_count)
+            out->dormant_count++;
+        else
+            out->input_count++;
         if (stored->topic_id.len != sizeof input->id.bytes)
             return damaged("a topic id has the wrong size");
         if (stored->offset < -1 || stored->index < 0) return damaged("an offset is negative");
@@ -84,6 +104,11 @@ static leat_error *convert(const stored_progress *message, leat_arena *arena, le
         const stored_time *stored = message->times[i];
         if (stored->time_ms < -1) return damaged("a step's time is negative");
         out->times[out->time_count++] = (leat__step_time){stored->step, stored->time_ms};
+    }
+    for (size_t i = 0; i < message->n_stores; i++) {
+        const stored_check *stored = message->stores[i];
+        out->stores[out->store_count++] =
+            (leat__store_check){stored->store, stored->partitioner, stored->misplaced};
     }
     return NULL;
 }
@@ -112,7 +137,21 @@ leat_error *leat__progress_decode(leat_bytes bytes, leat_arena *arena, leat__pro
 
 const leat__input_progress *leat__progress_input(const leat__progress *progress, const char *topic)
 {
-    for (size_t i = 0; i < progress->input_count; i++)
+    for (size_t i = 0; i < progress->input_count + progress->dormant_count; i++)
         if (strcmp(progress->inputs[i].topic, topic) == 0) return &progress->inputs[i];
     return NULL;
+}
+
+const leat__store_check *leat__progress_store(const leat__progress *progress, const char *store)
+{
+    for (size_t i = 0; i < progress->store_count; i++)
+        if (strcmp(progress->stores[i].store, store) == 0) return &progress->stores[i];
+    return NULL;
+}
+
+bool leat__progress_scatters(const leat__progress *progress, const char *store,
+                             const char *partitioner)
+{
+    const leat__store_check *check = leat__progress_store(progress, store);
+    return check && (check->misplaced || strcmp(check->partitioner, partitioner) != 0);
 }

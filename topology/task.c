@@ -51,6 +51,14 @@ static void resume_inputs(leat__task *task, const leat__progress *stored, const 
     task->progress.input_count = task->input_count;
 }
 
+/* The group forgets the offsets of inputs that this topology lacks, so a rollback needs these. */
+static void carry_inputs(leat__progress *progress, const leat__progress *stored)
+{
+    for (size_t i = 0; i < stored->input_count + stored->dormant_count; i++)
+        if (!leat__progress_input(progress, stored->inputs[i].topic))
+            progress->inputs[progress->input_count + progress->dormant_count++] = stored->inputs[i];
+}
+
 static leat__step *timed_step(leat__task *task, const char *name)
 {
     for (leat__step *step = task->steps; step < task->steps + task->step_count; step++)
@@ -88,18 +96,18 @@ static leat_error *resume(leat__task *task, const leat__offset *start)
     if (error) return error;
 
     leat__progress *progress = &task->progress;
-    progress->inputs = leat__arena_array(arena, task->input_count, sizeof *progress->inputs);
+    size_t input_count = task->input_count + stored.input_count + stored.dormant_count;
+    progress->inputs = leat__arena_array(arena, input_count, sizeof *progress->inputs);
     progress->times =
         leat__arena_array(arena, task->step_count + stored.time_count, sizeof *progress->times);
-    progress->misplaced =
-        leat__arena_array(arena, task->store_count + stored.misplaced_count, sizeof(char *));
+    progress->stores =
+        leat__arena_array(arena, task->store_count + stored.store_count, sizeof *progress->stores);
     if (arena->failed) return leat_error_no_memory();
 
-    for (size_t i = 0; i < stored.misplaced_count; i++)
-        progress->misplaced[progress->misplaced_count++] = stored.misplaced[i];
     resume_inputs(task, &stored, start);
+    carry_inputs(progress, &stored);
     resume_times(task, &stored);
-    return NULL;
+    return leat__resume_checks(task, &stored);
 }
 
 static leat_error *open_steps(leat__task *task)

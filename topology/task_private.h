@@ -161,7 +161,7 @@ struct leat__task {
     leat__poison *poisons;
     size_t poison_count;
 
-    /** What is sealed with each epoch. The times of this task's steps come first. */
+    /** What is sealed with each epoch. This task's own inputs, steps and stores come first. */
     leat__progress progress;
     leat_buf encoded_progress;
     leat__draft drafts[2];
@@ -262,6 +262,8 @@ leat_error *leat__blame(const leat__task *task, const char *step, leat_error *er
 
 /* misplaced.c */
 
+/** Fills in the stores of the task's progress, and checks those whose partitioner has changed. */
+leat_error *leat__resume_checks(leat__task *task, const leat__progress *stored);
 /** Whether the open epoch has misplaced a key. Records the stores in the task's progress. */
 bool leat__note_misplaced(leat__task *task);
 

@@ -131,7 +131,9 @@ void leat__unit_flushed(leat__task *task, const leat__port *port, const leat_rec
     const leat__step *flusher = task->context.step;
     int64_t flusher_time_ms = task->access.timestamp_ms;
     leat__arena_mark scratch = leat__arena_here(&task->scratch);
-    leat__mark mark = begin(task, leat__state_mark(task->state));
+    leat__inner_unit inner;
+    leat__state_begin_inner(task->state, &inner);
+    leat__mark mark = begin(task, inner.mark);
 
     task->phase = LEAT__PHASE_UNIT;
     task->access.timestamp_ms = record->timestamp_ms;
@@ -147,6 +149,7 @@ void leat__unit_flushed(leat__task *task, const leat__port *port, const leat_rec
         task->access.error = error;
         task->flush_refused = error != NULL;
     }
+    leat__state_settle_inner(task->state, &inner, flusher->stores, flusher->node->store_count);
     task->access.timestamp_ms = flusher_time_ms;
     task->phase = LEAT__PHASE_FLUSH;
     leat__arena_rewind(&task->scratch, scratch);

@@ -30,7 +30,7 @@ static void report_dead_letters(struct local *local)
     leat_record letter;
     while (leat_driver_receive(local->driver, topic, &letter)) {
         if (++local->dead_letters > DEAD_LETTERS_SHOWN) continue;
-        leat_bytes reason = leat_record_header(&letter, "leat.reason");
+        leat_bytes reason = leat_record_header(&letter, LEAT_HEADER_REASON);
         (void)fprintf(stderr, "rejected: %.*s: %.*s\n", LEAT_FORMAT(reason),
                       LEAT_FORMAT(letter.value));
     }

@@ -37,7 +37,8 @@ LEAT_API void leat_store_delete(leat_store *store, leat_bytes key);
 
 /* Iterators end when the callback returns, and need no closing. The store may be written while one
  * is open: each key comes at most once, with its value at that moment; a key added since the
- * iterator was made may or may not come. */
+ * iterator was made may or may not come. All that a callback reads from the disk stays in memory
+ * until it returns, even beyond `memory.bytes`, so scan a large store a part at a time. */
 
 /** Keys from `from` up to but not including `to`, in byte order. A null bound is open. */
 LEAT_API leat_iterator *leat_store_range(leat_store *store, leat_bytes from, leat_bytes to);

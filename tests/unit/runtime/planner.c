@@ -366,14 +366,157 @@ Test(planner, stores_and_inputs_accumulate_and_the_leader_names_the_partitioner)
         cluster->leader = nodes[leader]->id;
         planner_model_settle(cluster);
         const Leat__Shape *shape = cluster->plan->shapes[0];
-        cr_assert(shape->n_inputs == 2 && shape->n_stores == 1 && !shape->stores[0]->scattered);
+        cr_assert(shape->n_inputs == 2 && shape->n_stores == 1);
+        cr_assert(shape->stores[0]->scattered, "the nodes disagree on the partitioner");
         cr_assert_str_eq(shape->stores[0]->partitioner, partitioners[leader]);
     }
+    stores[0].partitioner = stores[1].partitioner;
+    cr_assert(planner_model_plan(cluster) && !cluster->plan->shapes[0]->stores[0]->scattered);
     stores[0].scattered = true;
     cr_assert(planner_model_plan(cluster));
     cr_assert(cluster->plan->shapes[0]->stores[0]->scattered && !stores[1].scattered);
     nodes[0]->status.shapes = cluster->shape_list;
     cr_assert_not(planner_model_plan(cluster));
+}
+
+static bool scattered(void)
+{
+    planner_model_plan(cluster);
+    return cluster->plan->shapes[0]->stores[0]->scattered;
+}
+
+Test(planner, a_store_is_scattered_until_every_task_vouches_for_a_new_partitioner)
+{
+    model_node **nodes = start(2, 1, 4);
+    Leat__StoreShape store = LEAT__STORE_SHAPE__INIT, *stores[] = {&store};
+    store.name = "totals";
+    store.partitioner = "murmur2";
+    cluster->shapes[0].stores = stores;
+    cluster->shapes[0].n_stores = 1;
+    cluster->leader = nodes[0]->id;
+    cr_assert_not(scattered());
+
+    /* First from a partitioner that fitted, and then from one that did not. */
+    char *partitioners[] = {"fnv1a", "crc32"};
+    for (size_t i = 0; i < 2; i++) {
+        store.partitioner = partitioners[i];
+        store.scattered = false;
+        planner_model_restart(cluster, nodes[0]);
+        planner_model_restart(cluster, nodes[1]);
+        nodes[1]->stalled = true;
+        planner_model_run(cluster, 3);
+        cr_assert(scattered(), "one node has yet to open its tasks");
+        nodes[1]->stalled = false;
+        store.scattered = i == 0;
+        planner_model_settle(cluster);
+        cr_assert_eq(scattered(), i == 0);
+    }
+}
+
+static Leat__CopyStatus *park(size_t index)
+{
+    model_node *owner = planner_model_owner(cluster, index);
+    Leat__CopyStatus *copy = planner_model_copy(cluster, owner, index);
+    copy->parked = true;
+    copy->running = task(index)->grant;
+    return copy;
+}
+
+Test(planner, a_parked_task_leaves_the_plan_settled_and_keeps_every_copy)
+{
+    start(2, 1, 2);
+    cr_assert(leat__plan_spares_copy(cluster->plan, "a", 0));
+    model_node *owner = planner_model_owner(cluster, 0);
+    model_node *standby = planner_model_node(cluster, (int32_t)task(0)->standbys[0]);
+    park(0)->warm = planner_model_copy(cluster, standby, 0)->warm = false;
+    cr_assert(planner_model_plan(cluster));
+    cr_assert(task(0)->parked && !task(0)->releasing && cluster->plan->settled);
+    cr_assert_not(leat__plan_spares_copy(cluster->plan, "a", 0));
+    cr_assert(leat__plan_spares_copy(cluster->plan, "a", 1));
+
+    owner->silent = true;
+    planner_model_plan(cluster);
+    cr_assert(task(0)->parked);
+    owner->silent = false;
+    planner_model_copy(cluster, owner, 0)->parked = false;
+    planner_model_plan(cluster);
+    cr_assert(!task(0)->parked && !cluster->plan->settled);
+}
+
+Test(planner, a_task_with_no_owner_keeps_every_copy)
+{
+    cluster = planner_model_new(1, 0, (const uint32_t[]){1, 1, 0});
+    model_node *node = planner_model_join(cluster, -1);
+    planner_model_settle(cluster);
+    planner_model_restart(cluster, node);
+    node->status.n_shapes = 1;
+    planner_model_settle(cluster);
+    cr_assert(task(1)->active == -1 && !leat__plan_spares_copy(cluster->plan, "b", 0));
+    cr_assert(leat__plan_spares_copy(cluster->plan, "a", 0));
+    cr_assert_not(leat__plan_spares_copy(cluster->plan, "a", 1));
+    cr_assert_not(leat__plan_spares_copy(cluster->plan, "unknown", 0));
+}
+
+Test(planner, a_parked_task_moves_to_a_copy_that_is_further_on_and_stays)
+{
+    model_node **nodes = start(3, 1, 3);
+    for (int is_standby = 0; is_standby < 2; is_standby++) {
+        model_node *owner = planner_model_owner(cluster, 0), *ahead = NULL;
+        for (size_t i = 0; i < 3; i++)
+            if (nodes[i] != owner && planner_model_follows(cluster, nodes[i], 0) == is_standby)
+                ahead = nodes[i];
+        Leat__CopyStatus *parked = park(0);
+        planner_model_copy(cluster, ahead, 0)->sequence = parked->sequence + 1;
+        planner_model_plan(cluster);
+        cr_assert(task(0)->releasing && target_of(0) == ahead && !cluster->plan->settled);
+
+        parked->parked = false;
+        planner_model_act(cluster);
+        planner_model_settle(cluster);
+        cr_assert(planner_model_owner(cluster, 0) == ahead && !task(0)->parked);
+    }
+}
+
+static model_node *join_as_twin(const model_node *of)
+{
+    model_node *twin = planner_model_join(cluster, -1);
+    twin->member.name = of->member.name;
+    twin->member.address = of->member.address;
+    return twin;
+}
+
+Test(planner, a_namesake_at_one_address_waits_with_a_warning_until_the_other_is_gone)
+{
+    model_node *first = start(1, 0, 4)[0];
+    first->member.address = "http://host:7070";
+    planner_model_plan(cluster);
+    model_node *second = join_as_twin(first);
+    cluster->leader = second->id;
+    planner_model_settle(cluster);
+    cr_assert(cluster->plan->n_nodes == 1 && planner_model_actives(cluster, first) == 4);
+    cr_assert(!cluster->plan->n_refused && cluster->plan->n_warnings == 1);
+    cr_assert(strstr(cluster->plan->warnings[0], "state folder was copied"));
+
+    first->silent = true;
+    planner_model_plan(cluster);
+    cr_assert(cluster->plan->n_nodes == 1 && !cluster->plan->n_refused);
+    first->listed = false;
+    planner_model_settle(cluster);
+    cr_assert(planner_model_actives(cluster, second) == 4 && !cluster->plan->n_warnings);
+}
+
+Test(planner, of_two_new_namesakes_neither_is_refused)
+{
+    start(1, 0, 4);
+    model_node *dead = planner_model_join(cluster, -1);
+    dead->member.address = "http://host:7070";
+    dead->stalled = true;
+    model_node *live = join_as_twin(dead);
+    planner_model_run(cluster, 3);
+    cr_assert(cluster->plan->n_nodes == 2 && !cluster->plan->n_refused);
+    dead->listed = false;
+    planner_model_settle(cluster);
+    cr_assert_eq(planner_model_actives(cluster, live), 2);
 }
 
 Test(planner, warns_of_too_few_racks_or_nodes)

@@ -1,6 +1,7 @@
 /* The rules of <leat/store.h> that a random history does not reach. */
 #include "fixture.h"
 
+#include "state/copy.h"
 #include <stdlib.h>
 
 static test_node node;
@@ -109,6 +110,64 @@ Test(store, only_a_new_key_is_misplaced)
     cr_assert(leat__store_misplaced(copy.store));
     copy_commit(&copy, NULL);
     cr_assert_not(leat__store_misplaced(copy.store));
+}
+
+static bool holds_misplaced_key(void)
+{
+    bool misplaced = false;
+    MUST(leat__store_check_keys(copy.store, &misplaced));
+    return misplaced;
+}
+
+static void move_to_disk(void)
+{
+    MUST(leat__state_flush(copy.state));
+    leat__state_tidy(copy.state);
+    cr_assert_eq(copy.store->table.count, 0);
+}
+
+Test(store, old_keys_are_checked_wherever_they_lie_and_none_is_kept)
+{
+    leat_partitioner partitioner = {.name = "digit", .partition = by_first_digit};
+    leat__store_options options = {"s", &copy.access, &partitioner, .partitions = 2};
+    MUST(leat__state_store(copy.state, &options, &copy.store));
+    leat_store_put(copy_store(&copy, "t"), LEAT_LITERAL("1-other"), LEAT_LITERAL("v"));
+    put_text(&copy, "0-here", "v");
+    copy_commit(&copy, NULL);
+    move_to_disk();
+    cr_assert_not(holds_misplaced_key());
+
+    put_text(&copy, "1-elsewhere", "v");
+    cr_assert(holds_misplaced_key());
+    copy_commit(&copy, NULL);
+    move_to_disk();
+    cr_assert(holds_misplaced_key());
+    cr_assert(!copy.store->table.count && !copy.store->has_index);
+
+    put_text(&copy, "1-elsewhere", NULL);
+    copy_commit(&copy, NULL);
+    cr_assert_not(holds_misplaced_key(), "the deletion is not on the disk yet");
+}
+
+Test(store, an_inner_unit_ends_its_own_scans_only)
+{
+    put_text(&copy, "a", "1");
+    put_text(&copy, "b", "2");
+    copy_commit(&copy, NULL);
+    move_to_disk();
+    leat_iterator *outer = leat_store_range(copy.store, LEAT_NULL, LEAT_NULL);
+    leat_entry first, entry;
+    cr_assert(leat_iterator_next(outer, &first));
+    const char *arena_end = copy.state->scan_arena.next;
+
+    leat__inner_unit inner;
+    leat__state_begin_inner(copy.state, &inner);
+    cr_assert(leat_iterator_next(leat_store_prefix(copy.store, LEAT_LITERAL("b")), &entry));
+    leat__state_settle_inner(copy.state, &inner, &copy.store, 1);
+    cr_assert(copy.state->iterators == outer && copy.state->scan_arena.next == arena_end);
+    cr_assert(leat_iterator_next(outer, &entry));
+    cr_assert(leat_bytes_equal(first.value, LEAT_LITERAL("1")));
+    cr_assert(leat_bytes_equal(entry.value, LEAT_LITERAL("2")));
 }
 
 Test(store, a_failed_seal_keeps_the_epoch_open)

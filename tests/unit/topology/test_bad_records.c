@@ -58,6 +58,7 @@ Test(bad_records, a_dead_letter_is_the_input_with_its_reason_and_origin)
     cr_assert_eq(letter.timestamp_ms, NOW_MS);
     SAME(text_of(letter.headers[0].value), "an earlier one");
     SAME(header_of(&letter, "leat.reason"), "no shouting: no!\\n");
+    SAME(header_of(&letter, LEAT_HEADER_REASON), "no shouting: no!\\n");
     SAME(header_of(&letter, "leat.step"), "guard");
     SAME(header_of(&letter, "leat.topic"), "in");
     SAME(header_of(&letter, "leat.partition"), "0");

@@ -50,14 +50,19 @@ static const char golden_progress[] = "\x08\x01"
                                       "\x18\xD8\x04\x20\x03"
                                       "\x18\x14"
                                       "\x22\x05\x0A\x01t\x10\x01"
-                                      "\x2A\x01s";
+                                      "\x32\x08\x0A\x01s\x12\x01p\x18\x01";
 
 Test(formats, progress_has_these_bytes)
 {
     leat__input_progress input = {.topic = "in", .next = {300, 3}};
     memcpy(input.id.bytes, "0123456789abcdef", sizeof input.id.bytes);
-    leat__progress progress = {&input, 1, 10, &(leat__step_time){"t", -1}, 1, (const char *[]){"s"},
-                               1};
+    leat__progress progress = {.inputs = &input,
+                               .input_count = 1,
+                               .stream_time_ms = 10,
+                               .times = &(leat__step_time){"t", -1},
+                               .time_count = 1,
+                               .stores = &(leat__store_check){"s", "p", true},
+                               .store_count = 1};
     leat_bytes golden = {golden_progress, sizeof golden_progress - 1};
     for (int run = 0; run < 2; run++) {
         leat_buf out = leat_arena_buf(test_arena());

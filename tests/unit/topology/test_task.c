@@ -1,6 +1,7 @@
 /* A task as the runtime sees it: merging, epochs, progress, poisons and the trace. */
 #include "support.h"
 
+#include "state/copy.h"
 #include "topology/pack.h"
 
 #define INBOX(messages) ((leat__inbox){.next = (messages), .end = (messages) + COUNT_OF(messages)})
@@ -393,6 +394,118 @@ Test(task, warns_once_of_misplaced_keys_and_names_the_setting)
     HOLDS(test.log.data, "ask every partition");
     HOLDS(test.log.data, "input.partitioner=crc32");
     leat__progress progress = rig_progress(&test);
-    cr_assert_eq(progress.misplaced_count, 1);
-    SAME(progress.misplaced[0], "counts");
+    cr_assert(progress.store_count == 1 && progress.stores[0].misplaced);
+    SAME(progress.stores[0].store, "counts");
+    SAME(progress.stores[0].partitioner, "murmur2");
+}
+
+/* Runs `topology` for one epoch on the state of `test`, and gives what it logged. */
+static const char *run_other_build(const char *setting)
+{
+    rig other;
+    leat__task_close(test.task);
+    test.task = NULL;
+    rig_prepare(&other, topology, 4, setting ? LEAT_LIST(setting) : NULL);
+    leat__state *unused = other.options.state;
+    other.options.state = test.options.state;
+    rig_start(&other);
+    rig_commit(&other, "");
+    const char *log = text_of(leat_buf_bytes(&other.log));
+    other.options.state = unused;
+    rig_close(&other);
+    return log;
+}
+
+static const char *count_under(const char *setting)
+{
+    begin();
+    leat_count(in, "counts", NULL);
+    return run_other_build(setting);
+}
+
+static bool scatters(const char *partitioner)
+{
+    leat__progress progress = rig_progress(&test);
+    return leat__progress_scatters(&progress, "counts", partitioner);
+}
+
+Test(task, checks_its_keys_again_under_another_partitioner)
+{
+    leat_count(in, "counts", NULL);
+    start(4);
+    cr_assert_not(scatters("crc32"), "an empty copy hides nothing");
+    put_keys(leat_partitioner_crc32(), 0);
+    rig_commit(&test, "");
+    cr_assert(scatters("murmur2") && scatters("crc32"));
+
+    cr_assert_null(strstr(count_under("input.partitioner=crc32"), "To fix"));
+    cr_assert(!scatters("crc32") && scatters("murmur2"));
+    cr_assert_null(strstr(count_under("input.partitioner=crc32"), "checking"));
+
+    HOLDS(count_under("input.partitioner=fnv1a"), "its partitioner, fnv1a, puts in other");
+    cr_assert(scatters("fnv1a"));
+    begin();
+    leat_count(in, "other", NULL);
+    run_other_build(NULL);
+    cr_assert(scatters("fnv1a"), "a build without the store keeps what is known of it");
+    count_under("input.partitioner=crc32");
+    cr_assert_not(scatters("crc32"));
+}
+
+Test(task, progress_keeps_the_offsets_of_inputs_that_are_gone)
+{
+    merge_with_second();
+    start(4);
+    leat__task_skip_to(test.task, 1, 77);
+    rig_commit(&test, "");
+    for (int run = 0; run < 2; run++) {
+        begin();
+        leat_sink(in, "out", NULL);
+        run_other_build(NULL);
+        leat__progress progress = rig_progress(&test);
+        cr_assert(progress.input_count == 1 && progress.dormant_count == 1);
+        cr_assert_eq(leat__progress_input(&progress, "second")->next.offset, 77);
+    }
+    rig_start(&test);
+    cr_assert_eq(leat__task_offset(test.task, 1).offset, 77);
+    rig_commit(&test, "");
+    cr_assert(rig_progress(&test).input_count == 2 && rig_progress(&test).dormant_count == 0);
+}
+
+static void overwrite_both(leat_context *context, const leat_record *record, void *user)
+{
+    (void)user;
+    leat_store_put(leat_context_store(context, "other"), record->key, record->value);
+    if (record->timestamp_ms < 3)
+        leat_store_put(leat_context_store(context, "shared"), record->key, LEAT_LITERAL("later"));
+}
+
+static void forward_many(leat_context *context, void *user)
+{
+    (void)user;
+    leat_store *shared = leat_context_store(context, "shared");
+    leat_record record = {.key = LEAT_LITERAL("k"), .value = filler(1000)};
+    leat_store_put(shared, record.key, LEAT_LITERAL("first"));
+    leat_bytes read = leat_store_get(shared, record.key);
+    for (; record.timestamp_ms < 2000; record.timestamp_ms++)
+        leat_forward(context, &record);
+    SAME(text_of(read), "first");
+    SAME(text_of(leat_store_get(shared, record.key)), "later");
+    cr_assert_eq(test.options.state->undo_count, 1);
+    cr_assert_lt(test.options.state->pool.bytes, 20000);
+}
+
+Test(task, a_flush_keeps_its_reads_but_not_what_its_records_overwrite)
+{
+    leat_declare_store(topology, "shared", NULL);
+    leat_declare_store(topology, "other", NULL);
+    leat_stream *flushed = leat_process(
+        in, NULL,
+        LEAT_PROCESSOR(.process = pass_on, .flush = forward_many, .stores = LEAT_LIST("shared")),
+        NULL);
+    leat_process(flushed, NULL,
+                 LEAT_PROCESSOR(.process = overwrite_both, .stores = LEAT_LIST("shared", "other")),
+                 NULL);
+    start(1);
+    rig_commit(&test, "");
 }
