@@ -105,6 +105,21 @@ static void tend_all(leat__follower *follower)
     tidy_all(follower);
 }
 
+/* A warm-up that never got going leaves an empty copy. Reported, it would win the task while the
+ * node with the real one is about to return. */
+static void close_empty(leat__follower *follower)
+{
+    leat_node *node = follower->node;
+    for (size_t i = 0; i < node->layout->task_count; i++) {
+        leat__trail *trail = &follower->trails[i];
+        if (!trail->state || leat__state_position(trail->state, NULL).sequence > 0) continue;
+        leat__lock(node);
+        trail->copy->wanted = false;
+        leat__unlock(node);
+    }
+    tend_each(follower, SIZE_MAX, false);
+}
+
 /* Copies found on the disk start catching up while the node is still joining the group. */
 static void take_stock(leat__follower *follower)
 {
@@ -118,6 +133,7 @@ static void take_stock(leat__follower *follower)
         leat__unlock(node);
     }
     tend_each(follower, SIZE_MAX, false);
+    close_empty(follower);
     leat__lock(node);
     node->stock_taken = true;
     leat__unlock(node);
