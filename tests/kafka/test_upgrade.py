@@ -99,7 +99,7 @@ def test_builds_that_do_not_fit_are_refused(app):
     before, closed, own_topics = cluster.settle(), cluster.closings(), set(app.own_topics())
 
     differences = [
-        ({"LEAT_TEST_INPUT": wider}, "sub-topology 'tally' has 8 partitions here and 6 in the"),
+        ({"LEAT_TEST_INPUT": wider}, f"'{app.changelog}' has 6 partitions, but 8 are needed"),
         (
             {"LEAT_TEST_VERSION": "moved"},
             "store 'counts' is in sub-topology 'elsewhere' here and in 'tally' in the cluster",
