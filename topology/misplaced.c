@@ -62,11 +62,11 @@ static leat_error *check_again(leat__task *task, const leat__task_store *store,
                                const leat__store_check *before, leat__store_check *check)
 {
     if (before)
-        leat__log_printf(&task->log, LEAT_LOG_INFO,
-                         "task %s-%d: checking the keys of the store '%s', whose partitioner was "
-                         "%s and is now %s",
-                         task->subtopology->name, task->partition, check->store,
-                         before->partitioner, check->partitioner);
+        leat__log_printf(
+            &task->log, LEAT_LOG_INFO,
+            "task %s-%d: checking the keys of the store '%s' against %s, in place of %s",
+            task->subtopology->name, task->partition, check->store, check->partitioner,
+            before->partitioner);
     leat_error *error = leat__store_check_keys(store->handle, &check->misplaced);
     if (!error && check->misplaced) warn(task, store);
     return error;
