@@ -167,7 +167,7 @@ struct leat__platform {
     /** Initialises the id, which ends any transaction that an earlier producer left under it. */
     leat_error *(*writer_open)(leat__platform *, const leat__writer_options *, leat__writer **out);
     leat__outcome (*writer_begin)(leat__writer *);
-    /** Borrows the records' bytes and `last_offset` until the transaction ends or the writer
+    /** Borrows the records and `last_offset` until the transaction ends or the writer
      * closes.
      *  `*last_offset`, unless NULL, gets the offset of the last record once that is delivered. */
     leat__outcome (*writer_send)(leat__writer *, const leat__output *, size_t count,
