@@ -142,7 +142,7 @@ static bool can_balance(const leat__placement *placement)
     return !placement->waiting;
 }
 
-bool leat__place(leat__placement *placement, leat_arena *scratch)
+bool leat__placement_choose(leat__placement *placement, leat_arena *scratch)
 {
     if (!placement->node_count) return true;
     bool balance = can_balance(placement);

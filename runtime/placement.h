@@ -55,7 +55,7 @@ typedef struct leat__placement {
 
 /** Completes and improves every task's `places`, changing few. They must name only nodes that take
  *  the task or are silent. False if memory ran out. */
-bool leat__place(leat__placement *placement, leat_arena *scratch);
+bool leat__placement_choose(leat__placement *placement, leat_arena *scratch);
 
 /** NULL if it has none. */
 static inline const leat__holding *leat__copy_on(const leat__placed *task, int32_t node)

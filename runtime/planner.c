@@ -102,7 +102,7 @@ static bool place(leat__draft *draft)
     draft->plan->placed_for = hash_conditions(draft);
     /* While it waits, a copy that turns up can fill a vacant place. */
     bool stands = draft->plan->placed_for == draft->previous->placed_for && !draft->plan->waiting;
-    return stands || leat__place(&draft->placement, draft->arena);
+    return stands || leat__placement_choose(&draft->placement, draft->arena);
 }
 
 static bool warn(leat__draft *draft)

@@ -25,7 +25,7 @@ static void list_copies(leat_node *node, Leat__Status *status, Leat__CopyStatus 
         entry->partition = (uint32_t)copy->partition;
         entry->sequence =
             copy->state ? leat__state_position(copy->state, NULL).sequence : copy->sequence;
-        entry->parked = copy->halted && copy->grant;
+        entry->parked = copy->parked && copy->grant && !copy->lane;
         entry->warm = copy->warm && (!copy->halted || entry->parked);
         entry->running = copy->running;
         entry->released = copy->released;

@@ -109,7 +109,7 @@ static leat_error *view_tasks(leat_node *node, leat_arena *arena, leat__node_vie
         leat__task_view *task = &view->tasks[view->task_count++];
         leat_error *error = view_task(node, copy, arena, task);
         if (error) return error;
-        if (copy->wanted && !copy->warm) view->caught_up = false;
+        if (copy->wanted && !copy->warm && !(copy->parked && copy->grant)) view->caught_up = false;
         if (!task->granted) continue;
         if (task->lag > 0) view->lag += task->lag;
         if (task->lag < 0 || (!copy->lane && !copy->halted)) view->lag_exact = false;
