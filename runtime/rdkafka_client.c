@@ -27,7 +27,9 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opa
 
 static void discard_event(rd_kafka_t *handle, rd_kafka_event_t *event, void *opaque)
 {
-    (void)handle, (void)opaque;
+    (void)handle;
+    leat__client *client = opaque;
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_STATS) leat__nudge_tick(&client->nudge);
     rd_kafka_event_destroy(event);
 }
 
@@ -44,9 +46,9 @@ static rd_kafka_resp_err_t on_request(rd_kafka_t *handle, int socket, const char
                                       int32_t broker_id, int16_t api, int16_t version,
                                       int32_t correlation, size_t size, void *opaque)
 {
-    (void)handle, (void)socket, (void)broker, (void)broker_id;
-    (void)version, (void)correlation, (void)size;
-    const leat__client *client = opaque;
+    (void)handle, (void)broker_id, (void)version, (void)correlation, (void)size;
+    leat__client *client = opaque;
+    leat__nudge_sent(&client->nudge, broker, socket);
     client->hooks.sent(client->hooks.user, api);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
@@ -64,9 +66,10 @@ static rd_kafka_resp_err_t on_response(rd_kafka_t *handle, int socket, const cha
                                        int32_t correlation, size_t size, int64_t round_trip_us,
                                        rd_kafka_resp_err_t code, void *opaque)
 {
-    (void)handle, (void)socket, (void)broker, (void)broker_id;
+    (void)handle, (void)socket, (void)broker_id;
     (void)version, (void)correlation, (void)size, (void)round_trip_us;
-    const leat__client *client = opaque;
+    leat__client *client = opaque;
+    leat__nudge_answered(&client->nudge, broker);
     if (!code && !is_greeting(api)) leat__reach_answered(client->kafka);
     if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) leat__reach_failed(client->kafka);
     if (client->hooks.answered) client->hooks.answered(client->hooks.user, api, code);
@@ -110,7 +113,9 @@ static void wire(leat__client *client, rd_kafka_type_t type, rd_kafka_conf_t *co
         return;
     }
     rd_kafka_conf_set(config, "delivery.report.only.error", "true", NULL, 0);
-    rd_kafka_conf_set_events(config, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+    rd_kafka_conf_set_events(config,
+                             RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_STATS);
+    if (client->hooks.sent) leat__nudge_wire(config);
     rd_kafka_conf_set_background_event_cb(config, discard_event);
 }
 
@@ -133,12 +138,15 @@ leat_error *leat__client_open(leat__kafka *kafka, rd_kafka_type_t type, rd_kafka
     }
     client->kafka = kafka;
     client->hooks = hooks;
+    client->nudge.socket = -1;
+    pthread_mutex_init(&client->nudge.lock, NULL);
     wire(client, type, config);
 
     char reason[LEAT__REASON_BYTES];
     client->handle = rd_kafka_new(type, config, reason, sizeof reason);
     if (!client->handle) {
         rd_kafka_conf_destroy(config);
+        pthread_mutex_destroy(&client->nudge.lock);
         free(client);
         return leat_error_fix(
             leat_error_new(LEAT_ERR_SETTING, "cannot make a Kafka client: %s", reason),
@@ -156,6 +164,7 @@ void leat__client_close(leat__client *client)
         rd_kafka_purge(client->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT |
                                            RD_KAFKA_PURGE_F_NON_BLOCKING);
     rd_kafka_destroy_flags(client->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    pthread_mutex_destroy(&client->nudge.lock);
     free(client);
 }
 

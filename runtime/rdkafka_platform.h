@@ -76,6 +76,21 @@ typedef struct leat__property {
 leat_error *leat__config_new(const leat__kafka *kafka, const leat__property *tuning,
                              const leat__property *fixed, rd_kafka_conf_t **out);
 
+/* rdkafka_nudge.c */
+
+typedef struct leat__nudge {
+    _Atomic int64_t sending_since_ms; /**< 0 unless the writer is sending offsets. */
+    pthread_mutex_t lock;
+    int socket;       /**< To the transaction coordinator, or -1. */
+    atomic_bool idle; /**< The last request on it has been answered. */
+} leat__nudge;
+
+/** For a writer, whose background thread must then call leat__nudge_tick() on statistics. */
+void leat__nudge_wire(rd_kafka_conf_t *config);
+void leat__nudge_sent(leat__nudge *nudge, const char *broker, int socket);
+void leat__nudge_answered(leat__nudge *nudge, const char *broker);
+void leat__nudge_tick(leat__nudge *nudge);
+
 /* rdkafka_client.c */
 
 /** Each may be NULL. All but `error` run on librdkafka's threads, and must not call it back. */
@@ -92,6 +107,7 @@ struct leat__client {
     leat__kafka *kafka;
     rd_kafka_t *handle;
     leat__client_hooks hooks;
+    leat__nudge nudge;
     atomic_bool disconnected; /**< A connection has failed since the owner last cleared this. */
     int users;                /**< Of the group client, under the platform's lock. */
 };

@@ -7,12 +7,13 @@
  *
  * The first failure of a transaction is kept, since later ones are its echoes. */
 #include "runtime/rdkafka_platform.h"
+#include "runtime/rounds.h"
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A queued message costs some 200 bytes, so sending pauses while this many are undelivered. */
+/* A queued message costs some 200 bytes, so a round ends once it has this many. */
 #define MOST_QUEUED 65536
-#define QUEUE_CHECK_INTERVAL 4096
+#define LARGEST_BATCH_BYTES ((size_t)1000000) /* Just under the default limit of a topic. */
 /* Each new call of rd_kafka_init_transactions() cuts short its fixed pause of 500 ms. */
 #define INIT_SLICE_MS 20
 #define FENCES_AT_ONCE 16
@@ -25,7 +26,7 @@ struct leat__writer {
     rd_kafka_topic_t **topics; /* Opened on first use: some may never exist. */
     size_t topic_count;
     leat__deadline deadline; /* Of the open transaction. */
-    size_t unchecked;        /* Records since the queue was last measured. */
+    leat__rounds rounds;
 
     /* Written by librdkafka's threads too. */
     atomic_int end_requests;
@@ -143,12 +144,12 @@ static void on_answered(void *user, int api, rd_kafka_resp_err_t code)
     if (api == LEAT__API_END_TRANSACTION && code) writer->end_failed = true;
 }
 
-/* Waits until at most `most` records are undelivered. */
-static leat__outcome drain(leat__writer *writer, int most)
+/* Waits until every queued record is delivered. */
+static leat__outcome drain(leat__writer *writer)
 {
     rd_kafka_t *handle = writer->client->handle;
-    while (writer->outcome == LEAT__DONE && rd_kafka_outq_len(handle) > most) {
-        int wait_ms = leat__deadline_left_ms(&writer->deadline, most ? 1 : LEAT__WAIT_SLICE_MS);
+    while (writer->outcome == LEAT__DONE && rd_kafka_outq_len(handle) > 0) {
+        int wait_ms = leat__deadline_left_ms(&writer->deadline, LEAT__WAIT_SLICE_MS);
         if (!wait_ms)
             return note_failure(writer, RD_KAFKA_RESP_ERR__TIMED_OUT,
                                 "Kafka did not take the records in time", -1, -1);
@@ -192,6 +193,8 @@ static leat__outcome writer_begin(leat__writer *writer)
         rd_kafka_topic_destroy(writer->topics[writer->failed_topic]);
         writer->topics[writer->failed_topic] = NULL;
     }
+    leat_buf aborted = leat__rounds_next(&writer->rounds);
+    leat_buf_free(&aborted);
     writer->outcome = LEAT__DONE;
     writer->deadline = leat__deadline_in(writer->kafka, writer->timeout_ms);
     return note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
@@ -201,7 +204,7 @@ static leat__outcome writer_begin(leat__writer *writer)
 static leat__outcome explain_refusal_to_queue(leat__writer *writer)
 {
     /* Reports of the records at fault may still be on their way. */
-    if (drain(writer, 0)) return writer->outcome;
+    if (drain(writer)) return writer->outcome;
     /* Out of place here, so it does nothing but return the stored error. */
     leat__outcome outcome = note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
     return outcome ? outcome : note_failure(writer, RD_KAFKA_RESP_ERR__STATE, NULL, -1, -1);
@@ -236,22 +239,41 @@ static leat__outcome send_one(leat__writer *writer, const leat__output *output, 
                                     offset);
         if (!code) return LEAT__DONE;
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) break;
-        if (drain(writer, 0)) return writer->outcome;
+        if (drain(writer)) return writer->outcome;
     }
     if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL)
         return explain_refusal_to_queue(writer);
     return note_failure(writer, code, NULL, output->topic, output->partition);
 }
 
+static leat__outcome offer(leat__writer *writer, leat__deferred record)
+{
+    if (record.output->partition < 0 || leat__rounds_admit(&writer->rounds, record))
+        return send_one(writer, record.output, record.offset);
+    if (!writer->rounds.deferred.failed) return LEAT__DONE;
+    return note_failure(writer, RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE, "out of memory", -1, -1);
+}
+
+/* Delivers every record so far, the deferred ones too. */
+static leat__outcome finish_rounds(leat__writer *writer)
+{
+    while (writer->rounds.admitted > 0 && !drain(writer)) {
+        leat_buf waiting = leat__rounds_next(&writer->rounds);
+        const leat__deferred *records = (const void *)waiting.data;
+        for (size_t i = 0; i < waiting.size / sizeof *records && !writer->outcome; i++)
+            offer(writer, records[i]);
+        leat_buf_free(&waiting);
+    }
+    return writer->outcome;
+}
+
 static leat__outcome writer_send(leat__writer *writer, const leat__output *outputs, size_t count,
                                  int64_t *last_offset)
 {
     for (size_t i = 0; i < count; i++) {
-        leat__outcome outcome = send_one(writer, &outputs[i], i + 1 == count ? last_offset : NULL);
-        if (!outcome && ++writer->unchecked == QUEUE_CHECK_INTERVAL) {
-            writer->unchecked = 0;
-            outcome = drain(writer, MOST_QUEUED);
-        }
+        leat__outcome outcome =
+            offer(writer, (leat__deferred){&outputs[i], i + 1 == count ? last_offset : NULL});
+        if (!outcome && writer->rounds.admitted >= MOST_QUEUED) outcome = finish_rounds(writer);
         if (outcome) return outcome;
     }
     return writer->outcome;
@@ -284,8 +306,10 @@ static leat__outcome writer_send_offsets(leat__writer *writer, const leat__ident
     rd_kafka_topic_partition_list_t *offsets = to_offsets(places, count);
     rd_kafka_consumer_group_metadata_t *member = rd_kafka_consumer_group_metadata_new_with_genid(
         writer->kafka->group, identity->generation, identity->member_id, NULL);
+    writer->client->nudge.sending_since_ms = leat__system_now_ms();
     rd_kafka_error_t *error = rd_kafka_send_offsets_to_transaction(writer->client->handle, offsets,
                                                                    member, request_time_ms(writer));
+    writer->client->nudge.sending_since_ms = 0;
     rd_kafka_consumer_group_metadata_destroy(member);
     rd_kafka_topic_partition_list_destroy(offsets);
     return note_error(writer, error);
@@ -309,7 +333,7 @@ static leat__outcome end_transaction(leat__writer *writer,
 
 static leat__outcome writer_commit(leat__writer *writer)
 {
-    if (drain(writer, 0)) return writer->outcome;
+    if (finish_rounds(writer)) return writer->outcome;
     return end_transaction(writer, rd_kafka_commit_transaction);
 }
 
@@ -333,20 +357,27 @@ static void writer_close(leat__writer *writer)
         if (writer->topics[i]) rd_kafka_topic_destroy(writer->topics[i]);
     leat__client_close(writer->client);
     pthread_mutex_destroy(&writer->lock);
+    leat__rounds_free(&writer->rounds);
     free(writer->topics);
     free(writer);
+}
+
+static size_t batch_bytes_of(const leat__writer_options *options)
+{
+    bool given = options->batch_bytes > 0 && options->batch_bytes < LARGEST_BATCH_BYTES;
+    return given ? options->batch_bytes : LARGEST_BATCH_BYTES;
 }
 
 static leat_error *open_client(leat__kafka *kafka, const leat__writer_options *options,
                                leat__client_hooks hooks, leat__client **out)
 {
     int64_t timeout_ms = leat_settings_get_int(kafka->settings, "transaction.timeout.ms");
-    size_t batch_bytes = options->batch_bytes ? options->batch_bytes : (size_t)256 << 10;
     const leat__property tuning[] = {
         {"compression.type", "lz4", 0},
         /* Only full batches leave before the flush. */
         {"linger.ms", NULL, 50},
-        {"batch.size", NULL, batch_bytes < INT32_MAX ? (int64_t)batch_bytes : INT32_MAX},
+        {"batch.size", NULL, (int64_t)batch_bytes_of(options)},
+        {"batch.num.messages", NULL, MOST_QUEUED},
         {"message.max.bytes", NULL, LEAT__MESSAGE_MAX_BYTES},
         {"queue.buffering.max.messages", NULL, 0},
         {"queue.buffering.max.kbytes", NULL, INT32_MAX},
@@ -404,8 +435,10 @@ static leat_error *writer_open(leat__platform *platform, const leat__writer_opti
     writer->topics = calloc(options->topic_count + 1, sizeof(void *));
 
     leat__client_hooks hooks = {on_delivered, on_sent, on_answered, NULL, writer};
-    leat_error *error = writer->topics ? open_client(writer->kafka, options, hooks, &writer->client)
-                                       : leat_error_no_memory();
+    bool allocated = writer->topics && leat__rounds_init(&writer->rounds, options->topic_count,
+                                                         batch_bytes_of(options));
+    leat_error *error = allocated ? open_client(writer->kafka, options, hooks, &writer->client)
+                                  : leat_error_no_memory();
     if (!error) error = initialise(writer->kafka, &writer->client, 1);
     if (error) {
         writer_close(writer);

@@ -13,9 +13,10 @@ import pytest
 from apps import Customer360
 from brokers import Kafka
 from clusters import ChangelogGate, Cluster, flowing
+from confluent_kafka.admin import AdminClient
 from profiles import RETAIL, generated_sales, retail_sales
 from proxy import Proxy
-from topics import Topics
+from topics import Topics, client_config, results, succeeds
 from waiting import FULL
 
 SEED = int(os.environ.get("LEAT_TEST_SEED", "1"))
@@ -109,16 +110,22 @@ class Chaos:
         self.cluster.members.append(self.proxied)
 
     def lose_a_broker(self):
-        broker = self.chance.randrange(self.kafka.size)
+        """The group's coordinator, since that loss touches every commit and every member."""
+        topics = self.app.topics
+        (group,) = succeeds(lambda: results(topics.admin.describe_consumer_groups([self.app.id])))
+        broker = group.coordinator.id
         self.kafka.kill(broker)
         self.wait_for_replicas(lambda in_sync: broker not in in_sync)
+        # The old client would wait for ever for the coordinator that it remembers.
+        topics.admin = AdminClient(client_config(topics.bootstrap))
         self.carry_on()
         self.kafka.start(broker)
         self.wait_for_replicas(lambda in_sync: len(in_sync) == self.kafka.size)
 
     def wait_for_replicas(self, fit):
         def all_fit():
-            topics = self.app.topics.admin.list_topics(timeout=60).topics.values()
+            # The question may go to the dead broker, and then waits for its whole timeout.
+            topics = succeeds(lambda: self.app.topics.admin.list_topics(timeout=3)).topics.values()
             return all(fit(part.isrs) for topic in topics for part in topic.partitions.values())
 
         self.cluster.wait(all_fit, "Kafka's replicas")
