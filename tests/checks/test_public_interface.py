@@ -47,4 +47,7 @@ def test_cplusplus_links_every_symbol(release_build, tmp_path):
     uses = "".join(f"auto *use_{name} = &{name};\n" for name in declared_symbols())
     library = release_build / "lib/libleat.so"
     compiler = ["g++", f"-I{INCLUDE}", "-o", tmp_path / "program", "-xc++", "-", "-xnone"]
-    run(*compiler, library, input=f"{EVERY_HEADER}{uses}int main() {{}}\n")
+    options = run("pkg-config", "--libs-only-other", release_build / "leat.pc").split()
+    source = f"{EVERY_HEADER}{uses}int main() {{}}\n"
+    run(*compiler, library, *options, f"-Wl,-rpath,{library.parent}", input=source)
+    run(tmp_path / "program")
