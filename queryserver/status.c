@@ -123,7 +123,7 @@ void leat__route_health(leat__exchange *exchange)
 {
     leat__node_view view;
     if (exchange->node->stuck) {
-        leat__exchange_problem(exchange, 503, "Stuck", "a callback has not returned");
+        leat__exchange_problem(exchange, 503, "Stuck", "a lane has stopped making progress");
         return;
     }
     if (!take_view(exchange, &view)) return;

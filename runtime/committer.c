@@ -153,6 +153,7 @@ static leat__commit_action drive(leat__committer *committer, transaction *txn)
             close_writer(committer);
             return LEAT__COMMIT_LOST;
         }
+        committer->worker.beats++;
         leat__commit_event event = {.outcome = LEAT__DONE};
         if (action == LEAT__COMMIT_READ_OFFSETS)
             event.finding = read_offsets(committer, txn);
@@ -203,6 +204,14 @@ static bool inputs_unchanged(leat__committer *committer)
     }
 }
 
+static void connect_ahead(leat__committer *committer)
+{
+    transaction txn = {0};
+    if (!committer->writer)
+        committer->commit.writer_sound = open_writer(committer, &txn) == LEAT__DONE;
+    leat_error_free(txn.failure);
+}
+
 static void fly(leat__committer *committer)
 {
     if (strcmp(committer->writer_member_id, committer->member_id) != 0) {
@@ -210,7 +219,8 @@ static void fly(leat__committer *committer)
         memcpy(committer->writer_member_id, committer->member_id, sizeof committer->member_id);
     }
     size_t count = committer->parcel_count;
-    if (!inputs_unchanged(committer)) return;
+    if (count == 0) connect_ahead(committer);
+    if (count == 0 || !inputs_unchanged(committer)) return;
     if (send_parcels(committer, committer->parcels, count) != LEAT__COMMIT_REFUSED) return;
     for (size_t i = 0; count > 1 && i < count; i++)
         send_parcels(committer, &committer->parcels[i], 1);

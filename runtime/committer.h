@@ -35,8 +35,8 @@ typedef struct leat__committer {
     int64_t logged_ms;
 } leat__committer;
 
-/** Sends the parcels. Each gets an ending, LEAT__COMMIT_LOST at once if the committer is stopped.
- */
+/** Sends the parcels. Each gets an ending, which is LEAT__COMMIT_LOST if the committer is stopped.
+ *  With none it only connects, so that the first real flight need not. */
 void leat__committer_launch(leat__committer *committer);
 
 /** The thread's body. */

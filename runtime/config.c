@@ -50,6 +50,8 @@ leat__config leat__config_read(const leat_settings *settings)
         .return_wait_ms = leat_settings_get_int(settings, "return.wait.ms"),
         .callback_timeout_ms = leat_settings_get_int(settings, "callback.timeout.ms"),
     };
+    config.hang_timeout_ms =
+        config.callback_timeout_ms + 2 * leat_settings_get_int(settings, "transaction.timeout.ms");
     share_memory(&config, (size_t)leat_settings_get_int(settings, "memory.bytes"));
     return config;
 }

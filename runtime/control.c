@@ -6,11 +6,9 @@
 #include "runtime/deaths.h"
 #include "runtime/grants.h"
 #include "runtime/shape.h"
-#include <inttypes.h>
-#include <stdio.h>
+#include "runtime/watchdog.h"
 
 #define TICK_MS 50
-#define PAUSE_MS 250
 #define LAST_COMMIT_MS 5000
 
 static leat_error *take_plan(leat__control *control, ProtobufCBinaryData compressed)
@@ -109,39 +107,6 @@ static void follow_plan(leat__control *control)
     leat__worker_wake(&node->leader);
 }
 
-/* Time in which this thread did not run either, as under SIGSTOP, is not held against a callback.
- */
-static void watch_lanes(leat__control *control, int64_t now_ms)
-{
-    leat_node *node = control->node;
-    int64_t elapsed_ms = now_ms - control->watched_ms;
-    control->watched_ms = now_ms;
-    for (uint32_t i = 0; i < node->config.lanes; i++) {
-        leat__lane *lane = &node->lanes[i];
-        int64_t still_ms = leat__lane_watch(lane, elapsed_ms < PAUSE_MS ? elapsed_ms : PAUSE_MS);
-        if (lane->stuck || still_ms < node->config.callback_timeout_ms) continue;
-        char cause[96];
-        snprintf(cause, sizeof cause, "ran for over callback.timeout.ms (%" PRId64 ")",
-                 node->config.callback_timeout_ms);
-        leat_error *error = leat__deaths_report(node, lane, cause);
-        if (!error) continue;
-        lane->stuck = node->stuck = true;
-        leat__node_fail(node, error);
-    }
-}
-
-static void report_crash(leat_node *node)
-{
-    leat__lane *lane = node->crashed_lane;
-    if (!lane || node->crash_reported) return;
-    char cause[48];
-    snprintf(cause, sizeof cause, "crashed with signal %d", (int)node->crash_signal);
-    leat_error *error = leat__deaths_report(node, lane, cause);
-    if (error) leat__log_printf(&node->log, LEAT_LOG_ERROR, "%s", leat_error_message(error));
-    leat_error_free(error);
-    node->crash_reported = true;
-}
-
 static bool should_leave(leat__control *control, int64_t now_ms, size_t held)
 {
     leat_node *node = control->node;
@@ -181,13 +146,14 @@ static bool may_go(leat__control *control, int64_t now_ms, leat__grant_counts gr
 void leat__control_run(leat__control *control)
 {
     leat_node *node = control->node;
-    control->watched_ms = leat__now_ms(node);
+    int64_t watched_ms = leat__now_ms(node);
     for (;;) {
-        report_crash(node);
+        leat__watchdog_report_crash(node);
         follow_group(control);
         follow_plan(control);
         int64_t now_ms = leat__now_ms(node);
-        watch_lanes(control, now_ms);
+        leat__watchdog_look(node, now_ms - watched_ms);
+        watched_ms = now_ms;
         leat__grant_counts grants = leat__grants_release(node);
         bool leaving = control->leave_until_ms != 0;
         if (!leaving && should_leave(control, now_ms, grants.held)) start_leaving(control, now_ms);

@@ -13,10 +13,8 @@ typedef struct leat__control {
     leat__plan *plan; /**< The latest read, which the node's other threads may not have yet. */
     uint64_t marker;  /**< Likewise. */
     bool plan_changed;
-    int64_t watched_ms;
     int64_t handover_until_ms; /**< 0 until the node is asked to stop. */
     int64_t leave_until_ms;    /**< 0 until it is leaving. */
-    int64_t logged_ms;
 } leat__control;
 
 /** Makes the topics, reads the plan and joins the group, waiting for Kafka and the input topics.

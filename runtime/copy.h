@@ -40,6 +40,7 @@ typedef struct leat__copy {
     bool wanted;    /**< As a standby, or because it is granted. */
     uint64_t grant; /**< To this node's present member id; else 0. */
     bool releasing;
+    bool expected; /**< It is on its way to this node. */
     Leat__Deaths *deaths;
 
     /* What is so. */

@@ -21,6 +21,7 @@ static void assign(leat__copy *copy, const Leat__Assignment *task, int32_t self)
     bool active = task && task->active == self;
     set_grant(copy, active ? task->grant : 0);
     copy->releasing = active && task->releasing;
+    copy->expected = task && task->target == self;
     /* A copy of a task that has no owner may be about to get it. */
     copy->wanted = active || (task && task->active < 0 && copy->wanted);
     for (size_t i = 0; task && i < task->n_standbys; i++)
@@ -44,6 +45,7 @@ void leat__grants_apply(leat_node *node, leat__plan *plan, const char *member_id
         for (int32_t p = 0; p < subtopology->partitions; p++) {
             leat__copy *copy = &node->copies[subtopology->first_task + (size_t)p];
             /* A node that is in no plan keeps its copies warm until one says what to do. */
+            copy->expected = false;
             if (self < 0)
                 set_grant(copy, 0);
             else

@@ -33,6 +33,7 @@ static void process(leat__lane *lane, leat__slot *slot, int64_t wall_ms)
             leat__feed_run(slot->feed, slot->task, wall_ms, slot->open_bytes + room);
         if (error) leat__slot_finish(lane, slot, error);
         measure(lane, slot);
+        lane->eager |= !slot->sealed && leat__task_dirty(slot->task);
     }
     lane->backlog |= epochs_full(lane);
 }
@@ -112,11 +113,19 @@ static bool wants_seal(const leat__slot *slot, int64_t now_ms)
     return leat__task_dirty(slot->task) || (!slot->finishing && now_ms >= slot->refresh_ms);
 }
 
+void leat__lane_fly(leat__lane *lane)
+{
+    memcpy(lane->committer.member_id, lane->member_id, sizeof lane->member_id);
+    lane->flying = true;
+    leat__committer_launch(&lane->committer);
+}
+
 static void launch(leat__lane *lane, int64_t now_ms)
 {
     leat__committer *committer = &lane->committer;
     int64_t wall_ms = leat__wall_ms(lane->node);
     committer->parcel_count = 0;
+    lane->eager = false;
     for (size_t i = 0; i < lane->active_count; i++) {
         leat__slot *slot = lane->active[i];
         if (!wants_seal(slot, now_ms)) continue;
@@ -129,16 +138,14 @@ static void launch(leat__lane *lane, int64_t now_ms)
         }
         committer->parcels[committer->parcel_count++] =
             (leat__parcel){.copy = slot->copy, .epoch = epoch};
-        slot->flying = true;
+        slot->flying = slot->sealed = true;
         slot->refresh_ms = now_ms + lane->node->config.offsets_refresh_ms;
         measure(lane, slot);
         note_ends(lane, slot->copy);
     }
     if (committer->parcel_count == 0) return;
-    memcpy(committer->member_id, lane->member_id, sizeof committer->member_id);
-    lane->flying = true;
     lane->launched_ms = now_ms;
-    leat__committer_launch(committer);
+    leat__lane_fly(lane);
 }
 
 /* State is committed before the offsets are shown, so a lag of 0 means that queries see it all. */
@@ -202,8 +209,8 @@ static int64_t turn(leat__lane *lane)
     if (no_memory) leat__worker_wake(&node->flusher);
 
     int64_t due_ms = lane->launched_ms + node->config.commit_interval_ms;
-    if (!lane->flying && (now_ms >= due_ms || lane->retiring || no_memory || epochs_full(lane)))
-        launch(lane, now_ms);
+    bool early = lane->eager || lane->retiring || no_memory || epochs_full(lane);
+    if (!lane->flying && (early || now_ms >= due_ms)) launch(lane, now_ms);
     if (!no_memory && !epochs_full(lane) && read_input(lane)) return 0;
 
     if (lane->retiring && !lane->flying) return 0;

@@ -17,6 +17,7 @@ typedef struct leat__slot {
     size_t open_bytes;
     int64_t refresh_ms; /**< When it seals an epoch even if nothing has changed. */
     bool flying;
+    bool sealed;       /**< At least once. */
     bool finishing;    /**< It takes no more input, commits what it has, and leaves. */
     bool broken;       /**< It leaves with no further commit. */
     bool lost;         /**< And its grant is released. */
@@ -33,9 +34,10 @@ struct leat__lane {
     leat__trace trace;
     _Atomic(leat__copy *) traced;
     _Atomic(pthread_t) thread;
-    uint64_t watched_units; /**< These three are the watchdog's own. */
-    int64_t still_ms;
-    bool stuck;
+
+    /* The watchdog's own. */
+    leat__pulse callback_pulse, lane_pulse, committer_pulse;
+    bool stuck; /**< One of its two threads will not come back. */
 
     /* The lane's own. */
     leat__source source;
@@ -47,6 +49,7 @@ struct leat__lane {
     bool backlog;  /**< Some feed holds messages that did not fit in the open epoch. */
     bool flying;   /**< A flight has been launched and not yet landed. */
     bool retiring; /**< Some slot is finishing or broken. */
+    bool eager; /**< A task that has just arrived has work to commit, and has paused long enough. */
     int64_t launched_ms;
     int64_t tidy_ms;
     char member_id[LEAT__MEMBER_ID_BYTES];
@@ -57,16 +60,8 @@ leat_error *leat__lanes_start(leat_node *node);
 /** Makes them drop their tasks, committed or not. */
 void leat__lanes_stop(leat_node *node);
 
-void leat__lanes_join_committers(leat_node *node);
-
-/** Waits for every lane but one that stays in a callback, which fails the node. */
-void leat__lanes_join(leat_node *node);
 void leat__lanes_free(leat_node *node);
 void leat__lanes_wake(leat_node *node);
-
-/** For the watchdog, `elapsed_ms` after its last look: how long the lane has been in one callback.
- */
-int64_t leat__lane_watch(leat__lane *lane, int64_t elapsed_ms);
 
 /** Gives a restored copy to the least loaded lane. With the node's lock held. */
 void leat__lanes_give(leat_node *node, leat__copy *copy);
@@ -77,6 +72,9 @@ void leat__lane_run(void *lane);
 
 /** Opens the tasks that the lane has been given, and marks those that must leave. */
 void leat__lane_take_news(leat__lane *lane);
+
+/** Sends the committer's parcels. */
+void leat__lane_fly(leat__lane *lane);
 
 /** Gives back the copies of slots that have nothing left to commit. */
 void leat__lane_retire(leat__lane *lane);

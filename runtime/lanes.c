@@ -1,9 +1,6 @@
 /* A node's lanes as the other threads see them. */
 #include "runtime/lane.h"
 
-#define JOIN_TICK_MS 5
-#define JOIN_PATIENCE_MS 5000
-
 static leat_error *init_lane(leat_node *node, leat__lane *lane, uint32_t index)
 {
     size_t tasks = node->layout->task_count;
@@ -39,38 +36,6 @@ void leat__lanes_stop(leat_node *node)
     for (uint32_t i = 0; i < node->config.lanes; i++) {
         leat__worker_stop(&node->lanes[i].worker);
         leat__worker_stop(&node->lanes[i].committer.worker);
-    }
-}
-
-void leat__lanes_join_committers(leat_node *node)
-{
-    for (uint32_t i = 0; i < node->config.lanes; i++)
-        leat__worker_join(&node->lanes[i].committer.worker);
-}
-
-int64_t leat__lane_watch(leat__lane *lane, int64_t elapsed_ms)
-{
-    uint64_t units = lane->trace.units;
-    bool still = lane->trace.step && units == lane->watched_units;
-    lane->watched_units = units;
-    lane->still_ms = still ? lane->still_ms + elapsed_ms : 0;
-    return lane->still_ms;
-}
-
-void leat__lanes_join(leat_node *node)
-{
-    for (uint32_t i = 0; i < node->config.lanes; i++) {
-        leat__lane *lane = &node->lanes[i];
-        while (!lane->stuck && leat__worker_running(&lane->worker)) {
-            leat__worker_sleep(&node->control, JOIN_TICK_MS);
-            const char *step = lane->trace.step;
-            if (leat__lane_watch(lane, JOIN_TICK_MS) < JOIN_PATIENCE_MS || !step) continue;
-            lane->stuck = node->stuck = true;
-            leat__node_fail(node, leat_error_new(LEAT_ERR_CALLBACK,
-                                                 "step '%s' had not returned when the node stopped",
-                                                 step));
-        }
-        if (!lane->stuck) leat__worker_join(&lane->worker);
     }
 }
 

@@ -17,6 +17,7 @@
 #define TICK_MS 25
 #define RETRY_MS 50
 #define REJOIN_MS 10
+#define MINOR_PLAN_WAIT_MS 300
 #define LISTING_INTERVAL_MS 3000
 #define MARKER_WAIT_MS 10000
 /* How long a plan waits for the first status of one of its nodes, and of a newcomer. */
@@ -35,6 +36,8 @@ typedef struct term {
     int64_t regrouped_ms;
     int64_t waiting_since_ms; /* 0 unless the plan is waiting for missing nodes. */
     bool wait_over;
+    int64_t published_ms;
+    bool deferred; /* A plan was made and held back. */
 } term;
 
 static bool leading(const leat_node *node)
@@ -141,6 +144,8 @@ static leat_error *begin_term(term *current)
     if (current->identity.generation <= 0)
         return leat_error_new(LEAT_ERR_UNAVAILABLE, "the group is changing");
 
+    leat__log_printf(&node->log, LEAT_LOG_DEBUG, "beginning a term in generation %" PRId32,
+                     current->identity.generation);
     uint64_t token = platform->random(platform) | 1;
     leat__place end = {.topic = node->topic_names[node->layout->status]};
     leat_error *error = platform->list_offsets(platform, LEAT__HIGH_WATERMARK, &end, 1);
@@ -205,11 +210,27 @@ static leat_error *publish(term *current, const Leat__Plan *next, leat_arena *ar
                      next->version, next->n_nodes);
     leat__plan_release(current->plan);
     current->plan = kept;
+    current->published_ms = leat__now_ms(current->node);
     current->roster.changed = true; /* A plan may lead to another with nothing new heard. */
     return NULL;
 }
 
-static leat_error *make_plan(term *current)
+/* A released task stands idle until the next plan, which must not queue behind one that can wait.
+ */
+static bool can_wait(const term *current, const Leat__Plan *next, int64_t now_ms)
+{
+    if (!current->plan || now_ms - current->published_ms >= MINOR_PLAN_WAIT_MS) return false;
+    const Leat__Plan *plan = current->plan->body;
+    if (next->n_tasks != plan->n_tasks || next->n_dead > plan->n_dead) return false;
+    bool releasing = false;
+    for (size_t i = 0; i < plan->n_tasks; i++) {
+        if (next->tasks[i]->grant != plan->tasks[i]->grant) return false;
+        releasing |= plan->tasks[i]->releasing;
+    }
+    return releasing;
+}
+
+static leat_error *make_plan(term *current, int64_t now_ms)
 {
     leat_node *node = current->node;
     leat_arena arena = {0};
@@ -225,7 +246,8 @@ static leat_error *make_plan(term *current)
     Leat__Plan *next = NULL;
     leat_error *error =
         arena.failed ? leat_error_no_memory() : leat__plan_next(&planning, &arena, &next);
-    if (!error && next) error = publish(current, next, &arena);
+    current->deferred = !error && next && can_wait(current, next, now_ms);
+    if (!error && next && !current->deferred) error = publish(current, next, &arena);
     leat__arena_release(&arena);
     return error;
 }
@@ -272,9 +294,11 @@ static leat_error *serve_term(term *current)
         bool listed = list_members(current, now_ms);
         error = leat__tail_read(&current->statuses, take_status, current);
         current->roster.changed |= leat__worker_news(&node->leader);
+        current->roster.changed |=
+            current->deferred && now_ms - current->published_ms >= MINOR_PLAN_WAIT_MS;
         watch_wait(current, now_ms);
         if (!error && listed && current->roster.changed && has_heard_enough(current, now_ms))
-            error = make_plan(current);
+            error = make_plan(current, now_ms);
         else
             leat__worker_wait(&node->leader, TICK_MS);
     }

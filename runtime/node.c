@@ -6,6 +6,7 @@
 #include "runtime/control.h"
 #include "runtime/folder.h"
 #include "runtime/lane.h"
+#include "runtime/watchdog.h"
 #include <stdlib.h>
 #include <time.h>
 
@@ -133,10 +134,11 @@ static void stop_threads(leat_node *node)
         leat__worker_wait(&node->control, 5);
     if (uses_member(node)) platform->interrupt(platform);
     leat__worker_join(&node->leader);
-    leat__lanes_join_committers(node);
-    platform->member_close(node->member);
-    node->member = NULL;
-    leat__lanes_join(node);
+    if (leat__watchdog_join_committers(node)) {
+        platform->member_close(node->member);
+        node->member = NULL;
+    }
+    leat__watchdog_join_lanes(node);
 
     platform->interrupt(platform);
     leat__worker_join(&node->surveyor);

@@ -45,7 +45,7 @@ struct leat_node {
     atomic_bool ran;
     atomic_bool leads;
     atomic_bool draining;
-    atomic_bool stuck; /**< A callback has not returned in time. */
+    atomic_bool stuck; /**< A lane or its committer will not come back. */
     atomic_int stop_requests;
     _Atomic(leat__lane *) crashed_lane;
     atomic_int crash_signal;

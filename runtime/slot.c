@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* How long a new task's first epoch waits for input to share a transaction with. */
+#define FIRST_EPOCH_MS 100
+
 void leat__slot_finish(leat__lane *lane, leat__slot *slot, leat_error *error)
 {
     slot->finishing = lane->retiring = true;
@@ -18,6 +21,24 @@ void leat__slot_break(leat__lane *lane, leat__slot *slot, leat_error *error)
 {
     slot->broken = true;
     leat__slot_finish(lane, slot, error);
+}
+
+static leat_error *open_reader(leat__lane *lane)
+{
+    leat_node *node = lane->node;
+    if (lane->source.reader) return NULL;
+    return node->platform->reader_open(node->platform, node->config.prefetch_bytes,
+                                       lane->worker.bell, &lane->source.reader);
+}
+
+/* A lane connects when a task is on its way, so that the task does not wait for that. */
+static void connect_ahead(leat__lane *lane)
+{
+    if (!lane->flying && strcmp(lane->committer.member_id, lane->member_id) != 0) {
+        lane->committer.parcel_count = 0;
+        leat__lane_fly(lane);
+    }
+    leat_error_free(open_reader(lane)); /* The task will meet the error again, and report it. */
 }
 
 static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *arena)
@@ -46,9 +67,8 @@ static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *are
     leat_error *error = leat__deaths_poisons(node, copy, arena, &options);
     leat__unlock(node);
 
-    if (!error && !lane->source.reader)
-        error = node->platform->reader_open(node->platform, node->config.prefetch_bytes,
-                                            lane->worker.bell, &lane->source.reader);
+    if (!error) error = open_reader(lane);
+    slot->refresh_ms = leat__now_ms(node) + FIRST_EPOCH_MS;
     if (!error)
         error = leat__feed_open(&lane->source, node->layout, subtopology, copy->partition, start,
                                 &slot->feed);
@@ -57,15 +77,17 @@ static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *are
 }
 
 /* The member id is read together with the grants, so every slot that is not broken was granted to
- * `lane->member_id`. */
-static void read_grants(leat__lane *lane)
+ * `lane->member_id`. Returns how many tasks the node has or expects. */
+static size_t read_grants(leat__lane *lane)
 {
     leat_node *node = lane->node;
+    size_t tasks = 0;
     leat__lock(node);
     memcpy(lane->member_id, node->member_id, sizeof lane->member_id);
     for (size_t i = 0; i < node->layout->task_count; i++) {
         leat__copy *copy = &node->copies[i];
         leat__slot *slot = &lane->slots[i];
+        tasks += node->member_id[0] && (copy->expected || leat__copy_runnable(node, copy));
         if (copy->lane != lane) continue;
         if (!slot->copy) {
             *slot = (leat__slot){.copy = copy, .state = copy->state, .grant = copy->running};
@@ -77,12 +99,13 @@ static void read_grants(leat__lane *lane)
             leat__slot_finish(lane, slot, NULL);
     }
     leat__unlock(node);
+    return tasks;
 }
 
 void leat__lane_take_news(leat__lane *lane)
 {
     size_t known = lane->active_count;
-    read_grants(lane);
+    if (read_grants(lane) > lane->committer.lane) connect_ahead(lane); /* Lanes fill in order. */
     for (size_t i = known; i < lane->active_count; i++) {
         leat__slot *slot = lane->active[i];
         leat_arena arena = {0};

@@ -41,6 +41,7 @@ bool leat__worker_news(leat__worker *worker)
 
 bool leat__worker_wait(leat__worker *worker, int64_t timeout_ms)
 {
+    worker->beats++;
     if (!worker->stopping && timeout_ms > 0)
         worker->platform->bell_wait(worker->platform, worker->bell, timeout_ms);
     return !worker->stopping;
@@ -59,6 +60,13 @@ void leat__worker_stop(leat__worker *worker)
 {
     worker->stopping = true;
     leat__worker_wake(worker);
+}
+
+int64_t leat__pulse_take(leat__pulse *pulse, uint64_t count, bool busy, int64_t elapsed_ms)
+{
+    pulse->still_ms = busy && count == pulse->count ? pulse->still_ms + elapsed_ms : 0;
+    pulse->count = count;
+    return pulse->still_ms;
 }
 
 bool leat__worker_running(const leat__worker *worker)

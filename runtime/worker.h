@@ -13,6 +13,7 @@ typedef struct leat__worker {
     atomic_bool news; /**< Something that it acts on has changed. */
     atomic_bool stopping;
     atomic_bool finished;
+    _Atomic uint64_t beats; /**< Grows with every wait, and whenever it otherwise shows life. */
 } leat__worker;
 
 /** From here until leat__worker_free() any thread may wake it, running or not. */
@@ -36,6 +37,16 @@ bool leat__worker_wait(leat__worker *worker, int64_t timeout_ms);
 bool leat__worker_sleep(leat__worker *worker, int64_t duration_ms);
 
 void leat__worker_stop(leat__worker *worker);
+
+/** For the one thread that watches a worker. Start from `{0}`. */
+typedef struct leat__pulse {
+    uint64_t count;
+    int64_t still_ms;
+} leat__pulse;
+
+/** For how long `count` has stood still while `busy`, `elapsed_ms` after the last look. */
+int64_t leat__pulse_take(leat__pulse *pulse, uint64_t count, bool busy, int64_t elapsed_ms);
+
 bool leat__worker_running(const leat__worker *worker);
 
 /** Stops it, and waits for it. */

@@ -28,7 +28,7 @@ LEAT_API LEAT_NODISCARD leat_error *leat_node_new(leat_topology *topology,
 
 /** Joins the cluster and works until it is stopped, or meets an error that waiting cannot mend.
  *  It waits for a broker or an input topic that is not there. Call it once.
- *  After LEAT_ERR_CALLBACK a thread may still be inside a callback that never returned: end the
+ *  After LEAT_ERR_CALLBACK a thread may still be inside a call that never returned: end the
  *  process without freeing anything. */
 LEAT_API LEAT_NODISCARD leat_error *leat_node_run(leat_node *node);
 
