@@ -112,12 +112,13 @@ class Chaos:
     def lose_a_broker(self):
         """The group's coordinator, since that loss touches every commit and every member."""
         topics = self.app.topics
-        (group,) = succeeds(lambda: results(topics.admin.describe_consumer_groups([self.app.id])))
+        # A client of its own, since one that has asked before remembers the earlier coordinator.
+        admin = AdminClient(client_config(topics.bootstrap))
+        (group,) = succeeds(lambda: results(admin.describe_consumer_groups([self.app.id])))
         broker = group.coordinator.id
         self.kafka.kill(broker)
         self.wait_for_replicas(lambda in_sync: broker not in in_sync)
-        # The old client would wait for ever for the coordinator that it remembers.
-        topics.admin = AdminClient(client_config(topics.bootstrap))
+        topics.admin = AdminClient(client_config(topics.bootstrap))  # It knows the new leaders.
         self.carry_on()
         self.kafka.start(broker)
         self.wait_for_replicas(lambda in_sync: len(in_sync) == self.kafka.size)

@@ -53,6 +53,7 @@ class Topics:
     def __init__(self, bootstrap):
         self.bootstrap = bootstrap
         self.readers = []
+        self.outsiders = {}
 
     @functools.cached_property
     def admin(self):
@@ -63,6 +64,8 @@ class Topics:
         admin client that loses its coordinator may hang, or abort the process."""
         while self.readers:
             self.readers.pop().consumer.close()
+        while self.outsiders:
+            self.outsiders.popitem()[1].close()
         vars(self).pop("admin", None)
 
     def _ask_coordinator(self, method, request):
@@ -114,10 +117,20 @@ class Topics:
     def committed(self, group, topic):
         """The group's offsets by partition, as TopicPartition; a missing one is negative."""
         places = [TopicPartition(topic, number) for number in range(self.partitions(topic))]
-        request = ConsumerGroupTopicPartitions(group, places)
-        method = AdminClient.list_consumer_group_offsets
-        found = succeeds(lambda: self._ask_coordinator(method, request))
-        return sorted(found.topic_partitions, key=lambda place: place.partition)
+        found = succeeds(lambda: self._outsider(group).committed(places, timeout=5))
+        return sorted(found, key=lambda place: place.partition)
+
+    def _outsider(self, group):
+        """A consumer that never joins. An admin client would crash if the coordinator moved."""
+        if group not in self.outsiders:
+            config = {
+                "group.id": group,
+                "enable.auto.commit": False,
+                "isolation.level": "read_uncommitted",
+                "retry.backoff.ms": 100,
+            }
+            self.outsiders[group] = Consumer(client_config(self.bootstrap) | config)
+        return self.outsiders[group]
 
     def offsets(self, group, topic):
         return [max(place.offset, 0) for place in self.committed(group, topic)]
