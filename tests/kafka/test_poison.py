@@ -112,3 +112,16 @@ def test_the_record_becomes_a_dead_letter(app, keys, poison):
     assert place_of(app, poison) in headers["leat.reason"]
     place = [headers[f"leat.{name}"] for name in ("topic", "partition", "offset")]
     assert place == [app.input, str(POISONED), "3"]
+
+
+def test_a_node_that_is_stopped_in_an_endless_callback_leaves(topics, nodes, bin_dir):
+    app = Tally(topics, nodes, bin_dir)
+    app.program = bin_dir / "fragile"
+    app.create_input()
+    node = app.run_through([b"key"], {"handover.timeout.ms": 1000, "session.timeout.ms": 60000})
+    app.topics.write(app.input, [(b"key", b"loop")])
+    node.wait(lambda: node.status()["lag"] > 0, "the record to be seen")
+
+    node.send(signal.SIGTERM)
+    assert node.wait_for_exit() == 1
+    assert node.log_lines("stumble had not returned when the node stopped")

@@ -136,3 +136,9 @@ Test(commit, an_epoch_is_known_by_its_sequence_and_its_grant)
     cr_assert_eq(finding(stamped(5, 4), stamped(7, 3)), LEAT__FOUND_SUCCESSOR);
     cr_assert_eq(finding(stamped(5, 2), stamped(9, 4)), LEAT__FOUND_SUCCESSOR);
 }
+
+Test(commit, a_doubt_is_resolved_even_if_a_new_writer_is_refused_at_first)
+{
+    PLAY(COMMITTED, OPENS, SENDS, SAYS(END, FAILED), DOES(PAUSE), DOES(CHECK_MEMBER),
+         SAYS(OPEN_WRITER, REFUSED), DOES(PAUSE), OPENS, DOES(CHECK_MEMBER), FINDS(OURS));
+}

@@ -178,3 +178,17 @@ Test(start, no_setting_excuses_lost_epochs_or_another_grants_epoch)
     position = (leat__position){.sequence = 5, .grant = 1};
     refuses(LEAT_ERR_CORRUPT, "from grant 1");
 }
+
+Test(start, a_copy_that_nothing_vouches_for_does_not_skip_a_lost_part_of_the_changelog)
+{
+    has_run();
+    position.next_offset = 19;
+    survey->inputs[0].committed.offset = survey->inputs[1].committed.offset = -1;
+    survey->changelog = (leat__extent){20, 20};
+    starts_at(40, 3, 60);
+
+    survey->changelog = (leat__extent){50, 50};
+    refuses(LEAT_ERR_DATA_LOSS, "offsets 19 to 49 are gone");
+    rules.missing_offsets = true;
+    starts_at(40, 3, 60);
+}
