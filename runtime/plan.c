@@ -76,27 +76,22 @@ leat_error *leat__plan_decode(ProtobufCBinaryData compressed, leat__plan **out)
     unsigned long long size = ZSTD_getFrameContentSize(compressed.data, compressed.len);
     if (size > PLAN_MAX_BYTES) return damaged("a plan");
 
-    leat_error *error = NULL;
+    leat_arena arena = {0};
+    ProtobufCAllocator allocator = leat__arena_allocator(&arena);
     uint8_t *packed = malloc(size + 1);
-    leat__plan *plan = calloc(1, sizeof *plan);
-    if (plan) plan->users = 1;
-    if (!packed || !plan) {
-        error = leat_error_no_memory();
-        goto done;
-    }
-    ProtobufCAllocator allocator = leat__arena_allocator(&plan->arena);
-    if (ZSTD_decompress(packed, size, compressed.data, compressed.len) == size)
-        plan->body = leat__plan__unpack(&allocator, size, packed);
-    if (!plan->body || !is_sound(plan->body)) {
-        error = plan->arena.failed ? leat_error_no_memory() : damaged("a plan");
-        goto done;
-    }
-    *out = plan;
-    plan = NULL;
-done:
-    leat__plan_release(plan);
+    Leat__Plan *body = NULL;
+    if (packed && ZSTD_decompress(packed, size, compressed.data, compressed.len) == size)
+        body = leat__plan__unpack(&allocator, size, packed);
+    bool broken = packed && !arena.failed && !(body && is_sound(body));
     free(packed);
-    return error;
+    leat__plan *plan = body && !broken ? malloc(sizeof *plan) : NULL;
+    if (!plan) {
+        leat__arena_release(&arena);
+        return broken ? damaged("a plan") : leat_error_no_memory();
+    }
+    *plan = (leat__plan){.body = body, .arena = arena, .users = 1};
+    *out = plan;
+    return NULL;
 }
 
 leat__plan *leat__plan_retain(leat__plan *plan)

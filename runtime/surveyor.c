@@ -128,7 +128,7 @@ static void single_out(inquiry *asked, const leat__copy **last)
     size_t next = 0;
     while (*last && next < asked->count && asked->requests[next].copy <= *last)
         next++;
-    asked->requests += next % asked->count;
+    if (next < asked->count) asked->requests += next;
     asked->count = 1;
     *last = asked->requests->copy;
 }

@@ -12,7 +12,8 @@
 
 static void give_up(leat__lane *lane, leat_error *error)
 {
-    lane->stuck = lane->node->stuck = true;
+    lane->stuck = true;
+    lane->node->stuck = true;
     leat__node_fail(lane->node, error);
 }
 

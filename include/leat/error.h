@@ -13,20 +13,20 @@ typedef struct leat_error leat_error;
 typedef enum leat_error_code {
     LEAT_OK = 0,
     LEAT_ERR_NO_MEMORY = 1,
-    LEAT_ERR_ARGUMENT = 2,    /**< A call was used in a way that its header rules out. */
-    LEAT_ERR_SETTING = 3,     /**< A setting or command line is wrong. */
-    LEAT_ERR_TOPOLOGY = 4,    /**< The topology is wrong, or does not fit its topics. */
-    LEAT_ERR_BAD_RECORD = 5,  /**< Data cannot be decoded, or was rejected. */
-    LEAT_ERR_TOO_LARGE = 6,   /**< A stated limit was passed. */
-    LEAT_ERR_NOT_FOUND = 7,   /**< No such store, topic or file. */
-    LEAT_ERR_IO = 8,          /**< The disk or the operating system failed. */
-    LEAT_ERR_CORRUPT = 9,     /**< Stored bytes are damaged. */
-    LEAT_ERR_VERSION = 10,    /**< Stored bytes come from a later release. */
-    LEAT_ERR_DATA_LOSS = 11,  /**< Going on would lose or double records. */
+    LEAT_ERR_ARGUMENT = 2,     /**< A call was used in a way that its header rules out. */
+    LEAT_ERR_SETTING = 3,      /**< A setting or command line is wrong. */
+    LEAT_ERR_TOPOLOGY = 4,     /**< The topology is wrong, or does not fit its topics. */
+    LEAT_ERR_BAD_RECORD = 5,   /**< Data cannot be decoded, or was rejected. */
+    LEAT_ERR_TOO_LARGE = 6,    /**< A stated limit was passed. */
+    LEAT_ERR_NOT_FOUND = 7,    /**< No such store, topic or file. */
+    LEAT_ERR_IO = 8,           /**< The disk or the operating system failed. */
+    LEAT_ERR_CORRUPT = 9,      /**< Stored bytes are damaged. */
+    LEAT_ERR_VERSION = 10,     /**< Stored bytes come from a later release. */
+    LEAT_ERR_DATA_LOSS = 11,   /**< Going on would lose or double records. */
     LEAT_ERR_UNAVAILABLE = 12, /**< No answer for now. The same call may succeed later. */
-    LEAT_ERR_KAFKA = 13,      /**< Kafka refused, and will refuse again. */
-    LEAT_ERR_FENCED = 14,     /**< Another node has taken over. */
-    LEAT_ERR_CALLBACK = 15    /**< The application's own code failed. */
+    LEAT_ERR_KAFKA = 13,       /**< Kafka refused, and will refuse again. */
+    LEAT_ERR_FENCED = 14,      /**< Another node has taken over. */
+    LEAT_ERR_CALLBACK = 15     /**< The application's own code failed. */
 } leat_error_code;
 
 /** Makes an error that says what went wrong. Never returns NULL. */

@@ -14,10 +14,10 @@ typedef struct leat_producer leat_producer;
 typedef struct leat_producer_options {
     size_t struct_size;
     const leat_partitioner *partitioner; /**< NULL: murmur2. Null keys are spread evenly. */
-    int64_t partitions;                  /**< Creates a missing topic with so many. 0: it must exist. */
-    const char *const *topic_config;     /**< For that, such as `LEAT_LIST("retention.ms=-1")`. */
-    int64_t timeout_ms;                  /**< How long Kafka may stay silent. 0: 30,000. */
-    leat_logger *log;                    /**< NULL: no log. */
+    int64_t partitions;              /**< Creates a missing topic with so many. 0: it must exist. */
+    const char *const *topic_config; /**< For that, such as `LEAT_LIST("retention.ms=-1")`. */
+    int64_t timeout_ms;              /**< How long Kafka may stay silent. 0: 30,000. */
+    leat_logger *log;                /**< NULL: no log. */
     void *log_user;
 } leat_producer_options;
 #define LEAT_PRODUCER(...) LEAT_OPTIONS(leat_producer_options, __VA_ARGS__)

@@ -8,7 +8,8 @@ LEAT_BEGIN
 
 typedef bool leat_predicate(leat_context *context, const leat_record *record, void *user);
 
-/** Returns bytes from the record, a store, leat_scratch() or static memory; never from its stack. */
+/** Returns bytes from the record, a store, leat_scratch() or static memory; never from its stack.
+ */
 typedef leat_bytes leat_mapper(leat_context *context, const leat_record *record, void *user);
 
 /** Sets any fields of `record`, to bytes such as a leat_mapper may return. */

@@ -195,6 +195,7 @@ static void write_marker(void *user)
             due->log->entries[write->entry].undecided = false;
             continue;
         }
+        if (!write->log) continue;
         write->log->pending_offsets--;
         if (due->transaction->committed) write->log->committed = write->offset;
     }
