@@ -1,140 +1,241 @@
 /* Calls wait their turn here rather than in libcurl, whose timeout would count the wait. */
 #include "base/http.h"
 
-#include <arpa/inet.h>
+#include "base/url.h"
 #include <curl/curl.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum {
     AT_ONCE = 128,
-    POLL_MS = 1000,
-    LOOPBACK_NETWORK = 127
+    KEPT_CONNECTIONS = 256,
+    POLL_MS = 200,
+    HEADER_BYTES = 1 << 20,
+    HTTP_OK = 200
+};
+
+struct leat__http {
+    CURLM *multi;
+    char *ca_file;
+    bool direct;
 };
 
 typedef struct transfer {
     CURL *handle; /* NULL: the slot is free. */
     leat__http_call *call;
+    struct curl_slist *headers;
     size_t body_bytes;
+    bool ended; /* By the call's `stream`. */
+    char reason[CURL_ERROR_SIZE];
 } transfer;
 
-static bool is_loopback_host(const char *host)
+leat_error *leat__http_open(leat__http_options options, leat__http **out)
 {
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> 24 == LOOPBACK_NETWORK;
-    return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) /* libcurl counts its users. */
+        return leat_error_new(LEAT_ERR_IO, "libcurl did not start");
+    leat__http *http = calloc(1, sizeof *http);
+    if (!http) {
+        curl_global_cleanup();
+        return leat_error_no_memory();
+    }
+    http->direct = options.direct;
+    http->multi = curl_multi_init();
+    if (!http->multi || (options.ca_file && !(http->ca_file = strdup(options.ca_file)))) {
+        leat__http_close(http);
+        return leat_error_no_memory();
+    }
+    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
+    *out = http;
+    return NULL;
 }
 
-static bool is_loopback(const char *url)
+void leat__http_close(leat__http *http)
 {
-    CURLU *parts = curl_url();
-    char *host = NULL;
-    bool loopback = parts && curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
-                    curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK &&
-                    is_loopback_host(host);
-    curl_free(host);
-    curl_url_cleanup(parts);
-    return loopback;
+    if (!http) return;
+    curl_multi_cleanup(http->multi);
+    free(http->ca_file);
+    free(http);
+    curl_global_cleanup();
+}
+
+static size_t keep(leat__http_call *call, leat_buf *buf, leat_bytes bytes, size_t most)
+{
+    if (bytes.size > most - buf->size) {
+        call->error =
+            leat_error_new(LEAT_ERR_TOO_LARGE, "the answer has more than %zu bytes", most);
+        return 0;
+    }
+    leat_buf_append(buf, bytes);
+    if (buf->failed) call->error = leat_error_no_memory();
+    return call->error ? 0 : bytes.size;
+}
+
+static size_t receive_header(char *bytes, size_t one, size_t size, void *user)
+{
+    (void)one;
+    const transfer *slot = user;
+    return keep(slot->call, &slot->call->headers, (leat_bytes){bytes, size}, HEADER_BYTES);
+}
+
+static int status_of(const transfer *slot)
+{
+    long status = 0;
+    if (slot->handle) curl_easy_getinfo(slot->handle, CURLINFO_RESPONSE_CODE, &status);
+    return (int)status;
 }
 
 static size_t receive(char *bytes, size_t one, size_t size, void *user)
 {
     (void)one;
-    const transfer *slot = user;
+    transfer *slot = user;
     leat__http_call *call = slot->call;
-    if (size > slot->body_bytes - call->body.size) {
-        call->error = leat_error_new(LEAT_ERR_TOO_LARGE, "the answer has more than %zu bytes",
-                                     slot->body_bytes);
-        return 0;
-    }
-    leat_buf_append(&call->body, (leat_bytes){bytes, size});
-    if (call->body.failed) call->error = leat_error_no_memory();
-    return call->error ? 0 : size;
+    if (!call->stream || status_of(slot) != HTTP_OK)
+        return keep(call, &call->body, (leat_bytes){bytes, size}, slot->body_bytes);
+    slot->ended = !call->stream((leat_bytes){bytes, size}, call->user);
+    return slot->ended ? 0 : size;
 }
 
-static CURLcode configure(transfer *slot, int64_t timeout_ms)
+static bool add_header(transfer *slot, const char *line)
+{
+    struct curl_slist *longer = curl_slist_append(slot->headers, line);
+    if (longer) slot->headers = longer;
+    return longer != NULL;
+}
+
+static CURLcode describe_request(transfer *slot)
 {
     CURL *handle = slot->handle;
-    CURLcode code = curl_easy_setopt(handle, CURLOPT_URL, slot->call->url);
-    if (!code) code = curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, slot->call->method);
+    const leat__http_call *call = slot->call;
+    if (call->header && !add_header(slot, call->header)) return CURLE_OUT_OF_MEMORY;
+    if (call->payload.data && !add_header(slot, "Expect:")) return CURLE_OUT_OF_MEMORY;
+    CURLcode code = curl_easy_setopt(handle, CURLOPT_URL, call->url);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, call->method);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_HTTPHEADER, slot->headers);
+    if (!code && call->token) code = curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    if (!code && call->token) code = curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, call->token);
+    if (code || !call->payload.data) return code;
+    code = curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->payload.size);
+    return code ? code : curl_easy_setopt(handle, CURLOPT_POSTFIELDS, call->payload.data);
+}
+
+static CURLcode configure(const leat__http *http, transfer *slot, leat__http_limits limits)
+{
+    CURL *handle = slot->handle;
+    CURLcode code = describe_request(slot);
     if (!code) code = curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    if (!code) code = curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)limits.timeout_ms);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)limits.connect_ms);
     if (!code) code = curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, slot->reason);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
+    if (!code) code = curl_easy_setopt(handle, CURLOPT_HEADERDATA, slot);
     if (!code) code = curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     if (!code) code = curl_easy_setopt(handle, CURLOPT_WRITEDATA, slot);
-    if (!code && is_loopback(slot->call->url)) code = curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    if (!code && http->ca_file) code = curl_easy_setopt(handle, CURLOPT_CAINFO, http->ca_file);
+    if (!code && http->ca_file) code = curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    if (!code && (http->direct || leat__url_is_loopback(slot->call->url)))
+        code = curl_easy_setopt(handle, CURLOPT_PROXY, "");
     return code;
 }
 
-static leat_error *error_of(CURLcode code)
+static leat_error *error_of(CURLcode code, const char *reason)
 {
     if (code == CURLE_OK) return NULL;
     if (code == CURLE_OUT_OF_MEMORY) return leat_error_no_memory();
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s", reason),
+                              "the certificate must name this host, and its authority must be in "
+                              "the file of http.tls.ca.file");
     bool bad_url = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
     return leat_error_new(bad_url ? LEAT_ERR_ARGUMENT : LEAT_ERR_UNAVAILABLE, "%s",
                           curl_easy_strerror(code));
 }
 
-static void finish(CURLM *multi, transfer *slot, CURLcode code)
+static void finish(leat__http *http, transfer *slot, CURLcode code)
 {
-    long status = 0;
-    if (!code) code = curl_easy_getinfo(slot->handle, CURLINFO_RESPONSE_CODE, &status);
-    slot->call->status = (int)status;
-    if (!slot->call->error) slot->call->error = error_of(code);
-    if (slot->handle) curl_multi_remove_handle(multi, slot->handle);
+    bool streamed = slot->ended || (slot->call->stream && status_of(slot) == HTTP_OK);
+    slot->call->status = code ? 0 : status_of(slot);
+    if (streamed) {
+        code = CURLE_OK;
+        slot->call->status = HTTP_OK;
+    }
+    if (!slot->call->error) slot->call->error = error_of(code, slot->reason);
+    if (slot->handle) curl_multi_remove_handle(http->multi, slot->handle);
     curl_easy_cleanup(slot->handle);
+    curl_slist_free_all(slot->headers);
     slot->handle = NULL;
 }
 
-static void start(CURLM *multi, transfer *slot, leat__http_call *call, leat__http_limits limits)
+static void start(leat__http *http, transfer *slot, leat__http_call *call, leat__http_limits limits)
 {
-    *slot = (transfer){curl_easy_init(), call, limits.body_bytes};
-    CURLcode code = slot->handle ? configure(slot, limits.timeout_ms) : CURLE_OUT_OF_MEMORY;
-    if (!code && curl_multi_add_handle(multi, slot->handle) != CURLM_OK) code = CURLE_FAILED_INIT;
-    if (code) finish(multi, slot, code);
+    *slot = (transfer){.handle = curl_easy_init(), .call = call, .body_bytes = limits.body_bytes};
+    CURLcode code = slot->handle ? configure(http, slot, limits) : CURLE_OUT_OF_MEMORY;
+    if (!code && curl_multi_add_handle(http->multi, slot->handle) != CURLM_OK)
+        code = CURLE_FAILED_INIT;
+    if (code) finish(http, slot, code);
 }
 
-/* Returns how many transfers go on. */
-static int advance(CURLM *multi, transfer *slots)
+/* Returns whether any transfer goes on. */
+static bool advance(leat__http *http, transfer *slots, size_t count)
 {
     int running = 0, queued = 0;
-    bool failed = curl_multi_poll(multi, NULL, 0, POLL_MS, NULL) != CURLM_OK ||
-                  curl_multi_perform(multi, &running) != CURLM_OK;
-    for (const CURLMsg *message; (message = curl_multi_info_read(multi, &queued));) {
+    bool failed = curl_multi_perform(http->multi, &running) != CURLM_OK, going = false;
+    for (const CURLMsg *message; (message = curl_multi_info_read(http->multi, &queued));) {
         CURLMsg done = *message; /* It goes with its handle. */
-        for (transfer *slot = slots; slot < slots + AT_ONCE; slot++)
-            if (slot->handle == done.easy_handle) finish(multi, slot, done.data.result);
+        for (transfer *slot = slots; slot < slots + count; slot++)
+            if (slot->handle == done.easy_handle) finish(http, slot, done.data.result);
     }
-    for (transfer *slot = slots; failed && slot < slots + AT_ONCE; slot++)
-        if (slot->handle) finish(multi, slot, CURLE_FAILED_INIT);
-    return failed ? 0 : running;
+    if (running && !failed) failed = curl_multi_poll(http->multi, NULL, 0, POLL_MS, NULL);
+    for (transfer *slot = slots; slot < slots + count; slot++) {
+        if (!slot->handle) continue;
+        if (slot->call->stream && !slot->ended)
+            slot->ended = !slot->call->stream(LEAT_NULL, slot->call->user);
+        if (failed || slot->ended) finish(http, slot, CURLE_FAILED_INIT);
+        going |= slot->handle != NULL;
+    }
+    return going;
 }
 
-static void run_all(CURLM *multi, leat__http_call *calls, size_t count, leat__http_limits limits)
+void leat__http_run(leat__http *http, leat__http_call *calls, size_t count,
+                    leat__http_limits limits)
 {
-    transfer slots[AT_ONCE] = {{0}};
-    size_t next = 0;
+    size_t width = count < AT_ONCE ? count : AT_ONCE, next = 0;
+    transfer *slots = count ? calloc(width, sizeof *slots) : NULL;
+    for (size_t i = 0; !slots && i < count; i++)
+        calls[i].error = leat_error_no_memory();
+    if (!slots) return;
     do {
-        for (transfer *slot = slots; slot < slots + AT_ONCE && next < count; slot++)
-            if (!slot->handle) start(multi, slot, &calls[next++], limits);
-    } while (advance(multi, slots) > 0 || next < count);
+        for (transfer *slot = slots; slot < slots + width && next < count; slot++)
+            if (!slot->handle) start(http, slot, &calls[next++], limits);
+    } while (advance(http, slots, width) || next < count);
+    free(slots);
 }
 
-void leat__http_run(leat__http_call *calls, size_t count, leat__http_limits limits)
+leat_bytes leat__http_header(const leat__http_call *call, const char *name)
 {
-    if (count == 0) return;
-    bool ready = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK; /* libcurl counts its users. */
-    CURLM *multi = ready ? curl_multi_init() : NULL;
-    if (multi) run_all(multi, calls, count, limits);
-    for (size_t i = 0; !multi && i < count; i++)
-        calls[i].error = error_of(CURLE_FAILED_INIT);
-    curl_multi_cleanup(multi);
-    if (ready) curl_global_cleanup();
+    if (!call->headers.size) return LEAT_NULL;
+    size_t size = strlen(name);
+    const char *end = call->headers.data + call->headers.size;
+    for (const char *line = call->headers.data, *stop;
+         (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
+        if ((size_t)(stop - line) <= size || line[size] != ':' || strncasecmp(line, name, size))
+            continue;
+        const char *value = line + size + 1;
+        while (*value == ' ')
+            value++;
+        while (stop > value && (stop[-1] == '\r' || stop[-1] == ' '))
+            stop--;
+        return (leat_bytes){value, (size_t)(stop - value)};
+    }
+    return LEAT_NULL;
 }
 
 void leat__http_release(leat__http_call *call)
 {
     leat_error_free(call->error);
     call->error = NULL;
+    call->status = 0;
+    leat_buf_free(&call->headers);
     leat_buf_free(&call->body);
 }

@@ -1,13 +1,11 @@
 /* Java's properties format, in three steps: decode the file to UTF-8, join continued lines, then
  * split each line and resolve its escapes. Where people expect otherwise than Java does, they win:
  * blanks after a value or a continuing backslash are dropped, and so are quotes around a value. */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/buf.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/setting_rules.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -217,38 +215,13 @@ leat_error *leat__settings_read_text(leat_settings *settings, leat_bytes text, c
     return error;
 }
 
-/* Stops just past the limit, since the file may be a pipe with no end. Returns 0 or an errno. */
-static int read_bounded(const char *path, leat_buf *out)
-{
-    enum {
-        STEP_BYTES = 4096
-    };
-    int file = open(path, O_RDONLY | O_CLOEXEC), number = 0;
-    if (file < 0) return errno;
-    for (char *at; out->size <= LARGEST_FILE_BYTES && (at = leat_buf_reserve(out, STEP_BYTES));) {
-        ssize_t size = read(file, at, STEP_BYTES);
-        if (size < 0 && errno == EINTR) continue;
-        if (size < 0) number = errno;
-        if (size <= 0) break;
-        out->size += (size_t)size;
-    }
-    close(file);
-    return number;
-}
-
 leat_error *leat_settings_read_file(leat_settings *settings, const char *path)
 {
-    leat_error *error;
     leat_buf text = {0};
-    int number = read_bounded(path, &text);
-    if (number)
-        error = leat_error_fix(
-            leat__error_recode(leat__error_errno(number, "cannot read %s", path), LEAT_ERR_SETTING),
-            "give the path of a properties file that this user may read");
-    else if (text.failed)
-        error = leat_error_no_memory();
-    else
-        error = leat__settings_read_text(settings, leat_buf_bytes(&text), path);
+    leat_error *error =
+        leat_error_fix(leat__file_read(path, LARGEST_FILE_BYTES, &text),
+                       "give the path of a properties file that this user may read");
+    if (!error) error = leat__settings_read_text(settings, leat_buf_bytes(&text), path);
     leat_buf_free(&text);
     return error;
 }

@@ -10,6 +10,8 @@
 #include "base/text.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define SHORTEST_TOKEN 16
+#define LONGEST_TOKEN 1024
 #define NAME_CHARACTERS ALPHANUMERIC "._-"
 #define LONGEST_NAME 100
 #define LONGEST_HOST 253
@@ -205,8 +207,25 @@ static leat_error *check_advertise(const char *value)
                           "write it as node-1:7070 or https://node-1.example.com");
 }
 
+leat_error *leat__token_check(leat_bytes token)
+{
+    const char *text = token.data;
+    for (size_t i = 0; i < token.size; i++)
+        if (!text[i] || !strchr(NAME_CHARACTERS "~+/=", text[i]))
+            return leat_error_new(LEAT_ERR_SETTING,
+                                  "character %zu of the token is not a letter, a digit or one of "
+                                  "-._~+/=",
+                                  i + 1);
+    if (token.size >= SHORTEST_TOKEN && token.size <= LONGEST_TOKEN) return NULL;
+    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "a token has %d to %d characters",
+                                         SHORTEST_TOKEN, LONGEST_TOKEN),
+                          "make one with `openssl rand -hex 24`");
+}
+
 leat_error *leat__setting_check(const leat__setting_rule *rule, const char *value)
 {
+    if (rule->type == LEAT__SETTING_SECRET)
+        return *value ? leat__token_check(leat_text(value)) : NULL;
     if (strstr(value, " #") || strstr(value, "\t#"))
         return leat_error_fix(refuse(value, "ends in a comment"),
                               "put the comment on a line of its own");
@@ -220,6 +239,7 @@ leat_error *leat__setting_check(const leat__setting_rule *rule, const char *valu
     case LEAT__SETTING_BROKERS: return check_brokers(value);
     case LEAT__SETTING_LISTEN: return check_listen(value);
     case LEAT__SETTING_ADVERTISE: return check_advertise(value);
+    case LEAT__SETTING_SECRET:
     case LEAT__SETTING_CHOICE: break;
     }
     if (leat__list_has(rule->choices, leat_text(value))) return NULL;

@@ -17,6 +17,7 @@ typedef enum leat__setting_type {
     LEAT__SETTING_SIZE,    /**< The same, with a unit. */
     LEAT__SETTING_CHOICE,  /**< One of `choices`. */
     LEAT__SETTING_CHOICES, /**< Any of `choices`, with commas between. */
+    LEAT__SETTING_SECRET,  /**< A token, which no error may quote. */
     LEAT__SETTING_BROKERS,
     LEAT__SETTING_LISTEN,
     LEAT__SETTING_ADVERTISE
@@ -37,6 +38,9 @@ extern const leat__setting_rule leat__setting_rules[];
 
 /** Says why `value` will not do, without naming the key. */
 leat_error *leat__setting_check(const leat__setting_rule *rule, const char *value);
+
+/** Says why `token` cannot be a bearer token, without quoting it. */
+leat_error *leat__token_check(leat_bytes token);
 
 /** Reads a whole number, or a size such as "256M" or "1.5 GiB". */
 bool leat__setting_number(const char *text, int64_t *number);

@@ -273,7 +273,8 @@ static bool may_be_secret(const char *key, const char *value)
 {
     static const char *const marks[] = {"pass", "pwd",  "secret", "token",     "credential", "key",
                                         "jaas", "auth", "pem",    "assertion", "username"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+    bool names_file = leat__starts_with(key, "http.") && strcmp(strrchr(key, '.'), ".file") == 0;
+    for (size_t i = 0; !names_file && i < sizeof marks / sizeof *marks; i++)
         if (strstr(key, marks[i])) return true;
     const char *url = strstr(value, "://");
     return url && strpbrk(url, "@?");

@@ -142,3 +142,38 @@ size_t leat__edit_distance(const char *a, const char *b)
     }
     return rows[a_size % 3][b_size];
 }
+
+bool leat__whole_number(leat_bytes text, int64_t *number)
+{
+    const char *digits = text.data;
+    int64_t value = 0;
+    if (!digits || text.size == 0 || text.size > 18) return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!leat__is_digit(digits[i])) return false;
+        value = value * 10 + (digits[i] - '0');
+    }
+    *number = value;
+    return true;
+}
+
+leat_bytes leat__next_field(leat_bytes *rest, char separator)
+{
+    if (!rest->data) return LEAT_NULL;
+    const char *start = rest->data, *end = memchr(start, separator, rest->size);
+    size_t size = end ? (size_t)(end - start) : rest->size, taken = end ? size + 1 : size;
+    *rest = (leat_bytes){start + taken, rest->size - taken};
+    return (leat_bytes){start, size};
+}
+
+leat_bytes leat__beyond_prefix(leat_arena *arena, leat_bytes prefix)
+{
+    const unsigned char *bytes = prefix.data;
+    size_t size = bytes ? prefix.size : 0;
+    while (size && bytes[size - 1] == UINT8_MAX)
+        size--;
+    unsigned char *beyond = size ? leat_arena_alloc(arena, size) : NULL;
+    if (!beyond) return LEAT_NULL;
+    memcpy(beyond, bytes, size);
+    beyond[size - 1]++;
+    return (leat_bytes){beyond, size};
+}

@@ -1,8 +1,8 @@
-/** UTF-8, and text that is safe to show. Nothing here depends on the locale. */
+/** UTF-8, fields and numbers, and text that is safe to show. Nothing here depends on the locale. */
 #ifndef LEAT_BASE_TEXT_H
 #define LEAT_BASE_TEXT_H
 
-#include <leat/bytes.h>
+#include <leat/arena.h>
 #include <stdarg.h>
 #include <stdint.h>
 
@@ -23,6 +23,15 @@ static inline bool leat__starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
+
+/** False, and `*number` untouched, unless `text` is 1 to 18 digits. */
+bool leat__whole_number(leat_bytes text, int64_t *number);
+
+/** Takes what lies before the next `separator`, or else everything, off the front of `rest`. */
+leat_bytes leat__next_field(leat_bytes *rest, char separator);
+
+/** The first key after all that begin with `prefix`; null if there is none. */
+leat_bytes leat__beyond_prefix(leat_arena *arena, leat_bytes prefix);
 
 /** The size of the character at `at`, which is before `end`; 0 if it is not well-formed. */
 size_t leat__utf8_character(const uint8_t *at, const uint8_t *end);

@@ -132,7 +132,7 @@ static leat_error *dispatch(struct app *app, int argc, char **argv)
     }
     const leat_command *command = find_command(app, argv[1]);
     if (!command) return unknown_command(app, argv[1]);
-    for (int i = 2; i < argc; i++)
+    for (int i = 2; i < argc && strcmp(argv[i], "--") != 0; i++)
         if (is_help_flag(argv[i])) return show_help(app, command->name);
     return run_command(app, command, argc - 1, argv + 1);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 typedef struct gathering {
+    const leat__remote *remote;
     leat_arena *arena;
     json_t *cluster;
     json_t *tasks;    /* By name. */
@@ -121,10 +122,11 @@ static leat_error *ask_members(gathering *all, const json_t *members)
         const char *url = leat__text_in(json_array_get(members, i), "url");
         if (!*url) continue;
         calls[asked].method = "GET";
+        calls[asked].token = all->remote->token;
         calls[asked++].url = leat_arena_printf(all->arena, "%s/v1/status", url).data;
     }
     if (!calls || all->arena->failed) return leat_error_no_memory();
-    leat__http_run(calls, asked, LEAT__REMOTE_LIMITS);
+    leat__http_run(all->remote->http, calls, asked, LEAT__REMOTE_LIMITS);
     for (size_t i = 0; i < count; i++) {
         const json_t *member = json_array_get(members, i);
         add_answer(all, member, *leat__text_in(member, "url") ? calls++ : NULL);
@@ -136,7 +138,7 @@ static leat_error *ask_members(gathering *all, const json_t *members)
 static leat_error *ask_alone(gathering *all, const char *url)
 {
     json_t *status = NULL;
-    leat_error *error = leat__remote_status("GET", url, "/v1/status", &status);
+    leat_error *error = leat__remote_status(all->remote, "GET", url, "/v1/status", &status);
     if (error) return error;
     set(all, status, "name", json_string(leat__text_in(status, "node")));
     add_node(all, status, status, NULL);
@@ -188,12 +190,14 @@ static leat_error *conclude(gathering *all, json_t *stores)
     return all->failed ? leat_error_no_memory() : NULL;
 }
 
-leat_error *leat__cluster_read(const char *url, leat_arena *arena, json_t **cluster)
+leat_error *leat__cluster_read(const leat__remote *remote, const char *url, leat_arena *arena,
+                               json_t **cluster)
 {
     json_t *routes = NULL;
-    leat_error *error = leat__remote_routes(url, &routes);
+    leat_error *error = leat__remote_routes(remote, url, &routes);
     if (error) return error;
-    gathering all = {.arena = arena, .tasks = json_object(), .warnings = json_object()};
+    gathering all = {
+        .remote = remote, .arena = arena, .tasks = json_object(), .warnings = json_object()};
     all.cluster =
         json_pack("{sn sO? sb s[] s[] s[] s[]}", "application", "plan_version",
                   json_object_get(routes, "version"), "settled", leat__true_in(routes, "settled"),

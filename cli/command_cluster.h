@@ -5,6 +5,7 @@
 #include "cli/command_remote.h"
 
 /** Only the node at `url` has to answer. docs/command.md has the document's fields. */
-leat_error *leat__cluster_read(const char *url, leat_arena *arena, json_t **cluster);
+leat_error *leat__cluster_read(const leat__remote *remote, const char *url, leat_arena *arena,
+                               json_t **cluster);
 
 #endif

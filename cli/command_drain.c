@@ -22,14 +22,15 @@ typedef struct progress {
     bool alone;         /* The plan has no other node that takes tasks. */
 } progress;
 
-static leat_error *find_node(const leat_settings *settings, const char *name, const char *given,
-                             leat_arena *arena, const char **url)
+static leat_error *find_node(const leat__remote *remote, const leat_settings *settings,
+                             const char *name, const char *given, leat_arena *arena,
+                             const char **url)
 {
     if (strchr(name, ':')) return leat__remote_url(settings, name, arena, url);
     const char *asked = NULL;
     json_t *routes = NULL;
     leat_error *error = leat__remote_url(settings, given, arena, &asked);
-    if (!error) error = leat__remote_routes(asked, &routes);
+    if (!error) error = leat__remote_routes(remote, asked, &routes);
     if (error) return leat_error_wrap(error, "looking for the node '%s'", name);
 
     const json_t *node = leat__remote_find(json_object_get(routes, "nodes"), "name", name);
@@ -48,10 +49,10 @@ static leat_error *find_node(const leat_settings *settings, const char *name, co
 }
 
 /* An advertised address may lead to another node from here, and that one must not be drained. */
-static leat_error *check_name(const char *url, const char *name)
+static leat_error *check_name(const leat__remote *remote, const char *url, const char *name)
 {
     json_t *status = NULL;
-    leat_error *error = leat__remote_status("GET", url, "/v1/status", &status);
+    leat_error *error = leat__remote_status(remote, "GET", url, "/v1/status", &status);
     if (!error && strcmp(leat__text_in(status, "node"), name) != 0)
         error = leat_error_fix(leat_error_new(LEAT_ERR_NOT_FOUND, "%s leads to '%s', not to '%s'",
                                               url, leat__text_in(status, "node"), name),
@@ -79,23 +80,24 @@ static progress progress_of(const json_t *status, const json_t *routes)
 }
 
 /* The plan comes first: once it says that the node drains, the node's tasks can only get fewer. */
-static leat_error *look(const char *url, progress *seen)
+static leat_error *look(const leat__remote *remote, const char *url, progress *seen)
 {
     json_t *routes = NULL, *status = NULL;
-    leat_error *error = leat__remote_routes(url, &routes);
-    if (!error) error = leat__remote_status("GET", url, "/v1/status", &status);
+    leat_error *error = leat__remote_routes(remote, url, &routes);
+    if (!error) error = leat__remote_status(remote, "GET", url, "/v1/status", &status);
     if (!error) *seen = progress_of(status, routes);
     json_decref(routes);
     json_decref(status);
     return error;
 }
 
-static leat_error *look_patiently(const char *url, int64_t until_ms, progress *seen)
+static leat_error *look_patiently(const leat__remote *remote, const char *url, int64_t until_ms,
+                                  progress *seen)
 {
     int64_t silent_ms = leat__system_now_ms() + SILENCE_MS;
     if (silent_ms < until_ms) until_ms = silent_ms;
     for (;;) {
-        leat_error *error = look(url, seen);
+        leat_error *error = look(remote, url, seen);
         if (!leat_error_retriable(error) || leat__system_now_ms() >= until_ms) return error;
         leat_error_free(error);
         leat__system_sleep(POLL_MS);
@@ -121,12 +123,12 @@ static leat_error *time_out(const char *url, size_t held, int64_t timeout_s)
         "a task moves only to a node whose build has it");
 }
 
-static leat_error *await_drained(const char *url, int64_t timeout_s)
+static leat_error *await_drained(const leat__remote *remote, const char *url, int64_t timeout_s)
 {
     int64_t until_ms = leat__system_now_ms() + timeout_s * 1000;
     for (size_t shown = 0;; leat__system_sleep(POLL_MS)) {
         progress seen = {0};
-        leat_error *error = look_patiently(url, until_ms, &seen);
+        leat_error *error = look_patiently(remote, url, until_ms, &seen);
         if (error) return error;
         if (!seen.draining)
             return leat_error_new(LEAT_ERR_UNAVAILABLE,
@@ -142,23 +144,23 @@ static leat_error *await_drained(const char *url, int64_t timeout_s)
     }
 }
 
-static leat_error *drain(const char *url, int64_t timeout_s)
+static leat_error *drain(const leat__remote *remote, const char *url, int64_t timeout_s)
 {
     json_t *status = NULL;
-    leat_error *error = leat__remote_status("PUT", url, "/v1/drain", &status);
+    leat_error *error = leat__remote_status(remote, "PUT", url, "/v1/drain", &status);
     json_decref(status);
     if (error) return error;
     leat__print_line("Draining %s", url);
     (void)fflush(stdout);
-    if ((error = await_drained(url, timeout_s))) return error;
+    if ((error = await_drained(remote, url, timeout_s))) return error;
     leat__print_line("%s has no active task, and can be stopped", url);
     return NULL;
 }
 
-static leat_error *undo(const char *url)
+static leat_error *undo(const leat__remote *remote, const char *url)
 {
     json_t *status = NULL;
-    leat_error *error = leat__remote_status("DELETE", url, "/v1/drain", &status);
+    leat_error *error = leat__remote_status(remote, "DELETE", url, "/v1/drain", &status);
     if (!error && leat__true_in(status, "draining"))
         error = leat_error_new(LEAT_ERR_UNAVAILABLE, "%s is stopping, which cannot be undone", url);
     if (!error) leat__print_line("%s takes tasks again", url);
@@ -186,9 +188,13 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
                               MOST_TIMEOUT_S, timeout);
 
     leat_arena arena = {0};
-    error = find_node(settings, node, given, &arena, &url);
-    if (!error && !strchr(node, ':')) error = check_name(url, node);
-    if (!error) error = undoing ? undo(url) : drain(url, timeout_s);
+    leat__remote nodes = {0};
+    const leat__remote *remote = &nodes;
+    error = leat__remote_open(settings, LEAT__SCOPE_ADMIN, &arena, &nodes);
+    if (!error) error = find_node(remote, settings, node, given, &arena, &url);
+    if (!error && !strchr(node, ':')) error = check_name(remote, url, node);
+    if (!error) error = undoing ? undo(remote, url) : drain(remote, url, timeout_s);
+    leat__http_close(nodes.http);
     leat__arena_release(&arena);
     return error;
 }

@@ -5,17 +5,15 @@
 #include <time.h>
 
 enum {
-    MOST_DIGITS = 18,
     MOST_SLIPS = 2
 };
 
-static const leat__flag *find_flag(const leat__flag *flags, const char *argument)
+static const leat__flag *find_flag(const leat__flag *flags, const char *argument, bool is_option)
 {
     size_t size = strcspn(argument, "=");
     for (; flags->name; flags++) {
-        if (argument[0] != '-' && flags->name[0] != '-' && !*flags->value) return flags;
-        if (argument[0] == '-' && strlen(flags->name) == size &&
-            strncmp(flags->name, argument, size) == 0)
+        if (!is_option && flags->name[0] != '-' && (flags->count || !*flags->value)) return flags;
+        if (is_option && strlen(flags->name) == size && strncmp(flags->name, argument, size) == 0)
             return flags;
     }
     return NULL;
@@ -43,7 +41,8 @@ static leat_error *take(const leat__flag *flag, const char *value)
         *flag->given = true;
         return NULL;
     }
-    if (!value || !*value) return leat_error_new(LEAT_ERR_SETTING, "%s needs a value", flag->name);
+    if (!value || (!*value && !flag->may_be_empty))
+        return leat_error_new(LEAT_ERR_SETTING, "%s needs a value", flag->name);
     if (!flag->count && *flag->value)
         return leat_error_new(LEAT_ERR_SETTING, "%s is given twice", flag->name);
     flag->value[flag->count ? (*flag->count)++ : 0] = value;
@@ -52,11 +51,17 @@ static leat_error *take(const leat__flag *flag, const char *value)
 
 leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv)
 {
+    bool options_ended = false;
     for (int i = 0; i < argc; i++) {
-        const leat__flag *flag = find_flag(flags, argv[i]);
+        bool is_option = argv[i][0] == '-' && !options_ended && !leat__is_digit(argv[i][1]);
+        if (is_option && strcmp(argv[i], "--") == 0) {
+            options_ended = true;
+            continue;
+        }
+        const leat__flag *flag = find_flag(flags, argv[i], is_option);
         if (!flag) return unknown(flags, argv[i]);
         const char *value = NULL, *equals = strchr(argv[i], '=');
-        if (argv[i][0] != '-')
+        if (!is_option)
             value = argv[i];
         else if (equals)
             value = equals + 1;
@@ -73,10 +78,7 @@ leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv)
 
 bool leat__flags_number(const char *text, int64_t *number)
 {
-    size_t size = strspn(text, "0123456789");
-    if (size == 0 || size > MOST_DIGITS || text[size]) return false;
-    *number = strtoll(text, NULL, 10);
-    return true;
+    return leat__whole_number(leat_text(text), number);
 }
 
 static bool skip(const char **at, char byte)

@@ -8,13 +8,14 @@
 
 /** Lists of these end with `{0}`. */
 typedef struct leat__flag {
-    const char *name;   /**< "--url"; or "NODE", for the one argument that is required. */
+    const char *name;   /**< "--url"; or "NODE", for an argument that is required. */
     bool *given;        /**< For a flag with no value. */
     const char **value; /**< For the others. It starts as NULL. */
     size_t *count;      /**< If set it may be repeated, and `value` has room for `argc` of them. */
+    bool may_be_empty;
 } leat__flag;
 
-/** A value is the next argument, or follows a '='. */
+/** A value is the next argument, or follows a '='. Nothing after "--" is an option. */
 leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv);
 
 /** Whether `text` is 1 to 18 digits. */

@@ -4,6 +4,9 @@
 
 #include <leat/main.h>
 
+extern const leat_command leat__command_get;
+extern const leat_command leat__command_scan;
+extern const leat_command leat__command_watch;
 extern const leat_command leat__command_status;
 extern const leat_command leat__command_drain;
 extern const leat_command leat__command_reset;

@@ -18,6 +18,18 @@ void leat__print_line(const char *format, ...)
     puts(line);
 }
 
+void leat__print_json(leat_bytes json)
+{
+    const unsigned char *text = json.data;
+    for (size_t i = 0; i < json.size; i++) {
+        bool is_c1 = text[i] == 0xC2 && i + 1 < json.size && text[i + 1] < 0xA0;
+        if (is_c1 || text[i] == 0x7F)
+            printf("\\u%04x", text[i += is_c1]);
+        else
+            putchar(text[i] < ' ' ? ' ' : text[i]);
+    }
+}
+
 const char *leat__plural(size_t count)
 {
     return count == 1 ? "" : "s";

@@ -11,6 +11,9 @@
 /** Prints one line on standard output. */
 void leat__print_line(const char *format, ...) LEAT_PRINTF(1, 2);
 
+/** Prints JSON with no line break, and with the control characters that it may hold escaped. */
+void leat__print_json(leat_bytes json);
+
 /** "s", unless `count` is 1. */
 const char *leat__plural(size_t count);
 

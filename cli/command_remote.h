@@ -4,28 +4,46 @@
 #define LEAT_CLI_COMMAND_REMOTE_H
 
 #include "base/http.h"
+#include "queryserver/tokens.h"
 #include <jansson.h>
 #include <leat/arena.h>
 #include <leat/settings.h>
 
 /** The status of a node with ten thousand tasks takes 4 MiB. */
-#define LEAT__REMOTE_LIMITS ((leat__http_limits){5000, (size_t)64 << 20})
+#define LEAT__REMOTE_LIMITS ((leat__http_limits){5000, (size_t)64 << 20, 0})
+
+/** The way to nodes. */
+typedef struct leat__remote {
+    leat__http *http;
+    const char *token; /**< Or NULL. */
+} leat__remote;
+
+/** `http.token`, or else the first token in `http.tokens.file` that has `scope`, or else NULL. */
+leat_error *leat__remote_token(const leat_settings *settings, leat__scope scope, leat_arena *arena,
+                               const char **token);
+
+/** The caller closes `remote->http`. */
+leat_error *leat__remote_open(const leat_settings *settings, leat__scope scope, leat_arena *arena,
+                              leat__remote *remote);
 
 /** A node's URL with no '/' at its end, from a URL or host:port. If `given` is NULL, that of the
  *  node which `settings` describe. */
 leat_error *leat__remote_url(const leat_settings *settings, const char *given, leat_arena *arena,
                              const char **url);
 
+/** Adds how to give a token, if that is what `error` is about. */
+leat_error *leat__remote_advise(leat_error *error);
+
 /** Releases a finished call, and returns its answer: an object with the array `list`.
  *  LEAT_ERR_NOT_FOUND: the node answers, but is not ready. */
 leat_error *leat__remote_answer(leat__http_call *call, const char *list, json_t **answer);
 
 /** GET /v1/routes. `*routes` is NULL if the node has no plan yet. */
-leat_error *leat__remote_routes(const char *url, json_t **routes);
+leat_error *leat__remote_routes(const leat__remote *remote, const char *url, json_t **routes);
 
 /** A request that is answered with the node's status. */
-leat_error *leat__remote_status(const char *method, const char *url, const char *path,
-                                json_t **status);
+leat_error *leat__remote_status(const leat__remote *remote, const char *method, const char *url,
+                                const char *path, json_t **status);
 
 /** "" unless the member is a string. */
 static inline const char *leat__text_in(const json_t *object, const char *key)

@@ -217,13 +217,16 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
     bool as_json = false;
     const leat__flag flags[] = {{"--url", .value = &given}, {"--json", .given = &as_json}, {0}};
     leat_arena arena = {0};
+    leat__remote remote = {0};
     json_t *cluster = NULL;
 
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error) error = leat__remote_url(settings, given, &arena, &url);
-    if (!error) error = leat__cluster_read(url, &arena, &cluster);
+    if (!error) error = leat__remote_open(settings, LEAT__SCOPE_READ, &arena, &remote);
+    if (!error) error = leat__cluster_read(&remote, url, &arena, &cluster);
     if (!error) error = as_json ? print_json(cluster) : print_text(cluster, &arena);
     json_decref(cluster);
+    leat__http_close(remote.http);
     leat__arena_release(&arena);
     return error;
 }

@@ -77,6 +77,28 @@ function(leat_generate_protobuf out module)
 endfunction()
 add_custom_target(leat_protobuf)
 
+# leat_embed_assets(OUT MODULE): C files that hold the files of MODULE/assets. `app.js` becomes the
+# leat_bytes `leat__asset_app_js`.
+function(leat_embed_assets out module)
+    leat_glob(assets ${module}/assets/*)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+    set(sources "")
+    foreach(asset IN LISTS assets)
+        cmake_path(GET asset FILENAME name)
+        string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
+        set(source ${LEAT_GENERATED_DIR}/${module}/${symbol}.c)
+        add_custom_command(
+            OUTPUT ${source}
+            COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DOUTPUT=${source} -DSYMBOL=leat__${symbol}
+                    -P ${script}
+            DEPENDS ${asset} ${script}
+            COMMENT "Embedding ${module}/assets/${name}"
+            VERBATIM)
+        list(APPEND sources ${source})
+    endforeach()
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
 # leat_add_module(NAME DEPENDENCY... [EXCLUDE REGEX]): the archive leat_NAME, on top of the module
 # added before it. A module's unit tests link this, so they build whatever state the ones above
 # are in.
@@ -87,7 +109,8 @@ function(leat_add_module module)
         list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
     endif()
     leat_generate_protobuf(generated ${module})
-    leat_add_archive(leat_${module} SOURCES ${sources} ${generated}
+    leat_embed_assets(embedded ${module})
+    leat_add_archive(leat_${module} SOURCES ${sources} ${generated} ${embedded}
                      LINK leat_internal ${LEAT_TOP_MODULE} ${arg_UNPARSED_ARGUMENTS})
     add_dependencies(leat_${module} leat_${module}_protobuf)
     if(sources OR generated)

@@ -1,68 +1,85 @@
 #include "queryserver/exchange.h"
 
+#include "base/text.h"
+#include "base/url.h"
+#include "runtime/system.h"
 #include <leat/json.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-static int hex_value(char digit)
+void leat__exchange_reset(leat__exchange *exchange)
 {
-    if (digit >= '0' && digit <= '9') return digit - '0';
-    if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
-    return digit >= 'A' && digit <= 'F' ? digit - 'A' + 10 : -1;
+    exchange->need = LEAT__NEEDS_NOTHING;
+    exchange->status = 200;
+    exchange->content_type = "application/json";
+    exchange->body = leat_arena_buf(exchange->arena);
+    exchange->header_count = 0;
 }
 
-leat_bytes leat__percent_decode(leat_arena *arena, leat_bytes text)
+leat_error *leat__exchange_read_query(leat__exchange *exchange)
 {
-    const char *in = text.data;
-    char *out = leat__arena_bytes(arena, text.size + 1);
-    if (!out) return LEAT_NULL;
-    size_t size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (in[i] != '%') {
-            out[size++] = in[i];
-            continue;
-        }
-        int high = i + 2 < text.size ? hex_value(in[i + 1]) : -1;
-        int low = high >= 0 ? hex_value(in[i + 2]) : -1;
-        if (low < 0) return LEAT_NULL;
-        out[size++] = (char)(high * 16 + low);
-        i += 2;
+    leat_arena *arena = exchange->arena;
+    leat_bytes rest = leat_text(exchange->query);
+    if (rest.size == 0) return NULL;
+    exchange->parameters =
+        leat__arena_array(arena, LEAT__PARAMETERS_MOST, sizeof *exchange->parameters);
+    if (!exchange->parameters) return leat_error_no_memory();
+    while (rest.size) {
+        leat_bytes pair = leat__next_field(&rest, '&');
+        if (pair.size == 0) continue;
+        leat_bytes name = leat__percent_decode(arena, leat__next_field(&pair, '='), true);
+        leat_bytes value = leat__percent_decode(arena, pair, true);
+        if (!name.data || !value.data)
+            return leat_error_new(LEAT_ERR_ARGUMENT,
+                                  "a '%%' must be followed by two hex digits; write '%%' as %%25");
+        if (exchange->parameter_count == LEAT__PARAMETERS_MOST)
+            return leat_error_new(LEAT_ERR_ARGUMENT, "there are more than %d parameters",
+                                  LEAT__PARAMETERS_MOST);
+        if (leat__exchange_parameter(exchange, name.data).data)
+            return leat_error_new(LEAT_ERR_ARGUMENT, "the parameter '%.60s' is given twice",
+                                  (const char *)name.data);
+        exchange->parameters[exchange->parameter_count++] = (leat__parameter){name, value};
     }
-    out[size] = '\0';
-    return (leat_bytes){out, size};
+    return NULL;
 }
 
-leat_bytes leat__exchange_parameter(leat__exchange *exchange, const char *name)
+leat_bytes leat__exchange_parameter(const leat__exchange *exchange, const char *name)
 {
-    size_t name_size = strlen(name);
-    for (const char *at = exchange->query; *at;) {
-        size_t size = strcspn(at, "&");
-        if (strcspn(at, "=&") == name_size && memcmp(at, name, name_size) == 0) {
-            size_t skipped = size > name_size ? name_size + 1 : size;
-            leat_bytes text = {at + skipped, size - skipped};
-            leat_bytes decoded = leat__percent_decode(exchange->arena, text);
-            return decoded.data ? decoded : text;
-        }
-        at += size + (at[size] == '&');
-    }
+    for (size_t i = 0; i < exchange->parameter_count; i++)
+        if (leat_bytes_equal(exchange->parameters[i].name, leat_text(name)))
+            return exchange->parameters[i].value;
     return LEAT_NULL;
+}
+
+bool leat__exchange_may_wait(leat__exchange *exchange)
+{
+    if (!exchange->link) exchange->need = LEAT__NEEDS_THREAD;
+    return exchange->link != NULL;
+}
+
+bool leat__exchange_await_news(leat__exchange *exchange, int64_t until_ms)
+{
+    if (exchange->link || exchange->service->stopping || leat__system_now_ms() >= until_ms)
+        return false;
+    exchange->need = LEAT__NEEDS_NEWS;
+    exchange->until_ms = until_ms;
+    return true;
 }
 
 void leat__exchange_header(leat__exchange *exchange, const char *name, const char *value)
 {
-    if (value && exchange->header_count < LEAT__HEADERS_MOST)
+    if (value && *value && exchange->header_count < LEAT__HEADERS_MOST)
         exchange->headers[exchange->header_count++] = (leat__answer_header){name, value};
 }
 
 void leat__exchange_problem(leat__exchange *exchange, unsigned status, const char *title,
                             const char *format, ...)
 {
-    char detail[1024];
+    char detail[LEAT__LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
+    leat__format_line(detail, format, arguments);
     va_end(arguments);
 
+    exchange->need = LEAT__NEEDS_NOTHING;
     exchange->status = status;
     exchange->content_type = "application/problem+json";
     if (status == 503) leat__exchange_header(exchange, "Retry-After", "1");
@@ -77,8 +94,21 @@ void leat__exchange_problem(leat__exchange *exchange, unsigned status, const cha
 
 bool leat__exchange_fail(leat__exchange *exchange, leat_error *error)
 {
+    static const struct {
+        leat_error_code code;
+        unsigned status;
+        const char *title;
+    } kinds[] = {{LEAT_ERR_ARGUMENT, 400, "Bad request"},
+                 {LEAT_ERR_NOT_FOUND, 404, "No such store"},
+                 {LEAT_ERR_TOO_LARGE, 413, "Too large"},
+                 {LEAT_ERR_UNAVAILABLE, 503, "Unavailable"},
+                 {LEAT_OK, 500, "Internal error"}};
     if (!error) return false;
-    leat__exchange_problem(exchange, 500, "Internal error", "%s", leat_error_message(error));
+    size_t i = 0;
+    while (kinds[i].code != LEAT_OK && kinds[i].code != leat_error_get_code(error))
+        i++;
+    leat__exchange_problem(exchange, kinds[i].status, kinds[i].title, "%s",
+                           leat_error_message(error));
     leat_error_free(error);
     return true;
 }

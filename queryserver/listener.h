@@ -9,6 +9,7 @@ typedef struct leat__listener {
     int socket;
     leat_buf url;
     bool loopback; /**< The URL means something else on another host. */
+    bool exposed;  /**< Other hosts can connect. */
 } leat__listener;
 
 /** The caller closes the socket and frees the URL. */

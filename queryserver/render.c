@@ -1,30 +1,52 @@
 #include "queryserver/render.h"
 
-static void put_base64(leat_bytes bytes, leat_buf *out)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const uint8_t *in = bytes.data;
-    size_t size = (bytes.size + 2) / 3 * 4 + 2;
-    char *text = leat_buf_reserve(out, size);
-    if (!text) return;
-    out->size += size;
-    *text++ = '"';
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t count = bytes.size - at < 3 ? bytes.size - at : 3;
-        uint32_t bits = 0;
-        for (size_t i = 0; i < count; i++)
-            bits |= (uint32_t)in[at + i] << (16 - 8 * i);
-        memset(text, '=', 4);
-        for (size_t i = 0; i <= count; i++)
-            text[i] = digits[(bits >> (18 - 6 * i)) & 63];
-        text += 4;
-    }
-    *text = '"';
-}
+#include "base/url.h"
+#include <leat/json.h>
 
 leat_error *leat__render(const leat_serde *serde, leat_bytes bytes, leat_buf *out)
 {
     if (serde->to_json) return serde->to_json(bytes, out, serde->user);
-    put_base64(bytes, out);
-    return NULL;
+    leat_buf_append(out, LEAT_LITERAL("\""));
+    leat__base64_encode(bytes, false, out);
+    leat_buf_append(out, LEAT_LITERAL("\""));
+    return out->failed ? leat_error_no_memory() : NULL;
+}
+
+static bool put_rendered(leat__renderer *renderer, const leat_serde *serde, const char *name,
+                         leat_bytes bytes, leat_buf *out)
+{
+    leat_buf_clear(&renderer->scratch);
+    leat_error *error = leat__render(serde, bytes, &renderer->scratch);
+    bool rendered = !error && renderer->scratch.size > 0 && !renderer->scratch.failed;
+    leat_json_put_raw(out, name,
+                      rendered ? leat_buf_bytes(&renderer->scratch) : LEAT_LITERAL("null"));
+    out->failed |= renderer->scratch.failed;
+    leat_error_free(error);
+    return rendered;
+}
+
+static void put_part(leat__renderer *renderer, const leat_serde *serde, const char *name,
+                     const char *spare_name, leat_bytes bytes, leat_buf *out)
+{
+    if (renderer->raw) serde = leat_serde_bytes();
+    bool rendered = put_rendered(renderer, serde, name, bytes, out);
+    /* The one built-in serde that shows bytes which it would not accept, as U+FFFD. */
+    bool forgiving = serde->check == leat_serde_string()->check;
+    leat_error *error = rendered && forgiving ? serde->check(bytes, serde->user) : NULL;
+    if (!rendered || error) put_rendered(renderer, leat_serde_bytes(), spare_name, bytes, out);
+    leat_error_free(error);
+}
+
+void leat__render_entry(leat__renderer *renderer, leat_bytes key, leat_bytes value, leat_buf *out)
+{
+    put_part(renderer, renderer->store->key, "key", "key_base64", key, out);
+    if (value.data) put_part(renderer, renderer->store->value, "value", "value_base64", value, out);
+}
+
+void leat__put_if_known(leat_buf *out, const char *name, int64_t number)
+{
+    if (number < 0)
+        leat_json_put_null(out, name);
+    else
+        leat_json_put_int64(out, name, number);
 }

@@ -4,18 +4,39 @@
 
 #include "queryserver/exchange.h"
 
-/** Finds the route for the method and path, and runs it. */
-void leat__routes_answer(leat__exchange *exchange);
+#define LEAT__ROUTES_MOST 24
+
+typedef struct leat__route_entry {
+    const char *method;
+    const char *pattern; /**< A {name} stands for one segment, which may be empty. */
+    leat__scope scope;
+    void (*answer)(leat__exchange *exchange);
+} leat__route_entry;
+
+/** Ends with a NULL method. */
+extern const leat__route_entry leat__routes[];
+
+/** Finds the route, checks the token and reads the query, none of which needs the body. False, with
+ *  the exchange answered, if the request is refused. */
+bool leat__routes_admit(leat__exchange *exchange);
 
 void leat__route_key(leat__exchange *exchange);
+void leat__route_batch(leat__exchange *exchange);
+void leat__route_entries(leat__exchange *exchange);
+void leat__route_watch(leat__exchange *exchange);
+void leat__route_stores(leat__exchange *exchange);
+void leat__route_topology(leat__exchange *exchange);
 void leat__route_table(leat__exchange *exchange);
+void leat__route_cluster(leat__exchange *exchange);
+void leat__route_peer_read(leat__exchange *exchange);
 void leat__route_status(leat__exchange *exchange);
 void leat__route_health(leat__exchange *exchange);
 void leat__route_ready(leat__exchange *exchange);
 void leat__route_drain(leat__exchange *exchange);
+void leat__route_metrics(leat__exchange *exchange);
+void leat__route_asset(leat__exchange *exchange);
 
-/** "topic:partition:offset" for the last record of `input` that has been applied. */
-leat_bytes leat__position_text(const leat__input_progress *input, int32_t partition,
-                               leat_arena *arena);
+/** Appends the body of /v1/status to the empty `out`. */
+leat_error *leat__status_write(const leat__service *service, leat_arena *arena, leat_buf *out);
 
 #endif

@@ -1,117 +1,74 @@
-/* Joins the routes to libmicrohttpd. The request target is taken before the library decodes it,
- * since a key may hold any byte. */
-#include <leat/server.h>
+/* Starting and stopping the server. */
+#include "queryserver/server.h"
 
-#include "queryserver/listener.h"
-#include "queryserver/routes.h"
-#include <microhttpd.h>
+#include "queryserver/watchers.h"
+#include "runtime/system.h"
 #include <stdlib.h>
 #include <unistd.h>
 
-#define THREADS 2
-#define CONNECTIONS_MOST 1024
-#define IDLE_SECONDS 60
-/* Room for the longest key with every byte percent-encoded, and for a redirect to it. */
-#define CONNECTION_BYTES ((size_t)512 << 10)
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-struct leat_server {
-    leat_node *node;
-    leat__listener listener;
-    struct MHD_Daemon *daemon;
-};
-
-typedef struct request {
-    leat_arena arena;
-    char *target;
-    bool started;
-} request;
-
-static void *begin_request(void *user, const char *target, struct MHD_Connection *connection)
-{
-    (void)user;
-    (void)connection;
-    request *begun = calloc(1, sizeof *begun);
-    if (begun) begun->target = leat__arena_string(&begun->arena, target);
-    return begun;
-}
-
-static void end_request(void *user, struct MHD_Connection *connection, void **context,
-                        enum MHD_RequestTerminationCode code)
-{
-    (void)user;
-    (void)connection;
-    (void)code;
-    request *ended = *context;
-    if (ended) leat__arena_release(&ended->arena);
-    free(ended);
-    *context = NULL;
-}
-
-static enum MHD_Result send_answer(struct MHD_Connection *connection,
-                                   const leat__exchange *exchange)
-{
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        exchange->body.size, exchange->body.data, MHD_RESPMEM_PERSISTENT);
-    if (!response) return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
-    for (size_t i = 0; i < exchange->header_count; i++)
-        MHD_add_response_header(response, exchange->headers[i].name, exchange->headers[i].value);
-    enum MHD_Result result = MHD_queue_response(connection, exchange->status, response);
-    MHD_destroy_response(response);
-    return result;
-}
-
-static enum MHD_Result handle(void *user, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **context)
-{
-    (void)path;
-    (void)version;
-    (void)upload;
-    const leat_server *server = user;
-    request *current = *context;
-    if (!current || !current->target) return MHD_NO;
-    /* Answering before the request has been read whole would close the connection. */
-    if (!current->started || *upload_size > 0) {
-        current->started = true;
-        *upload_size = 0;
-        return MHD_YES;
-    }
-    char *query = strchr(current->target, '?');
-    if (query) *query++ = '\0';
-    leat__exchange exchange = {.node = server->node,
-                               .arena = &current->arena,
-                               .method = method,
-                               .path = current->target,
-                               .query = query ? query : "",
-                               .status = MHD_HTTP_OK,
-                               .content_type = "application/json",
-                               .body = leat_arena_buf(&current->arena)};
-    leat__routes_answer(&exchange);
-    leat_buf_append(&exchange.body, LEAT_LITERAL("\n"));
-    return current->arena.failed ? MHD_NO : send_answer(connection, &exchange);
-}
-
+/* The library clears a connection's memory after every request, so much more would slow them all.
+ */
 static leat_error *start_daemon(leat_server *server)
 {
+    const leat_settings *settings = server->service.node->settings;
+    int64_t connections = leat_settings_get_int(settings, "http.max.connections");
+    int64_t threads = leat_settings_get_int(settings, "http.threads");
+    if (threads > connections) threads = connections; /* They share the limit out. */
+    leat__certificate *certificate = server->first_certificate;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, server->listener.socket, NULL},
+        {MHD_OPTION_THREAD_POOL_SIZE, threads > 1 ? threads : 0, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, connections, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT,
+         (leat_settings_get_int(settings, "http.idle.timeout.ms") + 999) / 1000, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+         leat_settings_get_int(settings, "http.max.header.bytes"), NULL},
+        {certificate ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0, TLS_PRIORITIES},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, certificate ? certificate->chain_pem : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, certificate ? certificate->key_pem : NULL},
+        {MHD_OPTION_END, 0, NULL}};
+    unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
     server->daemon = MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, server,
-        MHD_OPTION_LISTEN_SOCKET, server->listener.socket, MHD_OPTION_THREAD_POOL_SIZE, THREADS,
-        MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MOST, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, MHD_OPTION_URI_LOG_CALLBACK,
-        begin_request, NULL, MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END);
+        certificate ? flags | MHD_USE_TLS : flags, 0, NULL, NULL, leat__request_handle, server,
+        MHD_OPTION_NOTIFY_CONNECTION, leat__connection_notify, server, MHD_OPTION_URI_LOG_CALLBACK,
+        leat__request_begin, server, MHD_OPTION_NOTIFY_COMPLETED, leat__request_end, server,
+        MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     return server->daemon ? NULL : leat_error_new(LEAT_ERR_IO, "the HTTP server did not start");
+}
+
+static leat_error *open_parts(leat_server *server, leat_node *node)
+{
+    const leat_settings *settings = node->settings;
+    leat__service *service = &server->service;
+    service->node = node;
+    service->traffic = &server->traffic;
+    service->proxies = strcmp(leat_settings_get(settings, "http.proxy.lookups"), "true") == 0;
+    server->body_bytes = (size_t)leat_settings_get_int(settings, "http.max.body.bytes");
+    leat_error *error = leat__keyring_open(node, &service->keyring);
+    if (!error) error = leat__listener_open(settings, &server->listener);
+    if (!error)
+        error = leat__node_advertise(node, server->listener.url.data, server->listener.loopback);
+    if (!error) error = leat__watchers_open(node, service->keyring, &service->watchers);
+    if (!error) error = leat__lobby_open(node, &server->lobby);
+    if (!error) error = leat__errands_open(node, "leat-errand", &server->errands);
+    if (!error) error = leat__errands_open(node, "leat-peer", &server->peer_errands);
+    if (error) return error;
+    server->first_certificate = leat__keyring_certificate(service->keyring);
+    if (server->listener.exposed && !server->first_certificate &&
+        leat_settings_get(settings, "http.tokens.file"))
+        leat__log_printf(&node->log, LEAT_LOG_WARNING,
+                         "tokens will cross the network unencrypted; see http.tls.cert.file");
+    return NULL;
 }
 
 leat_error *leat_server_start(leat_node *node, leat_server **out)
 {
     leat_server *server = calloc(1, sizeof *server);
     if (!server) return leat_error_no_memory();
-    server->node = node;
     server->listener.socket = -1;
-    leat_error *error = leat__listener_open(node->settings, &server->listener);
-    if (!error)
-        error = leat__node_advertise(node, server->listener.url.data, server->listener.loopback);
+    leat_error *error = open_parts(server, node);
     if (!error) error = start_daemon(server);
     if (error)
         leat_server_stop(server);
@@ -128,10 +85,25 @@ const char *leat_server_url(const leat_server *server)
 void leat_server_stop(leat_server *server)
 {
     if (!server) return;
+    leat__service *service = &server->service;
+    service->stopping = true;
+    while (server->serving > 0)
+        leat__system_sleep(1);
+    leat__lobby_stop(server->lobby);
+    leat__watchers_stop(service->watchers);
+    leat__errands_stop(server->errands);
+    leat__errands_stop(server->peer_errands);
     if (server->daemon)
         MHD_stop_daemon(server->daemon); /* It closes the socket. */
     else if (server->listener.socket >= 0)
         close(server->listener.socket);
+
+    leat__errands_free(server->peer_errands);
+    leat__errands_free(server->errands);
+    leat__lobby_free(server->lobby);
+    leat__watchers_free(service->watchers);
+    leat__certificate_release(server->first_certificate);
+    leat__keyring_close(service->keyring);
     leat_buf_free(&server->listener.url);
     free(server);
 }

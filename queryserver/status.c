@@ -1,25 +1,21 @@
 /* The routes about the node itself: /v1/status, /v1/drain, /healthz and /readyz. */
 #include "queryserver/routes.h"
 
+#include "base/text.h"
+#include "queryserver/demands.h"
+#include "queryserver/render.h"
+#include "topology/graph.h"
 #include <leat/json.h>
-
-static void put_if_known(leat_buf *out, const char *name, int64_t value)
-{
-    if (value < 0)
-        leat_json_put_null(out, name);
-    else
-        leat_json_put_int64(out, name, value);
-}
 
 static void put_restore(leat_buf *out, const leat__task_view *task)
 {
-    if (task->standing.role != LEAT__RESTORING) {
+    if (task->standing.role != LEAT_ROLE_RESTORING) {
         leat_json_put_null(out, "restore");
         return;
     }
     leat_json_begin_object(out, "restore");
     leat_json_put_int64(out, "done", task->restore_done);
-    put_if_known(out, "total", task->restore_total);
+    leat__put_if_known(out, "total", task->restore_total);
     if (task->restore_left_ms < 0)
         leat_json_put_null(out, "seconds_left");
     else
@@ -27,9 +23,8 @@ static void put_restore(leat_buf *out, const leat__task_view *task)
     leat_json_end_object(out);
 }
 
-static void put_task(leat__exchange *exchange, const leat__task_view *task)
+static void put_task(const leat__task_view *task, leat_arena *arena, leat_buf *out)
 {
-    leat_buf *out = &exchange->body;
     leat_json_begin_object(out, NULL);
     leat_json_put_string(out, "task", leat_text(task->copy->name));
     leat_json_put_string(out, "subtopology", leat_text(task->copy->subtopology->name));
@@ -38,14 +33,13 @@ static void put_task(leat__exchange *exchange, const leat__task_view *task)
     leat_json_put_bool(out, "granted", task->granted);
     leat_json_put_int64(out, "sequence", (int64_t)task->sequence);
     leat_json_begin_array(out, "position");
-    for (size_t i = 0; i < task->progress.input_count; i++)
-        if (task->progress.inputs[i].next.offset >= 0)
-            leat_json_put_string(out, NULL,
-                                 leat__position_text(&task->progress.inputs[i],
-                                                     task->copy->partition, exchange->arena));
+    leat_bytes positions =
+        leat_text(leat__position_text(&task->progress, task->copy->partition, arena));
+    while (positions.size)
+        leat_json_put_string(out, NULL, leat__next_field(&positions, ','));
     leat_json_end_array(out);
-    put_if_known(out, "lag", task->lag);
-    put_if_known(out, "staleness_ms", task->standing.staleness_ms);
+    leat__put_if_known(out, "lag", task->lag);
+    leat__put_if_known(out, "staleness_ms", task->standing.staleness_ms);
     leat_json_put_string(out, "parked", leat_text(task->parked));
     leat_json_put_string(out, "disk_error", leat_text(task->disk_error));
     leat_json_put_int64(out, "records", (int64_t)task->counts.records);
@@ -56,20 +50,22 @@ static void put_task(leat__exchange *exchange, const leat__task_view *task)
     leat_json_end_object(out);
 }
 
-static void put_warnings(leat__exchange *exchange, const leat__node_view *view)
+static void put_warnings(const leat__service *service, const leat__node_view *view,
+                         leat_arena *arena, leat_buf *out)
 {
-    leat_buf *out = &exchange->body;
-    const leat__layout *layout = exchange->node->layout;
+    const leat__layout *layout = service->node->layout;
+    const char *trouble = leat__keyring_trouble(service->keyring, arena);
     leat_json_begin_array(out, "warnings");
+    if (trouble) leat_json_put_string(out, NULL, leat_text(trouble));
     if (!view->placed)
         leat_json_put_string(out, NULL, LEAT_LITERAL("this node is not in the cluster's plan"));
     for (size_t i = 0; view->plan && i < view->plan->body->n_warnings; i++)
         leat_json_put_string(out, NULL, leat_text(view->plan->body->warnings[i]));
     for (size_t i = 0; view->placed && i < layout->store_count; i++)
-        if (leat__node_scattered(exchange->node, view->plan, &layout->stores[i]))
+        if (leat__node_scattered(service->node, view->plan, &layout->stores[i]))
             leat_json_put_string(
                 out, NULL,
-                leat_arena_printf(exchange->arena,
+                leat_arena_printf(arena,
                                   "store '%s' has keys that '%s' puts in other partitions, so "
                                   "lookups ask them all; see the setting input.partitioner",
                                   layout->stores[i].name, layout->stores[i].partitioner->name));
@@ -87,12 +83,25 @@ static bool take_view(leat__exchange *exchange, leat__node_view *view)
                                 leat__node_view_take(exchange->node, exchange->arena, view));
 }
 
-void leat__route_status(leat__exchange *exchange)
+static void put_steps(const leat_node *node, leat_buf *out)
 {
-    const leat_node *node = exchange->node;
+    leat_json_begin_array(out, "steps");
+    for (const leat__node *step = node->layout->topology->nodes; step; step = step->next) {
+        leat_json_begin_object(out, NULL);
+        leat_json_put_int64(out, "id", (int64_t)step->index);
+        leat_json_put_string(out, "label", leat_text(step->label));
+        leat_json_put_int64(out, "records", (int64_t)node->step_records[step->index]);
+        leat_json_end_object(out);
+    }
+    leat_json_end_array(out);
+}
+
+leat_error *leat__status_write(const leat__service *service, leat_arena *arena, leat_buf *out)
+{
+    leat_node *node = service->node;
     leat__node_view view;
-    if (!take_view(exchange, &view)) return;
-    leat_buf *out = &exchange->body;
+    leat_error *error = leat__node_view_take(node, arena, &view);
+    if (error) return error;
     leat_json_begin_object(out, NULL);
     leat_json_put_string(out, "application", leat_text(node->layout->application));
     leat_json_put_string(out, "node", leat_text(node->name));
@@ -104,13 +113,21 @@ void leat__route_status(leat__exchange *exchange)
     leat_json_put_bool(out, "draining", view.draining);
     leat_json_put_int64(out, "lag", view.lag);
     leat_json_put_bool(out, "lag_exact", view.lag_exact);
-    put_warnings(exchange, &view);
+    put_warnings(service, &view, arena, out);
+    put_steps(node, out);
     leat_json_begin_array(out, "tasks");
     for (size_t i = 0; i < view.task_count; i++)
-        put_task(exchange, &view.tasks[i]);
+        put_task(&view.tasks[i], arena, out);
     leat_json_end_array(out);
     leat_json_end_object(out);
     leat__plan_release(view.plan);
+    return NULL;
+}
+
+void leat__route_status(leat__exchange *exchange)
+{
+    leat__exchange_fail(exchange,
+                        leat__status_write(exchange->service, exchange->arena, &exchange->body));
 }
 
 void leat__route_drain(leat__exchange *exchange)
@@ -129,7 +146,8 @@ void leat__route_health(leat__exchange *exchange)
     if (!take_view(exchange, &view)) return;
     leat_json_begin_object(&exchange->body, NULL);
     leat_json_put_bool(&exchange->body, "healthy", true);
-    put_warnings(exchange, &view);
+    if (exchange->scopes & LEAT__SCOPE_READ) /* A warning may quote a record. */
+        put_warnings(exchange->service, &view, exchange->arena, &exchange->body);
     leat_json_end_object(&exchange->body);
     leat__plan_release(view.plan);
 }

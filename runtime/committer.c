@@ -173,7 +173,11 @@ static leat__commit_action send_parcels(leat__committer *committer, leat__parcel
     leat_arena_reset(&committer->arena);
     list_offsets(committer, &txn);
     if (!txn.places) txn.failure = leat_error_no_memory();
+    leat_node *node = committer->node;
+    int64_t began_ms = leat__now_ms(node);
     leat__commit_action ending = txn.places ? drive(committer, &txn) : LEAT__COMMIT_REFUSED;
+    if (ending == LEAT__COMMIT_COMMITTED)
+        leat__histogram_add(&node->commit_time, (leat__now_ms(node) - began_ms) * 1000);
     for (size_t i = 0; i < count; i++)
         parcels[i].ending = ending;
     if (ending == LEAT__COMMIT_REFUSED && count == 1) {

@@ -71,6 +71,7 @@ static bool read_changelogs(leat__follower *follower)
         if (trail && trail->reading) leat__trail_tend(follower, trail, leat__now_ms(node));
     }
     node->platform->reader_release(follower->reader, batch);
+    leat__news_post(&node->news);
     return true;
 }
 

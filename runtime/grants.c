@@ -57,6 +57,7 @@ void leat__grants_apply(leat_node *node, leat__plan *plan, const char *member_id
     leat__lanes_wake(node);
     leat__worker_wake(&node->follower);
     leat__worker_wake(&node->surveyor);
+    leat__news_post(&node->news);
 }
 
 leat__grant_counts leat__grants_release(leat_node *node)

@@ -157,6 +157,8 @@ static void apply_commit(leat__lane *lane, leat__slot *slot, const leat__parcel 
     bool misplaced = parcel->epoch->misplaced;
     for (size_t i = 0; i < copy->subtopology->input_count; i++)
         slot->committed[i] = parcel->epoch->offsets[i];
+    for (size_t i = 0; i < parcel->epoch->step_count; i++)
+        node->step_records[parcel->epoch->steps[i].step] += parcel->epoch->steps[i].records;
     leat__task_commit(slot->task, parcel->last_offset + 1);
     if (misplaced) leat__copy_note_scattered(node, slot->state);
 
@@ -186,6 +188,7 @@ static void land(leat__lane *lane)
         slot->lost = parcel->ending == LEAT__COMMIT_LOST;
         leat__slot_break(lane, slot, parcel->refusal);
     }
+    leat__news_post(&lane->node->news);
 }
 
 static void tidy(leat__lane *lane, int64_t now_ms)

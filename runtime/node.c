@@ -7,6 +7,7 @@
 #include "runtime/folder.h"
 #include "runtime/lane.h"
 #include "runtime/watchdog.h"
+#include "topology/graph.h"
 #include <stdlib.h>
 #include <time.h>
 
@@ -35,6 +36,8 @@ static leat_error *fill_node(leat_node *node, leat_topology *topology,
     node->lanes = leat__arena_array(&node->arena, node->config.lanes, sizeof *node->lanes);
     node->scattered =
         leat__arena_array(&node->arena, node->layout->store_count + 1, sizeof *node->scattered);
+    node->step_records =
+        leat__arena_array(&node->arena, topology->node_count, sizeof *node->step_records);
     size_t topics = node->layout->topic_count;
     node->topic_names = leat__arena_array(&node->arena, topics, sizeof *node->topic_names);
     if (node->arena.failed) return leat_error_no_memory();
@@ -59,6 +62,7 @@ leat_error *leat__node_assemble(leat_topology *topology, const leat_settings *se
         return leat_error_no_memory();
     }
     pthread_mutex_init(&node->lock, NULL);
+    leat__news_init(&node->news);
     node->settings = settings;
     node->config = leat__config_read(settings);
     node->log = parts->log;
@@ -208,6 +212,7 @@ void leat_node_free(leat_node *node)
     leat_buf_free(&node->fenced);
     leat_error_free(node->failure);
     leat__arena_release(&node->arena);
+    leat__news_free(&node->news);
     pthread_mutex_destroy(&node->lock);
     free(node);
 }

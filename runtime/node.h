@@ -13,8 +13,10 @@
 #ifndef LEAT_RUNTIME_NODE_H
 #define LEAT_RUNTIME_NODE_H
 
+#include "base/metrics.h"
 #include "runtime/config.h"
 #include "runtime/copy.h"
+#include "runtime/news.h"
 #include "runtime/plan.h"
 #include "runtime/worker.h"
 #include <pthread.h>
@@ -50,6 +52,12 @@ struct leat_node {
     _Atomic(leat__lane *) crashed_lane;
     atomic_int crash_signal;
     atomic_bool crash_reported;
+
+    /* For queries. */
+    leat__news news;
+    atomic_bool probe_wanted;       /**< One waits for a copy to prove that it is current. */
+    _Atomic uint64_t *step_records; /**< Committed here, by the topology's steps. */
+    leat__histogram commit_time;
 
     pthread_mutex_t lock;
     char member_id[LEAT__MEMBER_ID_BYTES]; /**< That the copies' grants were made to. */

@@ -9,9 +9,11 @@
 #include "runtime/rdkafka_platform.h"
 #include <inttypes.h>
 #include <leat/producer.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
+#define POSITION_BYTES 300
 #define BATCH_BYTES (256 << 10)
 
 struct leat_producer {
@@ -24,6 +26,8 @@ struct leat_producer {
     int32_t next_partition; /* For records whose key does not decide. */
     int64_t limit_bytes;    /* The topic's max.message.bytes; 0 if it may not be read. */
     int64_t timeout_ms;
+    _Atomic int64_t written_offset; /* Of the last record that was tagged. */
+    char position[POSITION_BYTES];
     _Atomic(leat_error *) failure; /* The first. It stays. */
 };
 
@@ -51,6 +55,7 @@ static leat_error *describe_refusal(const leat_producer *producer, rd_kafka_resp
 static void on_delivered(void *user, const rd_kafka_message_t *message)
 {
     leat_producer *producer = user;
+    if (!message->err && message->_private) producer->written_offset = message->offset;
     if (!message->err || message->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE ||
         message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT || producer->failure)
         return;
@@ -106,12 +111,13 @@ static leat_error *choose_partition(leat_producer *producer, leat_bytes key, int
                           *partition, producer->name, producer->partitions - 1);
 }
 
-static leat_error *enqueue(leat_producer *producer, const leat_record *record, int32_t partition)
+static leat_error *enqueue(leat_producer *producer, const leat_record *record, int32_t partition,
+                           void *tag)
 {
     bool was_empty = false;
     for (;;) {
         rd_kafka_resp_err_t code = leat__client_produce(
-            producer->client, producer->topic, partition, record, RD_KAFKA_MSG_F_COPY, NULL);
+            producer->client, producer->topic, partition, record, RD_KAFKA_MSG_F_COPY, tag);
         if (!code) return NULL;
         if (code == RD_KAFKA_RESP_ERR__FATAL) return drain(producer, 0);
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || was_empty) {
@@ -128,20 +134,42 @@ static leat_error *enqueue(leat_producer *producer, const leat_record *record, i
     }
 }
 
-leat_error *leat_producer_send(leat_producer *producer, const leat_record *record)
+static leat_error *send_record(leat_producer *producer, const leat_record *record, void *tag,
+                               int32_t *partition)
 {
     if (!producer || !record)
-        return leat_error_new(LEAT_ERR_ARGUMENT,
-                              "leat_producer_send needs a producer and a record");
+        return leat_error_new(LEAT_ERR_ARGUMENT, "sending needs a producer and a record");
     if (producer->failure) return leat__error_copy(producer->failure);
     if (record->timestamp_ms < 0)
         return leat_error_new(LEAT_ERR_ARGUMENT,
                               "a record for the topic '%s' has the timestamp %" PRId64
                               ", and Kafka takes none before 1970",
                               producer->name, record->timestamp_ms);
+    leat_error *error = choose_partition(producer, record->key, partition);
+    return error ? error : enqueue(producer, record, *partition, tag);
+}
+
+leat_error *leat_producer_send(leat_producer *producer, const leat_record *record)
+{
     int32_t partition = 0;
-    leat_error *error = choose_partition(producer, record->key, &partition);
-    return error ? error : enqueue(producer, record, partition);
+    return send_record(producer, record, NULL, &partition);
+}
+
+leat_error *leat_producer_write(leat_producer *producer, const leat_record *record,
+                                const char **position)
+{
+    int32_t partition = 0;
+    leat_error *error = send_record(producer, record, producer, &partition);
+    if (error || (error = drain(producer, 0))) return error;
+    int64_t offset = producer->written_offset;
+    if (offset < 0) { /* A retry was known for a duplicate, but its offset no longer was. */
+        return leat_error_new(LEAT_ERR_KAFKA, "'%s' has the record, but did not say where",
+                              producer->name);
+    }
+    (void)snprintf(producer->position, sizeof producer->position, "%s:%" PRId32 ":%" PRId64,
+                   producer->name, partition, offset);
+    *position = producer->position;
+    return NULL;
 }
 
 leat_error *leat_producer_flush(leat_producer *producer)

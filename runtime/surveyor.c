@@ -2,7 +2,7 @@
  *
  * A survey tells a granted task where it stands. Its stable read waits for every transaction of an
  * earlier owner that could still commit. A probe, once a second, tells every copy which epoch it
- * must reach to count as current, and how much input there is. */
+ * must reach to count as current, and how much input there is. A waiting query hurries it. */
 #include "runtime/node.h"
 #include "runtime/stamp.h"
 #include "runtime/topics.h"
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define PROBE_INTERVAL_MS 1000
+#define HURRIED_PROBE_INTERVAL_MS 20
 #define RETRY_MS 20
 /* After so many failures tasks are surveyed one at a time, since one partition may be at fault. */
 #define FAILURES_TOGETHER 2
@@ -199,14 +200,20 @@ static leat_error *probe_copies(leat_node *node, int64_t now_ms, leat_arena *are
         note_probe(node, &asked, &asked.requests[i], ends, now_ms);
     node->probed_ms = now_ms;
     leat__unlock(node);
+    leat__news_post(&node->news);
     return NULL;
+}
+
+static int64_t probe_due_ms(const leat_node *node, int64_t probed_ms)
+{
+    return probed_ms + (node->probe_wanted ? HURRIED_PROBE_INTERVAL_MS : PROBE_INTERVAL_MS);
 }
 
 void leat__surveyor_run(void *user)
 {
     leat_node *node = user;
     leat_arena arena = {0};
-    int64_t probe_ms = 0, logged_ms = 0, wait_ms;
+    int64_t probed_ms = -PROBE_INTERVAL_MS, logged_ms = 0, wait_ms;
     rota turns = {0};
     do {
         leat_arena_reset(&arena);
@@ -214,12 +221,13 @@ void leat__surveyor_run(void *user)
         bool failed = leat__node_setback(node, error, "starting tasks", &logged_ms);
         turns.failures += failed;
         int64_t now_ms = leat__now_ms(node);
-        if (now_ms >= probe_ms) {
+        if (now_ms >= probe_due_ms(node, probed_ms)) {
+            node->probe_wanted = false;
             error = probe_copies(node, now_ms, &arena);
             leat__node_setback(node, error, "reading the group's offsets", &logged_ms);
-            probe_ms = leat__now_ms(node) + PROBE_INTERVAL_MS;
+            probed_ms = leat__now_ms(node);
         }
-        wait_ms = failed ? RETRY_MS : probe_ms - now_ms;
+        wait_ms = failed ? RETRY_MS : probe_due_ms(node, probed_ms) - now_ms;
     } while (leat__worker_wait(&node->surveyor, wait_ms));
     leat__arena_release(&arena);
 }

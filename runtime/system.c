@@ -56,6 +56,13 @@ int64_t leat__system_now_ms(void)
     return read_clock_ms(CLOCK_MONOTONIC) + 1;
 }
 
+int64_t leat__system_now_us(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
 void leat__system_sleep(int64_t duration_ms)
 {
     struct timespec left = to_timespec(duration_ms);

@@ -9,6 +9,7 @@ void leat__system_install(leat__platform *platform);
 
 /** Steady, and above 0. */
 int64_t leat__system_now_ms(void);
+int64_t leat__system_now_us(void);
 
 void leat__system_sleep(int64_t duration_ms);
 

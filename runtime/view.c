@@ -2,21 +2,24 @@
 
 #include <unistd.h>
 
-const char *leat__role_name(leat__role role)
+const char *leat__role_name(leat_role role)
 {
     static const char *const names[] = {"active", "standby", "restoring"};
-    return names[role];
+    return names[role - LEAT_ROLE_ACTIVE];
 }
 
 /* With the lock held. */
-static leat__standing standing_of(const leat_node *node, leat__copy *copy, leat__position position)
+static leat__standing standing_of(const leat_node *node, leat__copy *copy, leat__position position,
+                                  int64_t asked_ms)
 {
-    leat__standing standing = {LEAT__RESTORING, -1};
+    leat__standing standing = {LEAT_ROLE_RESTORING, -1};
     if (copy->restored)
-        standing.role = copy->grant && copy->running == copy->grant ? LEAT__ACTIVE : LEAT__STANDBY;
+        standing.role =
+            copy->grant && copy->running == copy->grant ? LEAT_ROLE_ACTIVE : LEAT_ROLE_STANDBY;
     leat__copy_reached(copy, position.sequence);
     if (copy->proved_ms >= 0) {
-        standing.staleness_ms = leat__now_ms(node) - copy->proved_ms;
+        /* Rounded up, so that 0 means a proof that was made after the asking. */
+        standing.staleness_ms = asked_ms < copy->proved_ms ? 0 : asked_ms - copy->proved_ms + 1;
     } else if (position.sequence > 0) {
         int64_t age_ms = leat__wall_ms(node) - position.sealed_ms;
         standing.staleness_ms = age_ms > 0 ? age_ms : 0;
@@ -67,7 +70,7 @@ static leat_error *view_task(leat_node *node, leat__copy *copy, leat_arena *aren
     leat_error *error = leat__progress_decode(leat_buf_bytes(&progress), arena, &task->progress);
     if (error) return error;
     task->copy = copy;
-    task->standing = standing_of(node, copy, position);
+    task->standing = standing_of(node, copy, position, leat__now_ms(node));
     task->granted = copy->grant && copy->grant != copy->released;
     task->sequence = position.sequence;
     task->lag = lag_of(node, copy, &task->progress);
@@ -136,27 +139,21 @@ leat_error *leat__node_view_take(leat_node *node, leat_arena *arena, leat__node_
     return error;
 }
 
-static leat__copy *copy_of(leat_node *node, const leat__store_layout *store, int32_t partition)
+leat__state *leat__node_borrow(leat_node *node, leat__copy *copy, int64_t asked_ms,
+                               leat__standing *standing)
 {
-    return &node->copies[node->layout->subtopologies[store->subtopology].first_task +
-                         (size_t)partition];
-}
-
-/* The standing is taken before the read, so the value is at least as fresh as is claimed. */
-leat_error *leat__node_read(leat_node *node, const leat__store_layout *store, int32_t partition,
-                            leat_bytes key, leat__reading *reading, leat__standing *standing)
-{
-    leat__copy *copy = copy_of(node, store, partition);
     leat__state *state = leat__copy_pin(node, copy);
-    if (!state)
-        return leat_error_new(LEAT_ERR_NOT_FOUND, "this node has no copy of %s", copy->name);
+    if (!state) return NULL;
     leat__position position = leat__state_position(state, NULL);
     leat__lock(node);
-    *standing = standing_of(node, copy, position);
+    *standing = standing_of(node, copy, position, asked_ms);
     leat__unlock(node);
-    leat_error *error = leat__state_read(state, store->name, key, reading);
-    leat__copy_unpin(node, copy);
-    return error;
+    return state;
+}
+
+void leat__node_hurry_probe(leat_node *node)
+{
+    if (!atomic_exchange(&node->probe_wanted, true)) leat__worker_ring(&node->surveyor);
 }
 
 bool leat__node_scattered(leat_node *node, const leat__plan *plan, const leat__store_layout *store)

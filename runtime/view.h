@@ -3,18 +3,13 @@
 #define LEAT_RUNTIME_VIEW_H
 
 #include "runtime/node.h"
+#include <leat/query.h>
 
-typedef enum leat__role {
-    LEAT__ACTIVE,
-    LEAT__STANDBY,
-    LEAT__RESTORING
-} leat__role;
-
-const char *leat__role_name(leat__role role);
+const char *leat__role_name(leat_role role);
 
 /** What a copy is, for an answer that was read from it. */
 typedef struct leat__standing {
-    leat__role role;
+    leat_role role;
     int64_t staleness_ms; /**< -1 if it holds no epoch and has proved nothing. */
 } leat__standing;
 
@@ -51,10 +46,13 @@ typedef struct leat__node_view {
 /** The result lives in `arena`. */
 leat_error *leat__node_view_take(leat_node *node, leat_arena *arena, leat__node_view *view);
 
-/** Reads a key from this node's copy of one partition of a store. LEAT_ERR_NOT_FOUND: it has none.
- */
-leat_error *leat__node_read(leat_node *node, const leat__store_layout *store, int32_t partition,
-                            leat_bytes key, leat__reading *reading, leat__standing *standing);
+/** Lends the state of `copy` until leat__copy_unpin(); NULL if this node has none. Whatever is then
+ *  read from it is no staler than `*standing` says, as of `asked_ms` on the steady clock. */
+leat__state *leat__node_borrow(leat_node *node, leat__copy *copy, int64_t asked_ms,
+                               leat__standing *standing);
+
+/** Has the copies prove soon, and not just within a second, that they are current. */
+void leat__node_hurry_probe(leat_node *node);
 
 /** Whether any node has found a key of this store outside its partition. `plan` may be NULL. */
 bool leat__node_scattered(leat_node *node, const leat__plan *plan, const leat__store_layout *store);

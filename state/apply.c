@@ -60,11 +60,18 @@ static leat_error *stage_epoch(leat__state *state, const leat__envelope *envelop
     return error ? error : leat__state_close_epoch(state, position, reader.progress, body.size);
 }
 
-static leat_error *apply_epoch(leat__state *state, const leat__envelope *envelope, int64_t offset)
+/** Takes a part of the epoch that comes next. */
+static leat_error *take_part(leat__state *state, const leat__envelope *envelope, int64_t offset)
 {
     leat__changelog_assembly *assembly = &state->assembly;
-    leat_bytes body = envelope->part ? leat_buf_bytes(&assembly->body) : envelope->body;
-    leat_error *error = stage_epoch(state, envelope, body);
+    leat_bytes body;
+    leat_error *error = leat__changelog_assemble(assembly, envelope, &body);
+    if (error) return leat_error_get_code(error) == LEAT_ERR_DATA_LOSS ? lost(error) : error;
+    if (!body.data) {
+        leat__state_report_memory(state);
+        return NULL;
+    }
+    error = stage_epoch(state, envelope, body);
     leat_buf_free(&assembly->body);
     *assembly = (leat__changelog_assembly){0};
     if (error)
@@ -72,35 +79,6 @@ static leat_error *apply_epoch(leat__state *state, const leat__envelope *envelop
     else
         leat__state_commit(state, offset < INT64_MAX ? offset + 1 : offset);
     return error;
-}
-
-/** Takes a part of the epoch that comes next. */
-static leat_error *take_part(leat__state *state, const leat__envelope *envelope, int64_t offset)
-{
-    leat__changelog_assembly *assembly = &state->assembly;
-    if (!envelope->part) {
-        leat_buf_clear(&assembly->body);
-        assembly->first = *envelope;
-        assembly->first.body = LEAT_NULL;
-        assembly->next_part = 0;
-    }
-    const leat__envelope *first = &assembly->first;
-    bool continues = envelope->sequence == first->sequence && envelope->grant == first->grant &&
-                     envelope->sealed_ms == first->sealed_ms &&
-                     envelope->part_count == first->part_count;
-    uint32_t expected = continues ? assembly->next_part : 0;
-    if (envelope->part < expected) return NULL;
-    if (envelope->part > expected)
-        return lost(leat_error_new(LEAT_ERR_DATA_LOSS,
-                                   "parts %" PRIu32 " to %" PRIu32 " of epoch %" PRIu64
-                                   " are missing from the changelog",
-                                   expected, envelope->part - 1, envelope->sequence));
-
-    if (envelope->part_count > 1) leat_buf_append(&assembly->body, envelope->body);
-    if (assembly->body.failed) return leat_error_no_memory();
-    if (++assembly->next_part == envelope->part_count) return apply_epoch(state, envelope, offset);
-    leat__state_report_memory(state);
-    return NULL;
 }
 
 static leat_error *take_record(leat__state *state, const leat__envelope *envelope, int64_t offset)

@@ -191,6 +191,36 @@ leat_error *leat__changelog_open(leat_bytes record, leat_arena *arena, leat__env
     return NULL;
 }
 
+leat_error *leat__changelog_assemble(leat__changelog_assembly *assembly,
+                                     const leat__envelope *envelope, leat_bytes *body)
+{
+    *body = LEAT_NULL;
+    if (!envelope->part) {
+        leat_buf_clear(&assembly->body);
+        assembly->first = *envelope;
+        assembly->first.body = LEAT_NULL;
+        assembly->next_part = 0;
+    }
+    const leat__envelope *first = &assembly->first;
+    bool continues = envelope->sequence == first->sequence && envelope->grant == first->grant &&
+                     envelope->sealed_ms == first->sealed_ms &&
+                     envelope->part_count == first->part_count;
+    uint32_t expected = continues ? assembly->next_part : 0;
+    if (envelope->part < expected) return NULL;
+    if (envelope->part > expected)
+        return leat_error_new(LEAT_ERR_DATA_LOSS,
+                              "parts %" PRIu32 " to %" PRIu32 " of epoch %" PRIu64
+                              " are missing from the changelog",
+                              expected, envelope->part - 1, envelope->sequence);
+
+    if (envelope->part_count > 1) leat_buf_append(&assembly->body, envelope->body);
+    if (assembly->body.failed) return leat_error_no_memory();
+    if (++assembly->next_part < envelope->part_count) return NULL;
+    *body =
+        envelope->part || !envelope->body.size ? leat_buf_bytes(&assembly->body) : envelope->body;
+    return NULL;
+}
+
 leat__changelog_reader leat__changelog_read(leat_bytes body, int64_t sealed_ms)
 {
     leat__changelog_reader reader = {

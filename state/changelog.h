@@ -50,6 +50,12 @@ typedef struct leat__changelog_assembly {
     leat_buf body;
 } leat__changelog_assembly;
 
+/** Takes the next part. `*body` is the epoch's once it is whole, and else null. It borrows from the
+ *  envelope or the assembly, which the caller then frees and zeroes.
+ *  Errors: LEAT_ERR_DATA_LOSS, for parts that are missing. */
+leat_error *leat__changelog_assemble(leat__changelog_assembly *assembly,
+                                     const leat__envelope *envelope, leat_bytes *body);
+
 typedef struct leat__changelog_reader {
     leat__unpacker in;
     leat_bytes progress;

@@ -54,6 +54,8 @@ struct leat_store {
     leat__entries open;  /**< In the order of their first write. */
     leat__entries sealed;
     size_t usual_value_size;
+    uint64_t reads; /**< These two count from the last commit. */
+    uint64_t disk_reads;
     uint64_t hinted_hashes[LEAT__PREFETCH_DISTANCE / 2]; /**< A ring. */
     size_t hint_count;
 
@@ -132,6 +134,7 @@ struct leat__state {
     size_t dirty_bytes;
     size_t unflushed_log_bytes; /**< What a restart would replay. */
     bool position_flushed;
+    leat__state_usage usage;
     struct leat__flush *flush; /**< The running one. */
 
     /* The flusher's. */

@@ -5,6 +5,7 @@
 
 #include <leat/bytes.h>
 #include <leat/error.h>
+#include <stdint.h>
 
 typedef struct leat__disks leat__disks;
 
@@ -40,6 +41,9 @@ struct leat__disks {
     /** `*pair` is borrowed until the next call on this cursor. */
     leat_error *(*cursor_next)(void *cursor, leat__pair *pair);
     void (*cursor_close)(void *cursor);
+
+    /** The bytes that it takes up. NULL: not known. */
+    uint64_t (*size)(void *disk);
 };
 
 #endif

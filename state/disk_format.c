@@ -26,6 +26,14 @@ void leat__disk_key(const leat_store *store, leat_bytes key, leat_buf *out)
     leat_buf_append(out, key);
 }
 
+void leat__disk_range(const leat_store *store, leat_bytes from, leat_bytes to, leat_buf *disk_from,
+                      leat_buf *disk_to)
+{
+    leat__disk_key(store, from, disk_from);
+    leat__disk_key(store, to, disk_to);
+    if (!to.data && !disk_to->failed) disk_to->data[store->name_size] = 1; /* Beyond the prefix. */
+}
+
 char *leat__disk_value_put(char *out, const leat__value *value)
 {
     out = leat__varint_put(out, 0);

@@ -16,6 +16,11 @@ static inline size_t leat__disk_prefix_size(const leat_store *store)
 /** Appends the key as the disk has it. */
 void leat__disk_key(const leat_store *store, leat_bytes key, leat_buf *out);
 
+/** Fills two empty buffers with the disk's bounds for a range of the store. A null bound is open.
+ */
+void leat__disk_range(const leat_store *store, leat_bytes from, leat_bytes to, leat_buf *disk_from,
+                      leat_buf *disk_to);
+
 /** The most that the disk's form adds to a value. */
 #define LEAT__DISK_VALUE_HEADER_BYTES (1 + 2 * LEAT__VARINT_MAX_BYTES)
 

@@ -120,6 +120,9 @@ static size_t commit_store(leat_store *store)
         if (!leat__entry_is_live(entry)) leat__store_note_litter(store, entry);
     }
     store->sealed.count = 0;
+    state->usage.reads += store->reads;
+    state->usage.disk_reads += store->disk_reads;
+    store->reads = store->disk_reads = 0;
     return dirty_bytes;
 }
 

@@ -4,6 +4,7 @@
  *
  * A flush may finish in the middle of a scan. That is harmless, because an entry leaves the index
  * only if it was already clean before the first cursor of the unit of work was opened. */
+#include "base/text.h"
 #include "state/copy.h"
 #include "state/disk_format.h"
 #include "state/sort.h"
@@ -91,10 +92,8 @@ static bool open_cursor(leat_iterator *iterator)
     leat__state *state = store->state;
     leat_buf from = leat_arena_buf(&state->scan_arena);
     leat_buf to = leat_arena_buf(&state->scan_arena);
-    leat__disk_key(store, iterator->from, &from);
-    leat__disk_key(store, iterator->to, &to);
+    leat__disk_range(store, iterator->from, iterator->to, &from, &to);
     if (from.failed || to.failed) return fail(store, leat_error_no_memory());
-    if (!iterator->to.data) to.data[store->name_size] = 1; /* Just beyond the store's prefix. */
 
     leat_error *error = state->storage->disks->cursor_open(state->disk, leat_buf_bytes(&from),
                                                            leat_buf_bytes(&to), &iterator->cursor);
@@ -133,26 +132,12 @@ leat_iterator *leat_store_range(leat_store *store, leat_bytes from, leat_bytes t
     return start_range(iterator) ? iterator : NULL;
 }
 
-/** The first key that comes after all that begin with `prefix`; null if there is none. */
-static leat_bytes beyond_prefix(leat_arena *arena, leat_bytes prefix)
-{
-    const unsigned char *bytes = prefix.data;
-    size_t size = bytes ? prefix.size : 0;
-    while (size && bytes[size - 1] == UINT8_MAX)
-        size--;
-    unsigned char *beyond = size ? leat_arena_alloc(arena, size) : NULL;
-    if (!beyond) return LEAT_NULL;
-    memcpy(beyond, bytes, size);
-    beyond[size - 1]++;
-    return (leat_bytes){beyond, size};
-}
-
 leat_iterator *leat_store_prefix(leat_store *store, leat_bytes prefix)
 {
     leat_iterator *iterator = new_iterator(store);
     if (!iterator) return NULL;
     iterator->from = leat_arena_copy(&store->state->scan_arena, prefix);
-    iterator->to = beyond_prefix(&store->state->scan_arena, prefix);
+    iterator->to = leat__beyond_prefix(&store->state->scan_arena, prefix);
     return start_range(iterator) ? iterator : NULL;
 }
 

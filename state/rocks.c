@@ -190,6 +190,15 @@ static leat_error *get_value(void *disk, leat_bytes key, leat_buf *value, bool *
     return value->failed ? leat_error_no_memory() : NULL;
 }
 
+static uint64_t size_of_tables(void *disk)
+{
+    uint64_t bytes = 0;
+    rocksdb_t *handle = acquire(disk);
+    if (handle) rocksdb_property_int(handle, "rocksdb.total-sst-files-size", &bytes);
+    release(disk);
+    return bytes;
+}
+
 static leat_error *write_table(const database *db, leat__pair_source *next, void *source)
 {
     rocksdb_sstfilewriter_t *writer =
@@ -369,6 +378,7 @@ leat_error *leat__rocks_open(const char *folder, size_t cache_bytes, const leat_
         .cursor_open = open_cursor,
         .cursor_next = step_cursor,
         .cursor_close = close_cursor,
+        .size = size_of_tables,
     };
     rocks->cache = rocksdb_cache_create_lru(cache_bytes);
     rocks->logger = rocksdb_logger_create_callback_logger(WARNING_LEVEL, forward_log, (void *)log);

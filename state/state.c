@@ -147,6 +147,16 @@ leat__position leat__state_position(leat__state *state, leat_buf *progress)
     return position;
 }
 
+leat__state_usage leat__state_measure(leat__state *state)
+{
+    pthread_mutex_lock(&state->lock);
+    leat__state_usage usage = state->usage;
+    pthread_mutex_unlock(&state->lock);
+    const leat__disks *disks = state->storage->disks;
+    if (state->disk && disks->size) usage.disk_bytes = disks->size(state->disk);
+    return usage;
+}
+
 /** Fills the reading from memory, under the lock. Returns the store if the disk must be asked. */
 static const leat_store *read_memory(leat__state *state, leat_bytes name, leat_bytes key,
                                      leat__reading *reading)

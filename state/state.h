@@ -40,6 +40,9 @@ bool leat__storage_full(const leat__storage *storage);
  *  and a restore should wait for them, which leaves the lanes room to work. Any thread. */
 bool leat__storage_crowded(const leat__storage *storage);
 
+/** The memory that the caches take. Any thread. */
+size_t leat__storage_memory_bytes(const leat__storage *storage);
+
 /** Whether a copy of this name is on the disk. Any thread. */
 bool leat__storage_has(leat__storage *storage, const char *name);
 
@@ -189,5 +192,31 @@ typedef struct leat__reading {
 /** Fills `reading`, reusing its buffers. A store that the copy has never seen is empty. */
 leat_error *leat__state_read(leat__state *state, const char *store, leat_bytes key,
                              leat__reading *reading);
+
+typedef struct leat__scan {
+    /* What is asked: keys from `from` up to but not including `to`. A null bound is open. */
+    leat_bytes from;
+    leat_bytes to;
+    size_t most;       /**< At least 1. */
+    size_t most_bytes; /**< Likewise. The entry that passes it is the last. */
+    leat_arena *arena; /**< Holds the answer. */
+
+    leat_entry *entries;
+    size_t count;    /**< After many deletions, fewer than would fit. */
+    leat_bytes next; /**< Where to go on from; null at the end of the range. */
+    leat_bytes progress;
+    leat__position position;
+} leat__scan;
+
+/** The start of a range, as it stood at one epoch. */
+leat_error *leat__state_scan(leat__state *state, const char *store, leat__scan *scan);
+
+typedef struct leat__state_usage {
+    uint64_t reads;      /**< Gets by processors, up to the last commit. */
+    uint64_t disk_reads; /**< Those that memory could not answer. */
+    uint64_t disk_bytes;
+} leat__state_usage;
+
+leat__state_usage leat__state_measure(leat__state *state);
 
 #endif

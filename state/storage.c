@@ -56,6 +56,11 @@ size_t leat__storage_allowance(const leat__storage *storage)
     return held < limit - limit / 4 ? limit - held : limit / 4;
 }
 
+size_t leat__storage_memory_bytes(const leat__storage *storage)
+{
+    return leat__storage_cached_bytes(storage) + storage->held_bytes;
+}
+
 bool leat__storage_full(const leat__storage *storage)
 {
     return leat__storage_cached_bytes(storage) > leat__storage_allowance(storage);

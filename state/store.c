@@ -86,8 +86,11 @@ static inline leat__value look_up(leat_store *store, leat_bytes key)
     if (!is_usable(store) || !key.data || key.size > LEAT_MAX_KEY_BYTES) return absent;
     uint64_t hash = 0;
     leat__entry *entry = find(store, key, &hash);
-    if (needs_disk(store, entry) && (store->access->error = load(store, key, hash, &entry)))
-        return absent;
+    store->reads++;
+    if (needs_disk(store, entry)) {
+        store->disk_reads++;
+        if ((store->access->error = load(store, key, hash, &entry))) return absent;
+    }
     return entry ? leat__entry_current(entry) : absent;
 }
 

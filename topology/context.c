@@ -13,6 +13,7 @@ static inline void run_port(leat__task *task, const leat__port *port, const leat
             step->saved_unit = task->unit;
             step->time_ms = record->timestamp_ms;
         }
+        step->records++;
         task->context.step = step;
         LEAT__TRACE(task, step, step->label);
         step->process(&task->context, record, step->user);

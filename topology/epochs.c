@@ -83,13 +83,19 @@ leat_error *leat__task_seal(leat__task *task, int64_t wall_ms, const leat__epoch
     if ((error = seal_state(task))) return leat__task_error(task, error);
 
     leat__draft *draft = task->open;
+    for (size_t i = 0; i < task->step_count; i++) {
+        draft->steps[i] = (leat__step_count){task->steps[i].node->index, task->steps[i].records};
+        task->steps[i].records = 0;
+    }
     draft->epoch = (leat__epoch){.sequence = task->sequence,
                                  .grant = task->grant,
                                  .outputs = draft->outputs,
                                  .output_count = draft->output_count,
                                  .offsets = draft->offsets,
                                  .misplaced = misplaced,
-                                 .counts = task->counts};
+                                 .counts = task->counts,
+                                 .steps = draft->steps,
+                                 .step_count = task->step_count};
     task->sealed = draft;
     task->open = &task->drafts[draft == &task->drafts[0]];
     task->dirty = task->took_input = false;

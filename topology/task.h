@@ -66,6 +66,12 @@ typedef struct leat__task_counts {
     uint64_t zero_timestamps; /**< Outputs to a sink whose time of 0 was written as 1. */
 } leat__task_counts;
 
+/** How many records one step was given in an epoch. */
+typedef struct leat__step_count {
+    size_t step; /**< Its index in the topology. */
+    uint64_t records;
+} leat__step_count;
+
 /** What one transaction must hold for a task. Any thread may read it until it is committed or the
  *  task is closed. */
 typedef struct leat__epoch {
@@ -76,6 +82,8 @@ typedef struct leat__epoch {
     const leat__offset *offsets; /**< One per input. */
     bool misplaced;              /**< It adds a key to a store that belongs in another partition. */
     leat__task_counts counts;    /**< As they stood when it was sealed. */
+    const leat__step_count *steps;
+    size_t step_count;
 } leat__epoch;
 
 leat_error *leat__task_open(const leat__task_options *options, leat__task **out);

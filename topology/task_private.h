@@ -30,6 +30,7 @@ struct leat__step {
     leat_handler *process;
     void *user;
     const char *label;
+    uint64_t records; /**< That it has been given in the open epoch. */
     /** The stream time of a processor with a name. Otherwise INT64_MAX, which no record moves. */
     int64_t time_ms;
     leat__port *ports; /**< Never fewer than one. */
@@ -66,6 +67,7 @@ typedef struct leat__input {
     const leat__topic *topic;
     leat__offset next;
     leat__port readers;
+    leat__step *bypassed; /**< A source that its records do not pass through; or NULL. */
     leat_store *keyed_stores[LEAT__PREFETCHED_STORES]; /**< Its keys reach these unchanged. */
     size_t keyed_store_count;
     /* For a repartition: the pack that has been checked, and where in it `next` is. */
@@ -85,6 +87,7 @@ typedef struct leat__draft {
     size_t output_capacity;
     size_t bytes;
     leat__offset *offsets;
+    leat__step_count *steps;
 } leat__draft;
 
 /** One partition of one repartition topic, while an epoch is being sealed. */

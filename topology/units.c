@@ -97,6 +97,7 @@ static inline leat_error *run_input(leat__task *task, const leat__input *input,
         if (time_ms > task->stream_time_ms) task->stream_time_ms = time_ms;
         task->access.timestamp_ms = time_ms;
         task->spread = 0;
+        if (input->bypassed) input->bypassed->records++;
         leat__run_port(task, &input->readers, record);
         LEAT__TRACE(task, step, NULL);
     }

@@ -142,6 +142,7 @@ static bool make_input(leat__task *task, int32_t topic, leat__input *input)
     /* A lone source with nothing to check is left out of the record's path. */
     if (count == 1 && !only->node->key && !only->node->value) {
         input->readers = only->ports[0];
+        input->bypassed = only;
         return true;
     }
     input->readers.steps = leat__arena_array(&task->arena, count, sizeof(leat__step *));
@@ -190,9 +191,10 @@ static bool make_inputs(leat__task *task)
     for (size_t i = 0; i < task->input_count; i++)
         if (!task->inputs || !make_input(task, task->subtopology->inputs[i], &task->inputs[i]))
             return false;
-    for (size_t i = 0; i < 2; i++)
-        task->drafts[i].offsets =
-            leat__arena_array(&task->arena, task->input_count, sizeof(leat__offset));
+    for (leat__draft *draft = task->drafts; draft < task->drafts + 2; draft++) {
+        draft->offsets = leat__arena_array(&task->arena, task->input_count, sizeof *draft->offsets);
+        draft->steps = leat__arena_array(&task->arena, task->step_count, sizeof *draft->steps);
+    }
     return !task->arena.failed;
 }
 

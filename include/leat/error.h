@@ -26,7 +26,8 @@ typedef enum leat_error_code {
     LEAT_ERR_UNAVAILABLE = 12, /**< No answer for now. The same call may succeed later. */
     LEAT_ERR_KAFKA = 13,       /**< Kafka refused, and will refuse again. */
     LEAT_ERR_FENCED = 14,      /**< Another node has taken over. */
-    LEAT_ERR_CALLBACK = 15     /**< The application's own code failed. */
+    LEAT_ERR_CALLBACK = 15,    /**< The application's own code failed. */
+    LEAT_ERR_DENIED = 16       /**< A server wants a token, or one that may do more. */
 } leat_error_code;
 
 /** Makes an error that says what went wrong. Never returns NULL. */

@@ -5,6 +5,7 @@
 #include <leat/api.h>
 #include <leat/arena.h>
 #include <leat/bytes.h>
+#include <leat/client.h>
 #include <leat/driver.h>
 #include <leat/error.h>
 #include <leat/json.h>
@@ -14,6 +15,7 @@
 #include <leat/partitioner.h>
 #include <leat/processor.h>
 #include <leat/producer.h>
+#include <leat/query.h>
 #include <leat/record.h>
 #include <leat/serde.h>
 #include <leat/server.h>

@@ -5,6 +5,7 @@
 #define LEAT_NODE_H
 
 #include <leat/log.h>
+#include <leat/query.h>
 #include <leat/settings.h>
 #include <leat/topology.h>
 
@@ -40,6 +41,21 @@ LEAT_API void leat_node_stop(leat_node *node);
  *  record it was on, so that one record cannot kill node after node. Waits up to three seconds; let
  *  the signal end the process then. */
 LEAT_API void leat_node_report_crash(leat_node *node, int signal_number);
+
+/* Reading this node's own copies, active or not, with no HTTP. Any number of threads may call until
+ * the node is freed, but no callback of the topology: these may wait for its commit. Results live
+ * in `arena`. Errors: LEAT_ERR_UNAVAILABLE if no copy here is suitable, which <leat/client.h> is
+ * for; LEAT_ERR_NOT_FOUND for no such store; LEAT_ERR_ARGUMENT. */
+
+/** An absent key is no error: its row has a null value. */
+LEAT_API LEAT_NODISCARD leat_error *leat_node_get(leat_node *node, const char *store,
+                                                  leat_bytes key, const leat_read_options *options,
+                                                  leat_arena *arena, const leat_row **row);
+
+/** With LEAT_READ_PARTIAL, the partitions that other nodes hold are listed as missing. */
+LEAT_API LEAT_NODISCARD leat_error *leat_node_scan(leat_node *node, const char *store,
+                                                   const leat_scan_options *options,
+                                                   leat_arena *arena, const leat_page **page);
 
 /** Stop the node's server first. */
 LEAT_API void leat_node_free(leat_node *node);

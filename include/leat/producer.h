@@ -36,6 +36,11 @@ LEAT_API int32_t leat_producer_partitions(const leat_producer *producer);
 LEAT_API LEAT_NODISCARD leat_error *leat_producer_send(leat_producer *producer,
                                                        const leat_record *record);
 
+/** Sends `record`, and waits until Kafka has it and all before it. `*position` is where it lies, as
+ *  "topic:partition:offset" for a read's `min_position`; it is borrowed until the next call. */
+LEAT_API LEAT_NODISCARD leat_error *
+leat_producer_write(leat_producer *producer, const leat_record *record, const char **position);
+
 /** Waits until Kafka has every record sent so far. */
 LEAT_API LEAT_NODISCARD leat_error *leat_producer_flush(leat_producer *producer);
 

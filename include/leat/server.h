@@ -1,4 +1,4 @@
-/** A node's HTTP server: key lookups, status and health. */
+/** A node's HTTP server: queries, status, metrics and the dashboard. */
 #ifndef LEAT_SERVER_H
 #define LEAT_SERVER_H
 

@@ -128,16 +128,13 @@ static answer query(sim_machine *machine, const workload_key *key)
     const leat__store_layout *store = leat__layout_store(node->layout, key->store);
     leat__reading reading = {0};
     leat__standing standing;
-    leat_error *error =
-        leat__node_read(node, store, key->partition, leat_text(key->text), &reading, &standing);
-    if (leat_error_get_code(error) == LEAT_ERR_NOT_FOUND) {
-        leat_error_free(error);
-        return NO_COPY;
-    }
-    sim_must(error);
     size_t task = node->layout->subtopologies[store->subtopology].first_task;
-    audit_copy("a query", node->copies[task + (size_t)key->partition].name,
-               reading.position.sequence, reading.position.grant);
+    leat__copy *copy = &node->copies[task + (size_t)key->partition];
+    leat__state *state = leat__node_borrow(node, copy, leat__now_ms(node), &standing);
+    if (!state) return NO_COPY;
+    sim_must(leat__state_read(state, store->name, leat_text(key->text), &reading));
+    leat__copy_unpin(node, copy);
+    audit_copy("a query", copy->name, reading.position.sequence, reading.position.grant);
     workload_check_reading(key, &reading);
     bool final = workload_is_final(key, &reading);
     leat_buf_free(&reading.value);

@@ -1,0 +1,111 @@
+/* Answering an inquiry's questions from this node's copies. A copy's standing is taken before it is
+ * read, so an answer is at least as fresh as it claims. */
+#include "queryserver/inquiry.h"
+
+#include "runtime/system.h"
+
+/* A change of role is no news, so a wait looks again this often. */
+#define LOOK_INTERVAL_MS 50
+
+static leat_error *judge(leat__inquiry *inquiry, leat__question *question, leat_bytes stored)
+{
+    leat__progress progress;
+    leat_error *error = leat__progress_decode(stored, inquiry->arena, &progress);
+    if (error) return error;
+    question->fitness =
+        leat__demands_judge(&inquiry->demands, question->standing, &progress, question->partition);
+    if (question->fitness >= LEAT__INCOMPLETE)
+        question->position = leat__position_text(&progress, question->partition, inquiry->arena);
+    return NULL;
+}
+
+static leat_error *read_key(leat__inquiry *inquiry, leat__question *question, leat__state *state)
+{
+    leat__reading reading = {.value = leat_arena_buf(inquiry->arena),
+                             .progress = leat_arena_buf(inquiry->arena)};
+    leat_error *error = leat__state_read(state, inquiry->store->name, question->key, &reading);
+    if (!error) error = judge(inquiry, question, leat_buf_bytes(&reading.progress));
+    if (error || question->fitness < (reading.found ? LEAT__INCOMPLETE : LEAT__FIT)) return error;
+    return leat__inquiry_take_value(inquiry, question,
+                                    reading.found ? leat_buf_bytes(&reading.value) : LEAT_NULL);
+}
+
+/* The copy is judged first too, since a scan is dear. It only gets further meanwhile. */
+static leat_error *read_range(leat__inquiry *inquiry, leat__question *question, leat__state *state)
+{
+    leat_buf progress = leat_arena_buf(inquiry->arena);
+    leat__state_position(state, &progress);
+    leat_error *error = judge(inquiry, question, leat_buf_bytes(&progress));
+    if (error || question->fitness < (inquiry->lenient ? LEAT__INCOMPLETE : LEAT__FIT))
+        return error;
+
+    leat__window *window = &inquiry->window;
+    leat__scan scan = {
+        .most = window->limit, .most_bytes = LEAT__PAGE_BYTES, .arena = inquiry->arena};
+    leat__window_bounds(window, question->partition, inquiry->arena, &scan.from, &scan.to);
+    if ((error = leat__state_scan(state, inquiry->store->name, &scan))) return error;
+    leat__placed_row *rows = leat__arena_array(inquiry->arena, scan.count, sizeof *rows);
+    if (!rows) return leat_error_no_memory();
+    for (size_t i = 0; i < scan.count; i++)
+        rows[i] =
+            (leat__placed_row){scan.entries[i].key, scan.entries[i].value, question->partition};
+    question->answered = true;
+    return leat__window_merge(
+        window, rows, scan.count,
+        (leat__placed_row){.key = scan.next, .partition = question->partition}, inquiry->arena);
+}
+
+static leat_error *ask_copy(leat__inquiry *inquiry, leat__question *question)
+{
+    leat_node *node = inquiry->node;
+    leat__copy *copy =
+        &node->copies[inquiry->subtopology->first_task + (size_t)question->partition];
+    question->fitness = LEAT__NO_COPY;
+    leat__state *state =
+        leat__node_borrow(node, copy, inquiry->demands.asked_ms, &question->standing);
+    if (!state) return NULL;
+    leat__arena_mark mark = leat__arena_here(inquiry->arena);
+    leat_error *error = (inquiry->scans ? read_range : read_key)(inquiry, question, state);
+    leat__copy_unpin(node, copy);
+    if (!question->answered) leat__arena_rewind(inquiry->arena, mark);
+    leat_error_code code = leat_error_get_code(error);
+    if (code != LEAT_ERR_IO && code != LEAT_ERR_CORRUPT) return error;
+
+    question->fitness = LEAT__NO_COPY; /* Another node's disk may be sound. */
+    inquiry->trouble = leat__arena_string(inquiry->arena, leat_error_message(error));
+    leat_error_free(error);
+    return NULL;
+}
+
+leat_error *leat__inquiry_ask_here(leat__inquiry *inquiry, const bool *chosen)
+{
+    leat_error *error = NULL;
+    for (size_t i = 0; i < inquiry->count && !error; i++)
+        if (!inquiry->questions[i].answered && (!chosen || chosen[i]))
+            error = ask_copy(inquiry, &inquiry->questions[i]);
+    return error;
+}
+
+bool leat__inquiry_hopeful(const leat__inquiry *inquiry, const bool *chosen)
+{
+    bool hopeful = false;
+    for (size_t i = 0; i < inquiry->count; i++) {
+        const leat__question *question = &inquiry->questions[i];
+        if (question->answered || (chosen && !chosen[i])) continue;
+        if (question->fitness == LEAT__STALE) leat__node_hurry_probe(inquiry->node);
+        hopeful |= question->fitness == LEAT__STALE || question->fitness == LEAT__EARLY;
+    }
+    return hopeful;
+}
+
+leat_error *leat__inquiry_wait_here(leat__inquiry *inquiry, const bool *chosen, int64_t until_ms)
+{
+    leat__news *news = &inquiry->node->news;
+    for (;;) {
+        uint64_t seen = news->count;
+        leat_error *error = leat__inquiry_ask_here(inquiry, chosen);
+        int64_t left_ms = until_ms - leat__system_now_ms();
+        if (error || left_ms <= 0 || !leat__inquiry_hopeful(inquiry, chosen)) return error;
+        leat__news_wait(news, seen, left_ms < LOOK_INTERVAL_MS ? left_ms : LOOK_INTERVAL_MS);
+    }
+}

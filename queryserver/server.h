@@ -1,0 +1,34 @@
+/** The inside of a server, between server.c, which starts it, and request.c, which serves. */
+#ifndef LEAT_QUERYSERVER_SERVER_H
+#define LEAT_QUERYSERVER_SERVER_H
+
+#include "queryserver/deferral.h"
+#include "queryserver/listener.h"
+#include "queryserver/traffic.h"
+#include <leat/server.h>
+#include <microhttpd.h>
+
+struct leat_server {
+    leat__service service;
+    leat__listener listener;
+    struct MHD_Daemon *daemon;
+    leat__certificate *first_certificate; /**< The daemon needs one to start with. */
+    leat__lobby *lobby;
+    /* Apart, since callers' errands wait for other nodes' peer errands, which wait for nobody. */
+    leat__errands *errands, *peer_errands;
+    size_t body_bytes;
+    atomic_int serving; /**< Routes that are running on the daemon's threads. */
+    leat__traffic traffic;
+};
+
+/* libmicrohttpd's callbacks. Each takes the server first. */
+void leat__connection_notify(void *server, struct MHD_Connection *connection, void **context,
+                             enum MHD_ConnectionNotificationCode code);
+void *leat__request_begin(void *server, const char *target, struct MHD_Connection *connection);
+enum MHD_Result leat__request_handle(void *server, struct MHD_Connection *connection,
+                                     const char *path, const char *method, const char *version,
+                                     const char *upload, size_t *upload_size, void **context);
+void leat__request_end(void *server, struct MHD_Connection *connection, void **context,
+                       enum MHD_RequestTerminationCode code);
+
+#endif

@@ -1,0 +1,187 @@
+/* A range of committed state, for a thread that does not own the copy.
+ *
+ * The disk is read first, with no lock. Every key whose committed value differs from what was read
+ * is dirty, unless a flush ended meanwhile, and then the disk is read again. So laying the dirty
+ * entries over it, under the lock, gives the range as it stood at one epoch. That walks the whole
+ * dirty list, which costs the owner nothing between scans, as an index would. */
+#include "state/copy.h"
+#include "state/disk_format.h"
+
+enum {
+    UNLOCKED_ATTEMPTS = 3,
+    WIDEST_SPARE = 4096 /* Stored entries that are read in case the first ones have been deleted. */
+};
+
+/** The smallest entries offered so far, as a heap with the largest first. */
+typedef struct selection {
+    leat_entry *entries;
+    size_t count;
+    size_t capacity;
+} selection;
+
+typedef struct stored_run {
+    leat_entry *entries;
+    size_t count;
+    leat_bytes next; /**< The first key left unread; null if the range has no more. */
+} stored_run;
+
+static bool is_before(const leat_entry *a, const leat_entry *b)
+{
+    return leat_bytes_compare(a->key, b->key) < 0;
+}
+
+static void sift_down(selection *chosen, leat_entry entry)
+{
+    leat_entry *heap = chosen->entries;
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < chosen->count; at = child) {
+        child += child + 1 < chosen->count && is_before(&heap[child], &heap[child + 1]);
+        if (!is_before(&entry, &heap[child])) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}
+
+static void offer(selection *chosen, leat_entry entry)
+{
+    leat_entry *heap = chosen->entries;
+    if (chosen->count == chosen->capacity) {
+        if (is_before(&entry, &heap[0])) sift_down(chosen, entry);
+        return;
+    }
+    size_t at = chosen->count++;
+    for (; at && is_before(&heap[(at - 1) / 2], &entry); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+}
+
+/** Puts the entries in key order, and returns how many there are. */
+static size_t sort(selection *chosen)
+{
+    size_t count = chosen->count;
+    while (chosen->count > 1) {
+        leat_entry largest = chosen->entries[0];
+        sift_down(chosen, chosen->entries[--chosen->count]);
+        chosen->entries[chosen->count] = largest;
+    }
+    return count;
+}
+
+static leat_error *read_stored(const leat_store *store, const leat__scan *scan, size_t most,
+                               stored_run *run)
+{
+    const leat__state *state = store->state;
+    const leat__disks *disks = state->storage->disks;
+    leat_buf from = leat_arena_buf(scan->arena), to = leat_arena_buf(scan->arena);
+    leat__disk_range(store, scan->from, scan->to, &from, &to);
+    *run = (stored_run){.entries = leat__arena_array(scan->arena, most, sizeof *run->entries)};
+    if (scan->arena->failed) return leat_error_no_memory();
+
+    void *cursor = NULL;
+    leat_error *error =
+        disks->cursor_open(state->disk, leat_buf_bytes(&from), leat_buf_bytes(&to), &cursor);
+    if (error) return error;
+    size_t prefix = leat__disk_prefix_size(store), bytes = 0;
+    for (leat__pair pair; !(error = disks->cursor_next(cursor, &pair)) && pair.key.data;) {
+        leat_bytes key = {(const char *)pair.key.data + prefix, pair.key.size - prefix};
+        key = leat_arena_copy(scan->arena, key);
+        if (run->count == most || bytes >= scan->most_bytes) {
+            run->next = key;
+            break;
+        }
+        leat__value value;
+        if ((error = leat__disk_value_read(state, pair.value, &value))) break;
+        run->entries[run->count++] =
+            (leat_entry){key, leat_arena_copy(scan->arena, value.bytes), value.timestamp_ms};
+        bytes += key.size + value.bytes.size;
+    }
+    disks->cursor_close(cursor);
+    return !error && scan->arena->failed ? leat_error_no_memory() : error;
+}
+
+/** Under the lock. The selection borrows from the dirty entries. */
+static void choose(const leat_store *store, const leat__scan *scan, const stored_run *run,
+                   selection *chosen)
+{
+    uint32_t clean_generation = leat__state_clean_generation(store->state);
+    for (size_t i = 0; i < run->count; i++) {
+        leat_bytes key = run->entries[i].key;
+        const leat__entry *entry =
+            leat__hash_table_find(&store->table, key, leat__hash_key(key, store->state->hash_seed));
+        if (!entry || entry->generation <= clean_generation) offer(chosen, run->entries[i]);
+    }
+    leat_bytes end = run->next.data ? run->next : scan->to;
+    const leat__entries *dirty = &store->dirty;
+    for (size_t i = 0; i < dirty->count; i++) {
+        if (i + LEAT__LOOKAHEAD < dirty->count)
+            leat__prefetch(dirty->items[i + LEAT__LOOKAHEAD]->bytes);
+        const leat__entry *entry = dirty->items[i];
+        leat_bytes key = leat__entry_key(entry);
+        if (!leat__entry_is_live(entry) || (end.data && leat_bytes_compare(key, end) >= 0) ||
+            leat_bytes_compare(key, scan->from) < 0)
+            continue;
+        offer(chosen, (leat_entry){key, leat__entry_committed(entry).bytes, entry->timestamp_ms});
+    }
+}
+
+/** Under the lock. Returns whether the result is as full as its limits allow. */
+static bool copy_out(leat__scan *scan, const stored_run *run, selection *chosen)
+{
+    size_t count = sort(chosen), bytes = 0;
+    scan->entries = chosen->entries;
+    for (scan->count = 0;
+         scan->count < count && scan->count < scan->most && bytes < scan->most_bytes;) {
+        leat_entry *entry = &scan->entries[scan->count++];
+        entry->key = leat_arena_copy(scan->arena, entry->key);
+        entry->value = leat_arena_copy(scan->arena, entry->value);
+        bytes += entry->key.size + entry->value.size;
+    }
+    bool cut = scan->count < count;
+    scan->next = cut ? leat_arena_copy(scan->arena, scan->entries[scan->count].key) : run->next;
+    return cut || !run->next.data || bytes >= scan->most_bytes;
+}
+
+/** With the lock held, which it lets go of meanwhile. */
+static leat_error *scan_store(const leat_store *store, leat__scan *scan)
+{
+    leat__state *state = store->state;
+    leat__arena_mark mark = leat__arena_here(scan->arena);
+    for (size_t spare = 1, attempts = 0;; leat__arena_rewind(scan->arena, mark)) {
+        uint32_t clean_generation = leat__state_clean_generation(state);
+        bool unlocked = attempts < UNLOCKED_ATTEMPTS;
+        stored_run run;
+        if (unlocked) pthread_mutex_unlock(&state->lock);
+        leat_error *error = read_stored(store, scan, scan->most + spare, &run);
+        selection chosen = {.capacity = scan->most + 1};
+        chosen.entries = leat__arena_array(scan->arena, chosen.capacity, sizeof *chosen.entries);
+        if (unlocked) pthread_mutex_lock(&state->lock);
+        if (error || !chosen.entries) return error ? error : leat_error_no_memory();
+        if (leat__state_clean_generation(state) != clean_generation) {
+            attempts++;
+            continue;
+        }
+        choose(store, scan, &run, &chosen);
+        bool widest = spare >= WIDEST_SPARE || run.count < scan->most + spare;
+        if (copy_out(scan, &run, &chosen) || widest) return NULL;
+        spare *= 64;
+    }
+}
+
+leat_error *leat__state_scan(leat__state *state, const char *name, leat__scan *scan)
+{
+    if (!state->disk)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "only a copy with a disk is scanned");
+    scan->count = 0;
+    scan->next = LEAT_NULL;
+    bool empty = scan->to.data && leat_bytes_compare(scan->from, scan->to) >= 0;
+    pthread_mutex_lock(&state->lock);
+    const leat_store *store = state->stores;
+    while (store && strcmp(store->name, name) != 0)
+        store = store->next;
+    leat_error *error = store && !empty ? scan_store(store, scan) : NULL;
+    scan->position = state->position;
+    scan->progress =
+        leat_arena_copy(scan->arena, (leat_bytes){state->progress.data, state->progress.size});
+    pthread_mutex_unlock(&state->lock);
+    return !error && scan->arena->failed ? leat_error_no_memory() : error;
+}
