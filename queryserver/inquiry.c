@@ -10,29 +10,6 @@ enum {
     MOST_NAMED = 16
 };
 
-static bool plan_has_store(const leat__plan *plan, leat_bytes name)
-{
-    for (size_t s = 0; plan && s < plan->body->n_shapes; s++)
-        for (size_t i = 0; i < plan->body->shapes[s]->n_stores; i++)
-            if (leat_bytes_equal(name, leat_text(plan->body->shapes[s]->stores[i]->name)))
-                return true;
-    return false;
-}
-
-/* In a rolling upgrade a "not found" would read as an absent key. */
-static leat_error *unknown_store(leat_node *node, leat_bytes name)
-{
-    leat__plan *plan = leat__node_plan(node);
-    bool elsewhere = plan_has_store(plan, name);
-    leat__plan_release(plan);
-    if (elsewhere)
-        return leat_error_new(LEAT_ERR_UNAVAILABLE,
-                              "this node's build has no store '%.*s', though another's has or had",
-                              LEAT_FORMAT(name));
-    return leat_error_new(LEAT_ERR_NOT_FOUND, "there is no store '%.*s'; /v1/stores lists them",
-                          LEAT_FORMAT(name));
-}
-
 leat_error *leat__inquiry_begin(leat__inquiry *inquiry, leat_node *node, leat_bytes store,
                                 int64_t asked_ms, leat_arena *arena)
 {
@@ -51,7 +28,8 @@ leat_error *leat__inquiry_begin(leat__inquiry *inquiry, leat_node *node, leat_by
         inquiry->subtopology = &layout->subtopologies[inquiry->store->subtopology];
         return NULL;
     }
-    return unknown_store(node, store);
+    return leat_error_new(LEAT_ERR_NOT_FOUND, "there is no store '%.*s'; /v1/stores lists them",
+                          LEAT_FORMAT(store));
 }
 
 leat_error *leat__inquiry_key_from_text(const leat__inquiry *inquiry, leat_bytes *key)

@@ -75,16 +75,21 @@ static void follow_group(leat__control *control)
 
     leat__identity identity;
     node->platform->member_identity(node->member, &identity);
-    if (strcmp(identity.member_id, control->identity.member_id) != 0) {
-        control->plan_changed = true;
-        if (node->plan && leat__plan_node(node->plan->body, control->identity.member_id) >= 0)
-            leat__log_printf(&node->log, LEAT_LOG_WARNING,
-                             "this node has lost its place in the group, and its tasks with it; "
-                             "it will join again");
-    }
+    if (strcmp(identity.member_id, control->identity.member_id) != 0) control->plan_changed = true;
     /* After a rebalance the leader may have to choose among copies, by their latest positions. */
     if (identity.generation != control->identity.generation) control->reporter.due_ms = 0;
     control->identity = identity;
+}
+
+/* Either may come first: a plan without this member, or a new id for it. */
+static void note_place(leat__control *control)
+{
+    bool placed = leat__plan_node(control->plan->body, control->identity.member_id) >= 0;
+    if (control->placed && !placed && !control->leave_until_ms)
+        leat__log_printf(&control->node->log, LEAT_LOG_WARNING,
+                         "this node has lost its place in the group, and its tasks with it; "
+                         "it will join again");
+    control->placed = placed;
 }
 
 static void follow_plan(leat__control *control)
@@ -94,6 +99,7 @@ static void follow_plan(leat__control *control)
     if (!error && control->plan_changed && control->plan) error = check_admitted(control);
     if (error) leat__node_fail(node, error);
     if (control->plan_changed) {
+        if (control->plan) note_place(control);
         leat__grants_apply(node, control->plan, control->identity.member_id);
         leat__worker_wake(&node->janitor);
     }

@@ -49,6 +49,17 @@ fill_folder() {
     touch "$folder/.complete"
 }
 
+# conda_install FOLDER PACKAGE...: makes a new prefix with these packages from conda-forge.
+conda_install() {
+    if have micromamba; then
+        micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
+            "${@:2}"
+    else
+        ensure_venv
+        "$LEAT_VENV/bin/python" "$LEAT_ROOT/scripts/lib/conda_install.py" "$@"
+    fi
+}
+
 # ensure_venv: makes $LEAT_VENV, with the packages of requirements.txt.
 ensure_venv() {
     # An environment dies with the interpreter that it points to.

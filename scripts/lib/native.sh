@@ -25,13 +25,7 @@ create_conda_prefix() {
     # RocksDB's other build replaces malloc with jemalloc, which would defeat the sanitizers.
     local packages=("librdkafka==$RDKAFKA_PINNED" "rocksdb ==$ROCKSDB_PINNED *_default")
     say "Installing librdkafka $RDKAFKA_PINNED and RocksDB $ROCKSDB_PINNED into $1"
-    if have micromamba; then
-        micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
-            "${packages[@]}"
-    else
-        ensure_venv
-        "$LEAT_VENV/bin/python" "$LEAT_ROOT/scripts/lib/conda_install.py" "$1" "${packages[@]}"
-    fi
+    conda_install "$1" "${packages[@]}"
 }
 
 # configure_preset PRESET: installs what it needs and makes build/PRESET.

@@ -132,10 +132,12 @@ static leat__writer *open_writer(const char *suffix)
 
 static void send_records(leat__writer *writer, int32_t partition, int count)
 {
-    leat__output output = {{LEAT_LITERAL("key"), LEAT_LITERAL("value"), .timestamp_ms = 1000},
-                           .partition = partition};
+    /* A writer may refer to it until the transaction ends. */
+    leat__output *output = leat__arena_array(&arena, 1, sizeof *output);
+    *output = (leat__output){{LEAT_LITERAL("key"), LEAT_LITERAL("value"), .timestamp_ms = 1000},
+                             .partition = partition};
     for (int i = 0; i < count; i++)
-        OUTCOME(kafka->writer_send(writer, &output, 1, NULL), LEAT__DONE);
+        OUTCOME(kafka->writer_send(writer, output, 1, NULL), LEAT__DONE);
 }
 
 static void commit_records(leat__writer *writer, int32_t partition, int count)

@@ -11,8 +11,17 @@ from waiting import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Below the ephemeral range, so that no client takes a port while its server restarts.
-_ports = iter(random.SystemRandom().sample(range(10000, 20000, 4), 2500))
+
+def _our_ports():
+    """Below the ephemeral range, so that no client takes a port while its server restarts. Each
+    of pytest's workers has a share of its own."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = range(10000, 19000, 4)[worker::workers]
+    return iter(random.SystemRandom().sample(ports, len(ports)))
+
+
+_ports = _our_ports()
 
 
 def _is_free(port):

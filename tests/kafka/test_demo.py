@@ -30,6 +30,8 @@ class Demo:
             stderr=subprocess.STDOUT,
             text=True,
             env=self.environment,
+            # A background job inherits an ignored SIGINT, which a shell could not trap.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def run(self, *arguments, status=0):
