@@ -6,12 +6,17 @@
  *     append TEXT   adds TEXT to the key's entry in the store `texts`
  *     emit-text     writes that entry out
  *     emit-at-zero  writes the count with the timestamp 0
+ *     forget        deletes that entry
  *     reject        rejects the record
+ *     stamp         sets that entry, and the count's header `stamp`, to "COUNT PROCESS_ID NANOS",
+ *                   which differs each time that the record is processed
  *
  * LEAT_TEST_INPUT, LEAT_TEST_OUTPUT and the optional LEAT_TEST_SECOND_INPUT name its topics. */
 #include <inttypes.h>
 #include <leat/leat.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 static int64_t add_one(leat_context *context, leat_bytes key)
 {
@@ -22,6 +27,16 @@ static int64_t add_one(leat_context *context, leat_bytes key)
     return count + 1;
 }
 
+static void stamp(leat_context *context, leat_record *output, int64_t count)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    leat_arena *scratch = leat_scratch(context);
+    leat_bytes text = leat_arena_printf(scratch, "%" PRId64 " %d %ld", count, getpid(), now.tv_nsec);
+    leat_store_put(leat_context_store(context, "texts"), output->key, text);
+    leat_record_set_header(output, scratch, "stamp", text);
+}
+
 static void emit_count(leat_context *context, const leat_record *record, int64_t count)
 {
     leat_arena *scratch = leat_scratch(context);
@@ -30,6 +45,7 @@ static void emit_count(leat_context *context, const leat_record *record, int64_t
     if (leat_bytes_equal(record->value, LEAT_LITERAL("emit-at-zero"))) output.timestamp_ms = 0;
     leat_record_set_header(&output, scratch, "stream-time",
                            leat_arena_printf(scratch, "%" PRId64, leat_stream_time_ms(context)));
+    if (leat_bytes_equal(record->value, LEAT_LITERAL("stamp"))) stamp(context, &output, count);
     leat_forward(context, &output);
 }
 
@@ -61,6 +77,8 @@ static void tally(leat_context *context, const leat_record *record, void *user)
                     (leat_bytes){(const char *)order.data + append.size, order.size - append.size});
     else if (leat_bytes_equal(order, LEAT_LITERAL("emit-text")))
         emit_text(context, record);
+    else if (leat_bytes_equal(order, LEAT_LITERAL("forget")))
+        leat_store_delete(leat_context_store(context, "texts"), record->key);
     else if (leat_bytes_equal(order, LEAT_LITERAL("reject")))
         leat_reject(context, "told to reject");
 }

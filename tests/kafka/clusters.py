@@ -1,10 +1,12 @@
 """Several nodes of one application: their plan, records that flow meanwhile, and slow restores."""
 
 import contextlib
+import random
 import re
 import threading
 from collections import Counter
 
+from apps import some_keys
 from confluent_kafka import TopicCollection
 from topics import results, send
 from waiting import PATIENCE_S, wait_until
@@ -15,6 +17,9 @@ FETCH = 1
 STEADY = {"session.timeout.ms": 60000}
 # For a node behind a ChangelogGate, so that one fetch brings only a part of the changelog.
 SMALL_FETCHES = {"kafka.max.partition.fetch.bytes": 1024}
+
+LONG_CHANGELOG_PARTITIONS = 4
+LONG_CHANGELOG_KEYS = some_keys(40, distinct=40)
 
 
 class Cluster:
@@ -164,13 +169,13 @@ def flowing(topics, topic, slices):
     assert not failures
 
 
-def counting(tally, keys):
+def counting(tally, keys, order=b"count"):
     """For `with`: a flow of these keys into a Tally."""
 
     def slices():
         while True:
             tally.expected.update(keys)
-            yield [(key, b"count") for key in keys]
+            yield [(key, order) for key in keys]
 
     return flowing(tally.topics, tally.input, slices())
 
@@ -216,3 +221,28 @@ class ChangelogGate:
 
     def open(self):
         self.allow(float("inf"))
+
+
+def write_long_changelog(tally, epochs=12):
+    """Returns the node that wrote it. Each epoch has one record for each key."""
+    tally.create_input(LONG_CHANGELOG_PARTITIONS)
+    node = tally.start(STEADY | {"rack": "a", "commit.interval.ms": 10})
+    chance = random.Random(1)
+    for _ in range(epochs):
+        texts = {key: chance.randbytes(200).hex().encode() for key in LONG_CHANGELOG_KEYS}
+        tally.order([(key, b"append " + text) for key, text in texts.items()])
+        tally.wait_for_offsets(tally.input, node)
+    return node
+
+
+def restore_a_little(node, gate):
+    """Lets one fetch through at a time, until every task has begun. Returns their sequences."""
+
+    def sequences():
+        return {name: task["sequence"] for name, task in node.tasks().items()}
+
+    node.wait(lambda: len(sequences()) == LONG_CHANGELOG_PARTITIONS, "a copy of every task")
+    while not all((reached := sequences()).values()):
+        gate.allow(1)
+        node.wait(lambda: gate.allowance == 0 and gate.waiting, "the next fetch")
+    return reached

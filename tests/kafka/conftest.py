@@ -9,13 +9,16 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("apps", "nodes", "profiles", "topics", "waiting")
+pytest.register_assert_rewrite("apps", "nodes", "profiles", "queries", "topics", "waiting")
 
 from apps import Customer360, Tally  # noqa: E402
 from brokers import ROOT, Kafka, RunningKafka  # noqa: E402
+from clusters import ChangelogGate, write_long_changelog  # noqa: E402
 from nodes import Nodes  # noqa: E402
 from proxy import Proxy  # noqa: E402
+from queries import Shop  # noqa: E402
 from topics import Topics  # noqa: E402
+from waiting import FULL  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +69,35 @@ def tally(topics, nodes, bin_dir):
 @pytest.fixture
 def customer360(topics, nodes, bin_dir):
     return Customer360(topics, nodes, bin_dir)
+
+
+@pytest.fixture
+def veteran(tally):
+    """A running node, which has written a changelog that takes many small fetches to read."""
+    return write_long_changelog(tally)
+
+
+@pytest.fixture
+def gate(tally, proxy, veteran):
+    proxy.admit = ChangelogGate(tally.topics, tally.changelog)
+    yield proxy.admit
+    proxy.admit.open()
+
+
+@pytest.fixture(scope="module")
+def shop(kafka, bin_dir, tmp_path_factory):
+    """A cluster that a module's tests share. None may disturb it."""
+    topics, nodes = Topics(kafka.bootstrap), Nodes(tmp_path_factory.mktemp("shop"))
+    try:
+        yield Shop(Tally(topics, nodes, bin_dir))
+    finally:
+        topics.close()
+        nodes.close()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full") and not FULL:
+        pytest.skip("it runs with --full")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -30,13 +30,13 @@ def set_flags(settings):
     return [word for pair in pairs for word in ("--set", pair)]
 
 
-def run_program(program, *arguments, given=b"", status=0):
+def run_program(program, *arguments, given=b"", status=0, environment=None):
     """Runs a program to its end, and checks its exit status."""
     result = subprocess.run(
         [program, *map(str, arguments)],
         input=given,
         capture_output=True,
-        env=clean_environment(),
+        env=clean_environment(environment),
         timeout=3 * PATIENCE_S,
     )
     log = result.stderr.decode(errors="replace")
@@ -54,14 +54,20 @@ class Answer:
         return json.loads(self.body)
 
 
-def http_get(url, follow=False):
+def connect(url, tls=None):
+    parts = urlsplit(url)
+    assert parts.hostname == "127.0.0.1", url
+    if parts.scheme == "https":
+        return http.client.HTTPSConnection(parts.netloc, timeout=PATIENCE_S, context=tls)
+    return http.client.HTTPConnection(parts.netloc, timeout=PATIENCE_S)
+
+
+def http_get(url, follow=False, *, method="GET", body=None, headers=None, tls=None):
     """Sends the path exactly as it is written. None if nothing listens there."""
     for _ in range(5):
-        parts = urlsplit(url)
-        assert parts.hostname == "127.0.0.1", url
-        connection = http.client.HTTPConnection(parts.netloc, timeout=PATIENCE_S)
+        connection = connect(url, tls)
         try:
-            connection.request("GET", url.partition(parts.netloc)[2])
+            connection.request(method, url.partition(urlsplit(url).netloc)[2], body, headers or {})
             response = connection.getresponse()
             answer = Answer(response.status, response.headers, response.read())
         except ConnectionError:
@@ -72,6 +78,10 @@ def http_get(url, follow=False):
             return answer
         url = answer.headers["Location"]
     raise AssertionError(f"a loop of redirects, at {url}")
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def key_path(store, key):
@@ -94,7 +104,10 @@ class Node:
             "memory.bytes": "128M",
         } | settings
         self.environment = environment or {}
-        self.url = f"http://{self.settings['http.listen']}"
+        scheme = "https" if self.settings.get("http.tls.cert.file") else "http"
+        self.url = f"{scheme}://{self.settings['http.listen']}"
+        self.token = None  # These two are for the test's own requests.
+        self.tls = None
         self.process = None
         self.logs = []
         self.end_is_known = True
@@ -161,8 +174,12 @@ class Node:
     def wait_for_log(self, pattern):
         return self.wait(lambda: re.search(pattern, self.log), f"'{pattern}' in the log")
 
-    def get(self, path, follow=False):
-        return http_get(self.url + path, follow)
+    def get(self, path, follow=False, *, headers=None, **request):
+        headers = bearer(self.token) if headers is None else headers
+        return http_get(self.url + path, follow, headers=headers, tls=self.tls, **request)
+
+    def post(self, path, document):
+        return self.get(path, method="POST", body=json.dumps(document))
 
     def status(self):
         answer = self.get("/v1/status")
@@ -194,11 +211,10 @@ class Node:
     def lookup_all(self, store, keys):
         """lookup() for many keys, on one connection where this node has the answer."""
         values = {}
-        address = urlsplit(self.url).netloc
-        with closing(http.client.HTTPConnection(address, timeout=PATIENCE_S)) as connection:
+        with closing(connect(self.url, self.tls)) as connection:
             for key in keys:
                 with suppress(ConnectionError):
-                    connection.request("GET", key_path(store, key))
+                    connection.request("GET", key_path(store, key), headers=bearer(self.token))
                     response = connection.getresponse()
                     body = response.read()
                     if response.status == 200:

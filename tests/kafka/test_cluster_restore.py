@@ -1,52 +1,16 @@
 """Long restores, while the plan changes."""
 
-import random
-
 import pytest
-from apps import some_keys
-from clusters import SMALL_FETCHES, STEADY, ChangelogGate, Cluster, counting, is_caught_up
+from clusters import (
+    LONG_CHANGELOG_KEYS as KEYS,
+    LONG_CHANGELOG_PARTITIONS as PARTITIONS,
+    SMALL_FETCHES, STEADY, Cluster, counting, is_caught_up, restore_a_little)
 from waiting import hold
-
-PARTITIONS = 4
-EPOCHS = 12
-KEYS = some_keys(40, distinct=40)
-
-
-@pytest.fixture
-def veteran(tally):
-    """A running node, which has written a changelog that takes many small fetches to read."""
-    tally.create_input(PARTITIONS)
-    node = tally.start(STEADY | {"rack": "a", "commit.interval.ms": 10})
-    chance = random.Random(1)
-    for _ in range(EPOCHS):
-        tally.order([(key, b"append " + chance.randbytes(200).hex().encode()) for key in KEYS])
-        tally.wait_for_offsets(tally.input, node)
-    return node
-
-
-@pytest.fixture
-def gate(tally, proxy, veteran):
-    proxy.admit = ChangelogGate(tally.topics, tally.changelog)
-    yield proxy.admit
-    proxy.admit.open()
 
 
 @pytest.fixture
 def cluster(tally, proxy):
     return Cluster(tally, settings=STEADY | SMALL_FETCHES | {"bootstrap.servers": proxy.bootstrap})
-
-
-def restore_a_little(node, gate):
-    """Lets one fetch through at a time, until every task has begun. Returns their sequences."""
-
-    def sequences():
-        return {name: task["sequence"] for name, task in node.tasks().items()}
-
-    node.wait(lambda: len(sequences()) == PARTITIONS, "a copy of every task")
-    while not all((reached := sequences()).values()):
-        gate.allow(1)
-        node.wait(lambda: gate.allowance == 0 and gate.waiting, "the next fetch")
-    return reached
 
 
 def test_a_newcomer_warms_up_before_anything_moves(tally, cluster, veteran, gate):

@@ -206,6 +206,34 @@ static void run_unit(world *w, bool scans)
     leat__state_settle(w->copy.state);
 }
 
+/** Page by page, which gives just what is committed whatever the other layers hold. */
+static void check_query_scan(world *w, leat__state *state)
+{
+    int store = pick(w, STORES), key = pick(w, 2) ? pick(w, KEYS) : 0;
+    int end = key + pick(w, KEYS - key + 1);
+    leat_arena *arena = leat_arena_new();
+    for (leat_bytes from = w->keys[key]; from.data;) {
+        leat__scan page = {.from = from,
+                           .to = end < KEYS ? w->keys[end] : LEAT_NULL,
+                           .most = 1 + (size_t)pick(w, 60),
+                           .most_bytes = 1 + (size_t)pick(w, 5000),
+                           .arena = arena};
+        MUST(leat__state_scan(state, store_names[store], &page));
+        CHECK(w, page.count <= page.most && page.position.sequence == w->sequence);
+        for (size_t i = 0; i < page.count; i++, key++) {
+            while (key < end && !w->committed.stamps[store][key])
+                key++;
+            CHECK(w, key < end && leat_bytes_equal(page.entries[i].key, w->keys[key]));
+            CHECK(w, is_value(page.entries[i].value, w->committed.stamps[store][key]));
+        }
+        CHECK(w, !page.next.data || leat_bytes_compare(page.next, from) > 0);
+        from = page.next;
+    }
+    for (; key < end; key++)
+        CHECK(w, !w->committed.stamps[store][key]);
+    leat_arena_free(arena);
+}
+
 static void check_queries(world *w, leat__state *state, int step)
 {
     leat__reading reading = {0};
@@ -220,6 +248,7 @@ static void check_queries(world *w, leat__state *state, int step)
     }
     leat_buf_free(&reading.value);
     leat_buf_free(&reading.progress);
+    check_query_scan(w, state);
 }
 
 static void advance_epoch(world *w)
