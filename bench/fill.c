@@ -1,41 +1,17 @@
 /* Fills a topic for the counting workloads. A record's key and value are each the name of a number
- * below KEYS: 16 hex digits that look random. The same arguments give the same records. */
+ * below KEYS. The same arguments give the same records. */
+#include "keys.h"
 #include <errno.h>
 #include <leat/leat.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    NAME_SIZE = 16
-};
-
 typedef struct fill_plan {
     uint64_t records;
     uint64_t keys;
     bool in_turn; /* Keys follow each other, instead of being drawn at random. */
 } fill_plan;
-
-/* SplitMix64's output function, which is one to one. harness/inputs.py has it too. */
-static uint64_t scramble(uint64_t number)
-{
-    number = (number ^ (number >> 30)) * 0xbf58476d1ce4e5b9U;
-    number = (number ^ (number >> 27)) * 0x94d049bb133111ebU;
-    return number ^ (number >> 31);
-}
-
-static uint64_t draw(uint64_t *seed, uint64_t limit)
-{
-    *seed += 0x9e3779b97f4a7c15U;
-    return scramble(*seed) % limit;
-}
-
-static void write_name(char *name, uint64_t number)
-{
-    uint64_t bits = scramble(number);
-    for (int at = NAME_SIZE - 1; at >= 0; at--, bits >>= 4)
-        name[at] = "0123456789abcdef"[bits & 15];
-}
 
 static leat_error *send_all(leat_producer *producer, const fill_plan *plan)
 {

@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from . import inputs, tables
@@ -15,6 +15,7 @@ from .report import Result, at_most
 from .traffic import RECORDS_PER_S, Traffic
 
 JOB = Job("count", "steady", "counts")
+RACKS = "abc"
 SESSION_TIMEOUT_S = 6
 STATE_KEYS = 500_000
 LARGE_STATE_KEYS = 5_000_000
@@ -129,8 +130,10 @@ def _measure(
         for row, side, keys in cases:
             say(f"Round {number} of {bench.options.rounds}: {row}")
             with bench.application(side, JOB) as application:
-                gaps, sent = _run(application, keys, disturb)
-                result.mismatch = _miscount(application, keys, sent)
+                with steady(application, keys, [[] for _ in RACKS]) as cluster:
+                    gaps = disturb(cluster)
+                application.kill()
+                result.mismatch = miscount(application, keys, cluster.traffic.sent)
             if result.mismatch:
                 return result
             for gap_s in gaps:
@@ -138,14 +141,15 @@ def _measure(
     return result
 
 
-def _run(
-    application: Application, keys: int, disturb: Disturbance
-) -> tuple[list[float], Counter[bytes]]:
+@contextmanager
+def steady(application: Application, keys: int, settings: list[list[str]]) -> Iterator[Cluster]:
+    """A node in each rack, with its own `settings`. Afterwards all of the traffic is committed."""
     broker = application.bench.broker
     broker.create(JOB.input)
     session = f"session.timeout.ms={SESSION_TIMEOUT_S * 1000}"
     nodes = [
-        application.start_node(f"rack={rack}", "standby.replicas=1", session) for rack in "abc"
+        application.start_node(f"rack={rack}", "standby.replicas=1", session, *own)
+        for rack, own in zip(RACKS, settings, strict=True)
     ]
     # Without state, tasks spread at once. With it, Kafka Streams moves them once a minute.
     wait_until("every node to have tasks", lambda: all(node.tasks("active") for node in nodes))
@@ -154,11 +158,9 @@ def _run(
     with closing(Traffic(broker, JOB, keys)) as traffic:
         cluster = Cluster(application, traffic)
         cluster.await_calm()
-        gaps = disturb(cluster)
+        yield cluster
     _await_input(application)
     broker.await_markers(JOB.output)
-    application.kill()
-    return gaps, traffic.sent
 
 
 def _await_input(application: Application) -> None:
@@ -168,7 +170,7 @@ def _await_input(application: Application) -> None:
         wait_until("the input to be committed", lambda: offsets.committed(JOB.input) == ends, 600)
 
 
-def _miscount(application: Application, keys: int, sent: Counter[bytes]) -> str | None:
+def miscount(application: Application, keys: int, sent: Counter[bytes]) -> str | None:
     """Every key was filled in once, and then sent as often as `sent` says."""
     found = 0
     for key, value in tables.rows(application.bench, JOB.output):

@@ -58,7 +58,7 @@ def fill_keys(bench: Bench, topic: str, order: str, records: int, keys: int) -> 
 
 
 def key_name(number: int) -> bytes:
-    """The key that bench/fill.c makes of `number`."""
+    """The key that bench/keys.h makes of `number`."""
     number = (number ^ (number >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
     number = (number ^ (number >> 27)) * 0x94D049BB133111EB % 2**64
     return b"%016x" % (number ^ (number >> 31))

@@ -18,6 +18,19 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def fetch(address: str, path: str) -> bytes | None:
+    """The body, or None unless the answer is 200."""
+    connection = http.client.HTTPConnection(address, timeout=10)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.read() if response.status == 200 else None
+    except (OSError, http.client.HTTPException):
+        return None
+    finally:
+        connection.close()
+
+
 class Node:
     """Starts at once. Each start uses the same state folder and address."""
 
@@ -62,22 +75,13 @@ class Node:
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
     def caught_up(self) -> bool:
-        return self._get("/readyz?caught_up") is not None
+        return self.get("/readyz?caught_up") is not None
 
     def tasks(self, role: str) -> int:
         """How many tasks it has in that role."""
-        status: dict[str, Any] = json.loads(self._get("/v1/status") or '{"tasks": []}')
+        status: dict[str, Any] = json.loads(self.get("/v1/status") or '{"tasks": []}')
         return sum(task["role"] == role for task in status["tasks"])
 
-    def _get(self, path: str) -> bytes | None:
-        """The body, or None unless the answer is 200."""
+    def get(self, path: str) -> bytes | None:
         self.check()
-        connection = http.client.HTTPConnection(self.address, timeout=10)
-        try:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.read() if response.status == 200 else None
-        except (OSError, http.client.HTTPException):
-            return None
-        finally:
-            connection.close()
+        return fetch(self.address, path)

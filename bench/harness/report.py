@@ -9,6 +9,8 @@ Figures = dict[str, float]
 _COLUMNS = {
     "records_per_s": ("k records/s", 1000, 0),
     "records_per_cpu_s": ("k records/CPU-s", 1000, 0),
+    "p50_ms": ("p50, ms", 1, 2),
+    "p99_ms": ("p99, ms", 1, 2),
     "peak_rss_mb": ("peak RSS, MB", 1, 0),
     "seconds": ("seconds", 1, 2),
     "worst_seconds": ("worst", 1, 2),
@@ -53,6 +55,11 @@ class Result:
 
     def samples(self, row: str, figure: str) -> list[float]:
         return [figures[figure] for figures in self.runs[row]]
+
+    def ratios(self, figure: str) -> tuple[str, list[float]]:
+        """Round by round, since the machine's speed drifts less within a round than between."""
+        pairs = zip(self.samples("leat", figure), self.samples("peer", figure), strict=True)
+        return f"{figure}, leat / peer", [ours / theirs for ours, theirs in pairs]
 
     def medians(self) -> dict[str, Figures]:
         medians = {

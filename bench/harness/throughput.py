@@ -40,9 +40,9 @@ class Throughput:
                 result.add(side, figures)
         if len(bench.sides) == 2:
             result.targets = [
-                at_least(*_ratios(result, "records_per_cpu_s"), self.per_cpu_second),
-                at_least(*_ratios(result, "records_per_s"), self.per_second),
-                at_most(*_ratios(result, "peak_rss_mb"), self.memory),
+                at_least(*result.ratios("records_per_cpu_s"), self.per_cpu_second),
+                at_least(*result.ratios("records_per_s"), self.per_second),
+                at_most(*result.ratios("peak_rss_mb"), self.memory),
             ]
         return result
 
@@ -85,9 +85,3 @@ def _run(bench: Bench, side: str, job: Job, source: Input) -> tuple[Figures, tab
         "whole_run_records_per_cpu_s": source.records / last.node_cpu_s[0],
         "timing_error_s": max(first.error_s, last.error_s),
     }, table
-
-
-def _ratios(result: Result, figure: str) -> tuple[str, list[float]]:
-    """Round by round, since the machine's speed drifts less within a round than between them."""
-    pairs = zip(result.samples("leat", figure), result.samples("peer", figure), strict=True)
-    return f"{figure}, leat / peer", [ours / theirs for ours, theirs in pairs]

@@ -6,6 +6,7 @@ from . import inputs
 from .bench import Bench
 from .ceiling import ceiling
 from .cluster import failover, rolling_restart
+from .lookups import lookups
 from .report import Result
 from .standby import standby_cost
 from .throughput import Throughput
@@ -22,6 +23,7 @@ WORKLOADS: dict[str, Callable[[Bench], Result]] = {
     "failover": failover,
     "rolling-restart": rolling_restart,
     "standby-cost": standby_cost,
+    "lookups": lookups,
 }
 
 WITHOUT_PEER = {"ceiling", "standby-cost"}

@@ -16,13 +16,14 @@ final class Health {
 
     private Health() {}
 
-    static void serve(KafkaStreams streams, String listen) throws IOException {
+    static HttpServer serve(KafkaStreams streams, String listen) throws IOException {
         URI address = URI.create("http://" + listen);
         HttpServer server =
                 HttpServer.create(new InetSocketAddress(address.getHost(), address.getPort()), 0);
         server.createContext("/readyz", call -> answer(call, caughtUp(streams) ? 200 : 503, "{}"));
         server.createContext("/v1/status", call -> answer(call, 200, status(streams)));
         server.start();
+        return server;
     }
 
     private static boolean caughtUp(KafkaStreams streams) {
@@ -41,7 +42,7 @@ final class Health {
         return "{\"tasks\":[" + tasks + "]}";
     }
 
-    private static void answer(HttpExchange call, int status, String json) throws IOException {
+    static void answer(HttpExchange call, int status, String json) throws IOException {
         byte[] body = json.getBytes(StandardCharsets.UTF_8);
         try (call) {
             call.sendResponseHeaders(status, body.length);

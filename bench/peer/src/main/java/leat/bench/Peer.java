@@ -1,5 +1,6 @@
 package leat.bench;
 
+import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -7,6 +8,7 @@ import java.util.Map;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
+import org.apache.kafka.streams.state.HostInfo;
 
 /** One Kafka Streams node. It takes leat's settings, so that the harness starts both alike. */
 public final class Peer {
@@ -32,7 +34,14 @@ public final class Peer {
                 });
         Runtime.getRuntime().addShutdownHook(new Thread(() -> leave(streams)));
         if (settings.containsKey("rack")) {
-            Health.serve(streams, settings.get("http.listen"));
+            HttpServer health = Health.serve(streams, settings.get("http.listen"));
+            if (settings.containsKey("lookups.listen")) {
+                HostInfo self = HostInfo.buildFromEndpoint(settings.get("lookups.listen"));
+                Counts counts = new Counts(streams, self);
+                Lookups.serve(counts, self);
+                health.createContext(
+                        "/v1/routes", call -> Health.answer(call, 200, counts.routes()));
+            }
         }
         streams.start();
     }

@@ -39,6 +39,7 @@ final class Tuning {
     private static void addCluster(Properties config, Map<String, String> settings) {
         int sessionMs = Integer.parseInt(settings.get("session.timeout.ms"));
         config.put("num.standby.replicas", settings.get("standby.replicas"));
+        config.put("application.server", settings.getOrDefault("lookups.listen", ""));
         config.put("client.tag.rack", settings.get("rack"));
         config.put("rack.aware.assignment.tags", "rack");
         config.put("max.warmup.replicas", "8");
