@@ -88,3 +88,8 @@ leat__machine leat__machine_available(void)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) machine.cores = CPU_COUNT(&allowed);
     return leat__machine_limit(machine, "");
 }
+
+int64_t leat__machine_resident_bytes(void)
+{
+    return read_number("/proc/self", "statm", 1) * sysconf(_SC_PAGESIZE);
+}

@@ -16,4 +16,7 @@ leat__machine leat__machine_available(void);
  *  `root` goes in front of /proc and /sys; it is "" outside tests. */
 leat__machine leat__machine_limit(leat__machine machine, const char *root);
 
+/** This process's resident size; 0 if it cannot be read. */
+int64_t leat__machine_resident_bytes(void);
+
 #endif

@@ -80,6 +80,9 @@ const leat__setting_rule leat__setting_rules[] = {
      "While over a third of the nodes are missing, how long their tasks wait before going to a "
      "node with no copy",
      .most = LONGEST_MS},
+    {"callback.memory.bytes", LEAT__SETTING_SIZE, NULL,
+     "More growth of the process than this in one callback counts as an endless loop",
+     .least = (int64_t)32 << 20, .most = (int64_t)16 << 40},
     {"callback.timeout.ms", LEAT__SETTING_NUMBER, "60000",
      "Longer than this in one callback counts as an endless loop", .least = 1, .most = LONGEST_MS},
     {"poison.max.deaths", LEAT__SETTING_NUMBER, "2",

@@ -115,6 +115,10 @@ static const char *default_of(leat_settings *settings, const leat__setting_rule 
                             MOST_DEFAULT_MEMORY_MIB);
         return leat_arena_printf(&settings->arena, "%" PRId64 "M", mib).data;
     }
+    if (strcmp(rule->key, "callback.memory.bytes") == 0) {
+        int64_t mib = clamp(machine.memory_bytes / 2 >> 20, LEAST_DEFAULT_MEMORY_MIB, 1 << 20);
+        return leat_arena_printf(&settings->arena, "%" PRId64 "M", mib).data;
+    }
     return rule->fallback;
 }
 

@@ -100,18 +100,21 @@ static leat_error *finish(query *asked, leat_error *error)
     return leat__remote_advise(error);
 }
 
-/* Raw bytes are printed in base64. */
+static void print_base64(const char *before, leat_bytes bytes)
+{
+    leat_buf text = {0};
+    leat__base64_encode(bytes, false, &text);
+    if (bytes.data) printf("%s\"%.*s\"", before, LEAT_FORMAT(leat_buf_bytes(&text)));
+    leat_buf_free(&text);
+}
+
 static void print_part(const query *asked, const char *before, leat_bytes bytes)
 {
     (void)fputs(before, stdout);
-    if (!asked->raw || !bytes.data) {
+    if (asked->raw && bytes.data)
+        print_base64("", bytes);
+    else
         leat__print_json(bytes.data ? bytes : LEAT_LITERAL("null"));
-        return;
-    }
-    leat_buf text = {0};
-    leat__base64_encode(bytes, false, &text);
-    printf("\"%.*s\"", LEAT_FORMAT(leat_buf_bytes(&text)));
-    leat_buf_free(&text);
 }
 
 static leat_error *get_all(query *asked, const char *const *texts, size_t count)
@@ -131,6 +134,10 @@ static leat_error *get_all(query *asked, const char *const *texts, size_t count)
         if (!value.data && !error)
             error = leat_error_new(LEAT_ERR_NOT_FOUND, "store '%s' does not hold the key '%s'",
                                    asked->store, texts[i]);
+        if (rows[i]->stored_value.data && !error)
+            error = leat_error_fix(
+                leat_error_new(LEAT_ERR_CORRUPT, "the serde cannot show the value of '%s'", texts[i]),
+                "get its bytes with --raw");
         if (count == 1 && value.data && asked->raw) (void)fwrite(value.data, 1, value.size, stdout);
         if (count == 1 && (!value.data || asked->raw)) break;
         print_part(asked, "", value);
@@ -164,6 +171,8 @@ static void print_row(const query *asked, const char *opening, const leat_row *r
         print_part(asked, ",\"value\":", row->value);
     else
         printf(",\"deleted\":true");
+    print_base64(",\"key_base64\":", row->stored_key);
+    print_base64(",\"value_base64\":", row->stored_value);
     puts("}");
 }
 

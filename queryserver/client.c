@@ -16,6 +16,7 @@ enum {
     ROUTES_TIMEOUT_MS = 2000,
     FETCH_INTERVAL_MS = 50,
     DOWN_MS = 10000,
+    OUTDONE_MS = 3000,
     FIRST_PAUSE_MS = 5,
     LONGEST_PAUSE_MS = 200,
     MOST_REDIRECTS = 8,
@@ -164,6 +165,21 @@ static leat_error *attempt(leat_client *client, leat__request *request, leat__kn
     return leat_error_wrap(error, "%s", asked);
 }
 
+/* Such as its disk, its certificate or its tokens. Another node may be sound. */
+static bool is_nodes_own(const leat_error *error)
+{
+    leat_error_code code = leat_error_get_code(error);
+    return code == LEAT_ERR_IO || code == LEAT_ERR_SETTING || code == LEAT_ERR_DENIED;
+}
+
+/* Copies that refused what another then answered would make the next reads wait too. */
+static void demote(leat__known_node **refusers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!refusers[i]->down_until_ms)
+            refusers[i]->down_until_ms = leat__system_now_ms() + OUTDONE_MS;
+}
+
 /* Returns the last refusal. `*hopeless`: asking again would not change it. */
 static leat_error *ask_each(leat_client *client, leat__request *request, int64_t until_ms,
                             leat_arena *arena, bool *hopeless)
@@ -183,7 +199,8 @@ static leat_error *ask_each(leat_client *client, leat__request *request, int64_t
         if (left_ms <= 0) break;
         leat_error_free(error);
         error = attempt(client, request, order[i], left_ms, arena);
-        bool is_broken = leat_error_get_code(error) == LEAT_ERR_IO;
+        if (!error) demote(order, i);
+        bool is_broken = is_nodes_own(error);
         broken += is_broken;
         *hopeless = broken == count || (!is_broken && !leat_error_retriable(error));
     }

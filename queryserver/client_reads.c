@@ -100,7 +100,9 @@ leat_error *leat__row_read(leat_json entry, bool as_json, leat_arena *arena, lea
                       .position = terminated(text_in(entry, "position", arena), arena)};
     leat_json_to_int64(leat_json_field(entry, "staleness_ms"), &row->staleness_ms);
     bool sound = read_part(entry, "key", as_json, arena, &row->key) && row->key.data &&
-                 read_part(entry, "value", as_json, arena, &row->value);
+                 read_part(entry, "value", as_json, arena, &row->value) &&
+                 read_part(entry, "key_base64", false, arena, &row->stored_key) &&
+                 read_part(entry, "value_base64", false, arena, &row->stored_value);
     if (arena->failed) return leat_error_no_memory();
     return sound ? NULL : garbled();
 }

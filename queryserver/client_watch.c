@@ -22,6 +22,7 @@ typedef struct watch {
     int64_t told_ms;
 
     /* Of this connection. */
+    bool connected;
     int64_t heard_ms;
     leat_buf line;
     leat_watch_event event; /* That the next data belongs to; 0 if it is unknown. */
@@ -70,6 +71,7 @@ static bool take_chunk(leat_bytes chunk, void *user)
 {
     watch *stream = user;
     bool heard = chunk.data != NULL;
+    stream->connected |= heard;
     while (chunk.size && !stream->stopped) {
         size_t before = chunk.size;
         leat_bytes part = leat__next_field(&chunk, '\n');
@@ -91,12 +93,23 @@ static bool take_chunk(leat_bytes chunk, void *user)
     return !stream->stopped && now_ms - stream->heard_ms < SILENCE_MS;
 }
 
+/* Giving up on a silent node looks like the end of a stream, which would start the timeout anew. */
+static leat_error *check_connected(leat__request *request)
+{
+    watch *stream = request->call.user;
+    stream->heard_ms = 0;
+    if (stream->connected || stream->stopped) return NULL;
+    return leat_error_new(LEAT_ERR_UNAVAILABLE, "no stream of changes has begun");
+}
+
 static leat_error *follow(leat_client *client, const char *target, watch *stream)
 {
     leat_error *error = NULL;
     while (!error && !stream->stopped) {
         leat__request request = {.target = target,
-                                 .call = {.method = "GET", .stream = take_chunk, .user = stream}};
+                                 .call = {.method = "GET", .stream = take_chunk, .user = stream},
+                                 .check = check_connected};
+        stream->connected = false;
         stream->heard_ms = 0;
         stream->event = 0;
         leat_buf_clear(&stream->line);

@@ -12,6 +12,7 @@
 #define LEAT__HEADERS_MOST 8
 #define LEAT__CAPTURES_MOST 2
 #define LEAT__PARAMETERS_MOST 24
+#define LEAT__SHUNNED_SLOTS 1024
 
 /** What the routes share. */
 typedef struct leat__service {
@@ -21,6 +22,8 @@ typedef struct leat__service {
     struct leat__traffic *traffic;
     bool proxies;
     atomic_bool stopping;
+    /** Until when a node that did not answer is asked last, by the hash of its URL. */
+    _Atomic int64_t shunned_until_ms[LEAT__SHUNNED_SLOTS];
 } leat__service;
 
 /** An errand thread's connections to other nodes. */

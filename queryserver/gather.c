@@ -10,6 +10,7 @@ enum {
     CONNECT_MS = 1000,
     ANSWER_MS = 2000, /* Beyond the wait that was asked for. */
     AGAIN_MS = 100,
+    SHUN_MS = 5000,
     HTTP_OK = 200
 };
 
@@ -26,7 +27,16 @@ typedef struct round_plan {
     size_t visit_count;
     bool *here;
     bool has_holders; /* Some open question has a holder of this rank, or a later one may. */
+    bool shuns;       /* It leaves out the nodes that did not answer lately, */
+    bool has_shunned; /* and there were some. */
 } round_plan;
+
+static _Atomic int64_t *shunned_until(leat__service *service, const Leat__Member *node)
+{
+    int32_t slot =
+        leat_partitioner_murmur2()->partition(leat_text(node->url), LEAT__SHUNNED_SLOTS, NULL);
+    return &service->shunned_until_ms[slot];
+}
 
 bool leat__holder_at(const leat__plan *plan, const leat__subtopology *subtopology,
                      int32_t partition, size_t rank, const Leat__Member **holder)
@@ -87,7 +97,7 @@ static visit *visit_to(round_plan *round, const Leat__Member *node)
     return &round->visits[round->visit_count++];
 }
 
-static leat_error *plan_round(const leat__inquiry *inquiry, const leat__plan *plan, size_t rank,
+static leat_error *plan_round(leat__service *service, const leat__inquiry *inquiry, const leat__plan *plan, size_t rank,
                               round_plan *round)
 {
     leat_arena *arena = inquiry->arena;
@@ -103,7 +113,10 @@ static leat_error *plan_round(const leat__inquiry *inquiry, const leat__plan *pl
             continue;
         round->has_holders = true;
         round->here[i] = holder && strcmp(holder->url, inquiry->node->url) == 0;
-        if (holder && holder->url[0] && !round->here[i])
+        if (!holder || !holder->url[0] || round->here[i]) continue;
+        if (round->shuns && *shunned_until(service, holder) > inquiry->demands.asked_ms)
+            round->has_shunned = true;
+        else
             (visit_of[i] = visit_to(round, holder))->count++;
     }
     for (visit *each = round->visits; each < round->visits + round->visit_count; each++) {
@@ -151,23 +164,40 @@ static leat_error *make_visits(leat__exchange *exchange, leat__inquiry *inquiry,
     leat_error *error =
         leat__peers_call(exchange, calls, round->visit_count, inquiry->demands.wait_ms);
     for (size_t i = 0; i < round->visit_count; i++) {
+        *shunned_until(exchange->service, round->visits[i].node) =
+            calls[i].error ? leat__system_now_ms() + SHUN_MS : 0;
         if (!error) error = take_reply(exchange, inquiry, &round->visits[i], &calls[i]);
         leat__http_release(&calls[i]);
     }
     return error;
 }
 
-static leat_error *ask_holders(leat__exchange *exchange, leat__inquiry *inquiry,
-                               const leat__plan *plan)
+/* `*shuns` is cleared unless some node was left out. */
+static leat_error *ask_ranks(leat__exchange *exchange, leat__inquiry *inquiry,
+                             const leat__plan *plan, bool *shuns)
 {
     const leat__demands *demands = &inquiry->demands;
     leat_error *error = NULL;
+    bool has_shunned = false;
     for (size_t rank = 0; plan && !error && (rank == 0 || !demands->active_only); rank++) {
-        round_plan round = {0};
-        if ((error = plan_round(inquiry, plan, rank, &round)) || !round.has_holders) break;
+        round_plan round = {.shuns = *shuns};
+        error = plan_round(exchange->service, inquiry, plan, rank, &round);
+        if (error || !round.has_holders) break;
+        has_shunned |= round.has_shunned;
         error = leat__inquiry_wait_here(inquiry, round.here, demands->asked_ms + demands->wait_ms);
         if (!error) error = make_visits(exchange, inquiry, &round);
     }
+    *shuns = has_shunned;
+    return error;
+}
+
+/* A hung node would hold every errand thread, so it is asked only for what no other has. */
+static leat_error *ask_holders(leat__exchange *exchange, leat__inquiry *inquiry,
+                               const leat__plan *plan)
+{
+    bool shuns = true;
+    leat_error *error = ask_ranks(exchange, inquiry, plan, &shuns);
+    if (!error && shuns) error = ask_ranks(exchange, inquiry, plan, &(bool){false});
     /* A node that has lost its place keeps copies that no plan lists. */
     return error ? error : leat__inquiry_ask_here(inquiry, NULL);
 }

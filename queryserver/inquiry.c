@@ -87,7 +87,6 @@ leat_error *leat__inquiry_ask_keys(leat__inquiry *inquiry, const leat__plan *pla
     leat_error *error = count ? leat__inquiry_place(inquiry, plan, keys[0], &partition) : NULL;
     bool everywhere = partition < 0;
     if (!error && everywhere) inquiry->per_key = (size_t)inquiry->subtopology->partitions;
-    if (!error && !everywhere && count == 1) error = check_position(&inquiry->demands, partition);
     if (!error) error = make_questions(inquiry, count * inquiry->per_key);
     for (size_t i = 0; i < inquiry->count && !error; i++) {
         leat_bytes key = keys[i / inquiry->per_key];
@@ -98,6 +97,13 @@ leat_error *leat__inquiry_ask_keys(leat__inquiry *inquiry, const leat__plan *pla
         inquiry->questions[i] = (leat__question){.partition = partition, .key = key};
     }
     return error;
+}
+
+leat_error *leat__inquiry_ask_key(leat__inquiry *inquiry, const leat__plan *plan, leat_bytes key)
+{
+    leat_error *error = leat__inquiry_ask_keys(inquiry, plan, &key, 1);
+    if (error || inquiry->count > 1) return error;
+    return check_position(&inquiry->demands, inquiry->questions->partition);
 }
 
 leat_error *leat__inquiry_ask_range(leat__inquiry *inquiry, leat_scan_options range, bool text_keys)

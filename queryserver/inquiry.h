@@ -50,6 +50,9 @@ leat_error *leat__inquiry_place(const leat__inquiry *inquiry, const leat__plan *
 
 leat_error *leat__inquiry_ask_keys(leat__inquiry *inquiry, const leat__plan *plan,
                                    const leat_bytes *keys, size_t count);
+
+/** The same for a lookup, whose `min_position` must bear on its key. */
+leat_error *leat__inquiry_ask_key(leat__inquiry *inquiry, const leat__plan *plan, leat_bytes key);
 leat_error *leat__inquiry_ask_range(leat__inquiry *inquiry, leat_scan_options range,
                                     bool text_keys);
 

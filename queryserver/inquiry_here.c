@@ -30,6 +30,19 @@ static leat_error *read_key(leat__inquiry *inquiry, leat__question *question, le
                                     reading.found ? leat_buf_bytes(&reading.value) : LEAT_NULL);
 }
 
+static leat_error *merge_scan(leat__inquiry *inquiry, int32_t partition, const leat__scan *scan)
+{
+    leat_arena *arena = inquiry->arena;
+    leat__placed_row *rows = leat__arena_array(arena, scan->count, sizeof *rows);
+    for (size_t i = 0; rows && i < scan->count; i++)
+        rows[i] = (leat__placed_row){leat_arena_copy(arena, scan->entries[i].key),
+                                     leat_arena_copy(arena, scan->entries[i].value), partition};
+    leat__placed_row next = {.key = leat_arena_copy(arena, scan->next), .partition = partition};
+    if (!rows || arena->failed) return leat_error_no_memory();
+    if (scan->count == 0 && !next.key.data) return NULL;
+    return leat__window_merge(&inquiry->window, rows, scan->count, next, arena);
+}
+
 /* The copy is judged first too, since a scan is dear. It only gets further meanwhile. */
 static leat_error *read_range(leat__inquiry *inquiry, leat__question *question, leat__state *state)
 {
@@ -40,19 +53,14 @@ static leat_error *read_range(leat__inquiry *inquiry, leat__question *question, 
         return error;
 
     leat__window *window = &inquiry->window;
-    leat__scan scan = {
-        .most = window->limit, .most_bytes = LEAT__PAGE_BYTES, .arena = inquiry->arena};
+    leat_arena scratch = {0}; /* A scan takes room for a whole page, however little it finds. */
+    leat__scan scan = {.most = window->limit, .most_bytes = LEAT__PAGE_BYTES, .arena = &scratch};
     leat__window_bounds(window, question->partition, inquiry->arena, &scan.from, &scan.to);
-    if ((error = leat__state_scan(state, inquiry->store->name, &scan))) return error;
-    leat__placed_row *rows = leat__arena_array(inquiry->arena, scan.count, sizeof *rows);
-    if (!rows) return leat_error_no_memory();
-    for (size_t i = 0; i < scan.count; i++)
-        rows[i] =
-            (leat__placed_row){scan.entries[i].key, scan.entries[i].value, question->partition};
-    question->answered = true;
-    return leat__window_merge(
-        window, rows, scan.count,
-        (leat__placed_row){.key = scan.next, .partition = question->partition}, inquiry->arena);
+    error = leat__state_scan(state, inquiry->store->name, &scan);
+    if (!error) error = merge_scan(inquiry, question->partition, &scan);
+    question->answered = !error;
+    leat__arena_release(&scratch);
+    return error;
 }
 
 static leat_error *ask_copy(leat__inquiry *inquiry, leat__question *question)

@@ -48,7 +48,7 @@ static leat_error *look_up(leat__exchange *exchange, leat__store_request *reques
     leat__inquiry *inquiry = &request->inquiry;
     leat_bytes key = spelled;
     leat_error *error = leat__store_request_key(request, &key);
-    if (!error) error = leat__inquiry_ask_keys(inquiry, plan, &key, 1);
+    if (!error) error = leat__inquiry_ask_key(inquiry, plan, key);
     if (!error) error = leat__inquiry_ask_here(inquiry, NULL);
     if (error) return error;
     const leat__question *verdict = leat__inquiry_verdict(inquiry, 0);

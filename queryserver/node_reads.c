@@ -33,7 +33,7 @@ static leat_error *ask_key(leat__inquiry *inquiry, leat_bytes key, const leat_re
         options->flags & LEAT_READ_TEXT_KEYS ? leat__inquiry_key_from_text(inquiry, &key) : NULL;
     if (error) return error;
     leat__plan *plan = leat__node_plan(inquiry->node);
-    error = leat__inquiry_ask_keys(inquiry, plan, &key, 1);
+    error = leat__inquiry_ask_key(inquiry, plan, key);
     leat__plan_release(plan);
     if (error) return error;
     return leat__inquiry_wait_here(inquiry, NULL, inquiry->demands.asked_ms + options->wait_ms);
@@ -54,7 +54,7 @@ leat_error *leat_node_get(leat_node *node, const char *store, leat_bytes key,
     leat_row *found = leat_arena_alloc(arena, sizeof *found);
     if (!found) return leat_error_no_memory();
     *found = (leat_row){leat_arena_copy(arena, key), verdict->value, verdict->standing.role,
-                        verdict->standing.staleness_ms, verdict->position};
+                        verdict->standing.staleness_ms, .position = verdict->position};
     if (read.flags & LEAT_READ_JSON) error = to_json(inquiry.store->value, &found->value, arena);
     if (!error && arena->failed) error = leat_error_no_memory();
     if (!error) *row = found;

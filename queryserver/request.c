@@ -10,10 +10,12 @@
 enum {
     STREAM_BLOCK_BYTES = 16 << 10,
     KEPT_ARENA_BYTES = 16 << 10,
-    PEER_BODY_FACTOR =
-        4, /* A peer's questions may take more room than the batch that led to them. */
-    DISCARDED_BODY_FACTOR =
-        16 /* So much is read and dropped, so that the sender sees the refusal. */
+    LARGE_ANSWER_BYTES = 256 << 10,
+    MOST_UNSENT_BYTES = 256 << 20,
+    /* A peer's questions may take more room than the batch that led to them. */
+    PEER_BODY_FACTOR = 4,
+    /* So much is read and dropped, so that the sender sees the refusal. */
+    DISCARDED_BODY_FACTOR = 16
 };
 
 typedef enum request_phase {
@@ -30,6 +32,8 @@ typedef struct request {
     int64_t began_us;
     size_t payload_bytes; /* Kept or not. */
     leat_buf payload;
+    bool lingers; /* These two are its part in the server's counts. */
+    size_t unsent_bytes;
     leat__exchange exchange;
     leat__deferred deferred;
 } request;
@@ -75,11 +79,35 @@ void *leat__request_begin(void *user, const char *target, struct MHD_Connection 
 void leat__request_end(void *user, struct MHD_Connection *connection, void **context,
                        enum MHD_RequestTerminationCode code)
 {
-    (void)user, (void)connection, (void)code;
+    (void)connection, (void)code;
+    leat_server *server = user;
     request *ended = *context;
-    if (ended && ended->arena.reserved_bytes > KEPT_ARENA_BYTES) leat__arena_release(&ended->arena);
-    if (ended) leat_arena_reset(&ended->arena);
+    if (!ended) return;
+    if (ended->lingers) server->lingering--;
+    if (ended->unsent_bytes) server->unsent_bytes -= ended->unsent_bytes;
+    ended->lingers = false;
+    ended->unsent_bytes = 0;
+    if (ended->arena.reserved_bytes > KEPT_ARENA_BYTES) leat__arena_release(&ended->arena);
+    leat_arena_reset(&ended->arena);
     *context = NULL;
+}
+
+static void linger(leat_server *server, request *current)
+{
+    if (!current->lingers) server->lingering++;
+    current->lingers = true;
+}
+
+/* Callers that are slow to read must not pile up answers. One alone may be of any size. */
+static void reserve_room(leat_server *server, request *current)
+{
+    size_t bytes = current->arena.reserved_bytes;
+    if (bytes < LARGE_ANSWER_BYTES || current->exchange.status != 200) return;
+    size_t others = atomic_fetch_add(&server->unsent_bytes, bytes);
+    current->unsent_bytes = bytes;
+    if (others > 0 && others + bytes > MOST_UNSENT_BYTES && !current->exchange.watcher)
+        leat__exchange_problem(&current->exchange, 503, "Unavailable",
+                               "too many large answers are waiting to be read");
 }
 
 static void pause_connection(void *connection)
@@ -123,6 +151,8 @@ static enum MHD_Result send_answer(leat_server *server, struct MHD_Connection *c
                                    request *current)
 {
     leat__exchange *exchange = &current->exchange;
+    reserve_room(server, current);
+    if (exchange->watcher) linger(server, current);
     struct MHD_Response *response = make_response(exchange);
     if (!response) return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
@@ -210,6 +240,7 @@ static bool run_route(leat_server *server, request *current)
 
     leat__arena_rewind(&current->arena, mark);
     leat__exchange_reset(exchange);
+    linger(server, current);
     pause_connection(exchange->valve.connection);
     if (need == LEAT__NEEDS_NEWS) {
         leat__lobby_enter(server->lobby, &current->deferred);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define LINGER_MS 1000
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 /* The library clears a connection's memory after every request, so much more would slow them all.
@@ -93,6 +94,8 @@ void leat_server_stop(leat_server *server)
     leat__watchers_stop(service->watchers);
     leat__errands_stop(server->errands);
     leat__errands_stop(server->peer_errands);
+    for (int waited_ms = 0; server->lingering > 0 && waited_ms < LINGER_MS; waited_ms++)
+        leat__system_sleep(1);
     if (server->daemon)
         MHD_stop_daemon(server->daemon); /* It closes the socket. */
     else if (server->listener.socket >= 0)

@@ -18,6 +18,8 @@ struct leat_server {
     leat__errands *errands, *peer_errands;
     size_t body_bytes;
     atomic_int serving; /**< Routes that are running on the daemon's threads. */
+    atomic_int lingering; /**< Requests that were set aside, and streams, until they are sent. */
+    atomic_size_t unsent_bytes; /**< The memory of large answers, until they are sent. */
     leat__traffic traffic;
 };
 

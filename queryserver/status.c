@@ -157,7 +157,8 @@ void leat__route_ready(leat__exchange *exchange)
     leat__node_view view;
     if (!take_view(exchange, &view)) return;
     leat__plan_release(view.plan);
-    if (!view.placed) {
+    /* One that has lost its place, as all do while Kafka is down, still answers or redirects. */
+    if (!view.placed && !exchange->node->was_placed) {
         leat__exchange_problem(exchange, 503, "Not ready", "the node is in no plan yet");
     } else if (leat__exchange_parameter(exchange, "caught_up").data && !view.caught_up) {
         leat__exchange_problem(exchange, 503, "Not caught up",

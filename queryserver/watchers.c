@@ -165,13 +165,27 @@ static void take_arrivals(leat__watchers *all)
     pthread_mutex_unlock(&all->lock);
 }
 
+/* A key's partition is no longer known once its store turns out to be scattered. */
+static void widen(leat__watchers *all, leat__watcher *watcher, const leat__plan *plan)
+{
+    if (watcher->filter.partition < 0 ||
+        all->node->layout->subtopologies[watcher->filter.store->subtopology].partitions == 1 ||
+        !leat__node_scattered(all->node, plan, watcher->filter.store))
+        return;
+    watcher->filter.partition = -1;
+    note_missed(all, watcher, "the key may be in another partition");
+    all->unsettled = true;
+}
+
 /* Sends what is pending, ends the streams whose token is gone, and frees those that have closed. */
 static void tend_each(leat__watchers *all)
 {
     int64_t now_ms = leat__system_now_ms();
     uint64_t generation = leat__keyring_generation(all->keyring);
+    leat__plan *plan = leat__node_plan(all->node);
     for (leat__watcher **link = &all->list; *link;) {
         leat__watcher *watcher = *link;
+        widen(all, watcher, plan);
         if (watcher->keyring_generation != generation &&
             !(leat__keyring_scopes(all->keyring, watcher->token) & LEAT__SCOPE_READ))
             leat__watcher_end(watcher);
@@ -190,6 +204,7 @@ static void tend_each(leat__watchers *all)
         all->open--;
         all->unsettled = true;
     }
+    leat__plan_release(plan);
 }
 
 static void close_reader(leat__watchers *all)

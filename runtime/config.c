@@ -49,6 +49,7 @@ leat__config leat__config_read(const leat_settings *settings)
         .handover_timeout_ms = leat_settings_get_int(settings, "handover.timeout.ms"),
         .return_wait_ms = leat_settings_get_int(settings, "return.wait.ms"),
         .callback_timeout_ms = leat_settings_get_int(settings, "callback.timeout.ms"),
+        .callback_memory_bytes = leat_settings_get_int(settings, "callback.memory.bytes"),
     };
     config.hang_timeout_ms =
         config.callback_timeout_ms + 2 * leat_settings_get_int(settings, "transaction.timeout.ms");

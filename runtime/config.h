@@ -19,6 +19,7 @@ typedef struct leat__config {
     int64_t handover_timeout_ms;
     int64_t return_wait_ms;
     int64_t callback_timeout_ms;
+    int64_t callback_memory_bytes;
     int64_t hang_timeout_ms; /**< Longer than any one call to Kafka or a callback may take. */
     size_t storage_bytes;
     size_t epoch_bytes;    /**< For the open epochs of one lane together. */

@@ -90,6 +90,7 @@ static void note_place(leat__control *control)
                          "this node has lost its place in the group, and its tasks with it; "
                          "it will join again");
     control->placed = placed;
+    if (placed) control->node->was_placed = true;
 }
 
 static void follow_plan(leat__control *control)

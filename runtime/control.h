@@ -13,7 +13,7 @@ typedef struct leat__control {
     leat__plan *plan; /**< The latest read, which the node's other threads may not have yet. */
     uint64_t marker;  /**< Likewise. */
     bool plan_changed;
-    bool placed;               /* the plan lists this member */
+    bool placed;               /**< The plan lists this member. */
     int64_t handover_until_ms; /**< 0 until the node is asked to stop. */
     int64_t leave_until_ms;    /**< 0 until it is leaving. */
 } leat__control;

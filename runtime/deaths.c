@@ -31,9 +31,16 @@ leat_error *leat__deaths_note(leat_node *node, const Leat__Deaths *deaths)
     return NULL;
 }
 
+static leat_bytes topic_id_of(const Leat__Death *death)
+{
+    return (leat_bytes){death->topic_id.data, death->topic_id.len};
+}
+
 static bool same_place(const Leat__Death *earlier, const Leat__Death *death)
 {
-    if (strcmp(earlier->topic, death->topic) != 0) return false;
+    if (strcmp(earlier->topic, death->topic) != 0 ||
+        leat_bytes_compare(topic_id_of(earlier), topic_id_of(death)) != 0)
+        return false;
     if (death->topic[0]) return earlier->offset == death->offset && earlier->index == death->index;
     return strcmp(earlier->step, death->step) == 0 &&
            death->last_ms - earlier->last_ms < REMEMBER_MS;
@@ -94,7 +101,9 @@ leat_error *leat__deaths_report(leat_node *node, leat__lane *lane, const char *c
     death.count = 1;
     death.last_ms = leat__wall_ms(node);
     if (input >= 0) {
+        leat__topic *topic = &node->layout->topics[copy->subtopology->inputs[input]];
         death.topic = (char *)node->topic_names[copy->subtopology->inputs[input]];
+        death.topic_id = (ProtobufCBinaryData){sizeof topic->id.bytes, topic->id.bytes};
         death.offset = lane->trace.offset;
         death.index = (uint32_t)lane->trace.index;
     }
@@ -108,10 +117,15 @@ leat_error *leat__deaths_report(leat_node *node, leat__lane *lane, const char *c
     return error;
 }
 
-static int32_t input_named(const leat_node *node, const leat__copy *copy, const char *topic)
+/* A topic that has been made again has other records at the same offsets. */
+static int32_t input_of(const leat_node *node, const leat__copy *copy, const Leat__Death *death)
 {
-    for (size_t i = 0; i < copy->subtopology->input_count; i++)
-        if (strcmp(node->topic_names[copy->subtopology->inputs[i]], topic) == 0) return (int32_t)i;
+    for (size_t i = 0; i < copy->subtopology->input_count; i++) {
+        const leat__topic *topic = &node->layout->topics[copy->subtopology->inputs[i]];
+        if (strcmp(topic->name, death->topic) == 0 &&
+            leat_bytes_equal(topic_id_of(death), (leat_bytes){&topic->id, sizeof topic->id}))
+            return (int32_t)i;
+    }
     return -1;
 }
 
@@ -129,7 +143,7 @@ leat_error *leat__deaths_poisons(const leat_node *node, const leat__copy *copy, 
         if (!death->topic[0] && options->wall_ms - death->last_ms < REMEMBER_MS)
             return leat_error_fix(leat_error_new(LEAT_ERR_CALLBACK, "%s", reason),
                                   "mend the code, and run it with a higher poison.max.deaths");
-        int32_t input = input_named(node, copy, death->topic);
+        int32_t input = input_of(node, copy, death);
         if (input < 0) continue;
         if (node->config.park_poison)
             reason = leat_arena_printf(arena,

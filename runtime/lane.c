@@ -160,6 +160,7 @@ static void apply_commit(leat__lane *lane, leat__slot *slot, const leat__parcel 
     for (size_t i = 0; i < parcel->epoch->step_count; i++)
         node->step_records[parcel->epoch->steps[i].step] += parcel->epoch->steps[i].records;
     leat__task_commit(slot->task, parcel->last_offset + 1);
+    measure(lane, slot);
     if (misplaced) leat__copy_note_scattered(node, slot->state);
 
     leat__lock(node);

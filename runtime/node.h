@@ -44,6 +44,7 @@ struct leat_node {
 
     atomic_bool ready;      /**< The topics exist, the layout is resolved, and `copies` is there. */
     atomic_bool *scattered; /**< By store: a copy here holds keys that belong elsewhere. */
+    atomic_bool was_placed; /**< Some plan has named this node. */
     atomic_bool ran;
     atomic_bool leads;
     atomic_bool draining;

@@ -24,6 +24,8 @@ static bool is_news(const Leat__Shape *known, const Leat__Shape *shape, bool fro
 {
     for (size_t i = 0; i < shape->n_inputs; i++)
         if (!leat__shape_reads(known, shape->inputs[i])) return true;
+    for (size_t i = 0; i < leat__shape_lasting_inputs(known); i++)
+        if (!leat__shape_reads(shape, known->inputs[i])) return true;
     for (size_t i = 0; i < shape->n_stores; i++) {
         const Leat__StoreShape *store = shape->stores[i];
         if (store_is_news(leat__shape_store(known, store->name), store, from_leader)) return true;
@@ -49,6 +51,21 @@ static bool merge_store(leat_arena *arena, Leat__Shape *merged, Leat__StoreShape
     return true;
 }
 
+static void merge_inputs(Leat__Shape *merged, const Leat__Shape *shape)
+{
+    size_t lasting = 0;
+    for (size_t i = 0; i < leat__shape_lasting_inputs(merged); i++) {
+        char *input = merged->inputs[i];
+        if (!leat__shape_reads(shape, input)) continue;
+        merged->inputs[i] = merged->inputs[lasting];
+        merged->inputs[lasting++] = input;
+    }
+    for (size_t i = 0; i < shape->n_inputs; i++)
+        if (!leat__shape_reads(merged, shape->inputs[i]))
+            merged->inputs[merged->n_inputs++] = shape->inputs[i];
+    merged->passing_inputs = (uint32_t)(merged->n_inputs - lasting);
+}
+
 static Leat__Shape *merge(leat_arena *arena, const Leat__Shape *known, const Leat__Shape *shape,
                           bool from_leader)
 {
@@ -61,9 +78,7 @@ static Leat__Shape *merge(leat_arena *arena, const Leat__Shape *known, const Lea
     if (!merged->inputs || !merged->stores) return NULL;
 
     if (!merged->changelog_id.len) merged->changelog_id = shape->changelog_id;
-    for (size_t i = 0; i < shape->n_inputs; i++)
-        if (!leat__shape_reads(merged, shape->inputs[i]))
-            merged->inputs[merged->n_inputs++] = shape->inputs[i];
+    merge_inputs(merged, shape);
     for (size_t i = 0; i < shape->n_stores; i++)
         if (!merge_store(arena, merged, shape->stores[i], from_leader)) return NULL;
     return merged;

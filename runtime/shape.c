@@ -86,12 +86,18 @@ bool leat__shape_reads(const Leat__Shape *shape, const char *topic)
     return false;
 }
 
+size_t leat__shape_lasting_inputs(const Leat__Shape *shape)
+{
+    return shape->passing_inputs < shape->n_inputs ? shape->n_inputs - shape->passing_inputs : 0;
+}
+
 typedef enum difference {
     CHANGELOG_LOST,
     PARTITIONS_CHANGED,
     STORE_MOVED,
     STORE_RETYPED,
     INPUT_MOVED,
+    INPUTS_REPLACED,
     DIFFERENCE_KINDS
 } difference;
 
@@ -101,6 +107,7 @@ static const char *const fixes[DIFFERENCE_KINDS] = {
     [STORE_MOVED] = "leave the store where it was, or give it a new name to start it empty",
     [STORE_RETYPED] = "keep the store's serdes, or give it a new name to start it empty",
     [INPUT_MOVED] = "read the topic in the sub-topology that read it before",
+    [INPUTS_REPLACED] = "go on reading that topic, even if it gets no more records",
 };
 
 typedef struct comparison {
@@ -173,6 +180,20 @@ static void compare_input(comparison *compared, const Leat__Shape *namesake,
     }
 }
 
+/* Epochs are named in the inputs' offsets. Builds with no input in common could each continue from
+ * an epoch of their own. */
+static void compare_lasting(comparison *compared, const Leat__Shape *theirs,
+                            const Leat__Shape *ours)
+{
+    size_t count = leat__shape_lasting_inputs(theirs);
+    for (size_t i = 0; i < count; i++)
+        if (leat__shape_reads(ours, theirs->inputs[i])) return;
+    if (count)
+        differ(compared, INPUTS_REPLACED,
+               "sub-topology '%s' reads no topic that all its earlier builds did, such as '%s'",
+               ours->name, theirs->inputs[0]);
+}
+
 static leat_error *verdict(comparison *compared)
 {
     if (!compared->text.size && !compared->text.failed) return NULL;
@@ -204,6 +225,7 @@ leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count
             compare_store(&compared, namesake, shape, shape->stores[j]);
         for (size_t j = 0; j < shape->n_inputs; j++)
             compare_input(&compared, namesake, shape, shape->inputs[j]);
+        if (namesake) compare_lasting(&compared, namesake, shape);
     }
     leat_error *error = verdict(&compared);
     leat_buf_free(&compared.text);

@@ -23,4 +23,7 @@ Leat__StoreShape *leat__shape_store(const Leat__Shape *shape, const char *name);
 
 bool leat__shape_reads(const Leat__Shape *shape, const char *topic);
 
+/** How many of its first inputs every build has read. */
+size_t leat__shape_lasting_inputs(const Leat__Shape *shape);
+
 #endif

@@ -31,7 +31,10 @@ static leat_error *visit_run(leat__tail *tail, const leat__fetch *fetch, leat__t
         leat_arena_reset(&arena);
         error = leat__control_decode(bytes, &arena, &control);
         if (!error) error = visit(control, bytes, user);
-        if (leat_error_get_code(error) != LEAT_ERR_CORRUPT) continue;
+        /* A node whose status is of a later format gets no tasks, and the rest are still led. */
+        bool newer = leat_error_get_code(error) == LEAT_ERR_VERSION &&
+                     tail->topic == tail->node->layout->status;
+        if (leat_error_get_code(error) != LEAT_ERR_CORRUPT && !newer) continue;
         leat__node_setback(tail->node, error, tail->node->layout->topics[tail->topic].name,
                            &tail->logged_ms);
         error = NULL;

@@ -19,7 +19,8 @@ typedef leat_error *leat__tail_visitor(const Leat__Control *control, leat_bytes 
 leat_error *leat__tail_open(leat_node *node, int32_t topic, int64_t offset, leat__bell *bell,
                             leat__tail *tail);
 
-/** Visits what has arrived, without waiting. Damaged records are logged and passed over. */
+/** Visits what has arrived, without waiting. Damaged records, and statuses of a later format, are
+ *  logged and passed over. */
 leat_error *leat__tail_read(leat__tail *tail, leat__tail_visitor *visit, void *user);
 
 void leat__tail_close(leat__tail *tail);

@@ -1,5 +1,6 @@
 #include "runtime/watchdog.h"
 
+#include "base/machine.h"
 #include "runtime/deaths.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,17 +18,30 @@ static void give_up(leat__lane *lane, leat_error *error)
     leat__node_fail(lane->node, error);
 }
 
+/* A loop that allocates must be reported before the kernel kills the node without a word. */
+static bool has_outgrown(leat__lane *lane, int64_t lasted_ms)
+{
+    int64_t bytes = lasted_ms > 0 ? leat__machine_resident_bytes() : 0;
+    if (bytes == 0 || lane->callback_resident_bytes == 0) lane->callback_resident_bytes = bytes;
+    return bytes - lane->callback_resident_bytes > lane->node->config.callback_memory_bytes;
+}
+
 static leat_error *check_callback(leat__lane *lane, int64_t elapsed_ms)
 {
-    leat_node *node = lane->node;
-    int64_t timeout_ms = node->config.callback_timeout_ms;
+    const leat__config *config = &lane->node->config;
     bool inside = lane->trace.step != NULL;
-    if (leat__pulse_take(&lane->callback_pulse, lane->trace.units, inside, elapsed_ms) < timeout_ms)
-        return NULL;
+    int64_t lasted_ms =
+        leat__pulse_take(&lane->callback_pulse, lane->trace.units, inside, elapsed_ms);
     char cause[96];
-    (void)snprintf(cause, sizeof cause, "ran for over callback.timeout.ms (%" PRId64 ")",
-                   timeout_ms);
-    return leat__deaths_report(node, lane, cause);
+    if (has_outgrown(lane, lasted_ms))
+        (void)snprintf(cause, sizeof cause, "took over callback.memory.bytes (%" PRId64 "M)",
+                       config->callback_memory_bytes >> 20);
+    else if (lasted_ms >= config->callback_timeout_ms)
+        (void)snprintf(cause, sizeof cause, "ran for over callback.timeout.ms (%" PRId64 ")",
+                       config->callback_timeout_ms);
+    else
+        return NULL;
+    return leat__deaths_report(lane->node, lane, cause);
 }
 
 static leat_error *check_threads(leat__lane *lane, int64_t elapsed_ms)

@@ -23,6 +23,8 @@ static leat_error *flush_steps(leat__task *task)
     for (size_t i = 0; i < task->step_count && !error; i++) {
         leat__step *step = &task->steps[i];
         if (!step->node->processor.flush) continue;
+        /* A change takes well over this many bytes. */
+        task->flush_ticks = task->store_count ? leat__state_open_bytes(task->state) / 8 : 0;
         leat__task_tick(task);
         leat__task_enter(task, step);
         step->node->processor.flush(&task->context, step->user);
@@ -117,5 +119,7 @@ void leat__task_commit(leat__task *task, int64_t next_offset)
     leat_arena_reset(&draft->arena);
     draft->output_count = 0;
     draft->bytes = 0;
+    draft->has_poison = false;
+    if (!task->open->has_poison) task->poison_bytes = 0;
     task->sealed = NULL;
 }

@@ -181,7 +181,8 @@ leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t w
 size_t leat__task_open_bytes(const leat__task *task)
 {
     size_t state_bytes = task->store_count ? leat__state_open_bytes(task->state) : 0;
-    return task->open->bytes + 2 * task->staged.size + task->state_copies * state_bytes;
+    return task->open->bytes + 2 * task->staged.size + task->state_copies * state_bytes +
+           task->poison_bytes;
 }
 
 void leat__task_skip_to(leat__task *task, size_t input, int64_t offset)

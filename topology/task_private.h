@@ -86,6 +86,7 @@ typedef struct leat__draft {
     size_t output_count;
     size_t output_capacity;
     size_t bytes;
+    bool has_poison;
     leat__offset *offsets;
     leat__step_count *steps;
 } leat__draft;
@@ -149,6 +150,10 @@ struct leat__task {
     leat__task_counts counts;
     bool dirty;
     bool took_input;
+    /** Forwards of a `flush` that still count as progress for the watchdog: enough for each change
+     *  in the epoch, and too few for an endless loop. */
+    size_t flush_ticks;
+    size_t poison_bytes; /**< What an epoch weighs while a poison's dead letter is uncommitted. */
     bool flush_refused;  /**< A record that a `flush` forwarded failed, and is no dead letter. */
     size_t state_copies; /**< How often its changes will exist once it is sealed. */
     uint64_t sequence;   /**< Of the last one sealed. */

@@ -10,7 +10,6 @@ static inline leat__mark begin(leat__task *task, size_t state_mark)
 {
     const leat__draft *open = task->open;
     task->unit++;
-    leat__task_tick(task);
     return (leat__mark){.state = state_mark,
                         .arena = leat__arena_here(&open->arena),
                         .output_count = open->output_count,
@@ -83,6 +82,10 @@ static leat_error *pass_over(leat__task *task, const leat__poison *poison,
 {
     leat_error *reason = leat_error_new(LEAT_ERR_CALLBACK, "%s", poison->reason);
     if (poison->park) return leat__blame(task, NULL, reason);
+    /* No more input until this is committed. Only so many deaths are remembered, so a run of
+     * poisons that each undid the last would never be passed. */
+    task->open->has_poison = true;
+    task->poison_bytes = (size_t)1 << 30;
     return leat__dead_letter(task, record, NULL, reason);
 }
 
@@ -90,6 +93,7 @@ static inline leat_error *run_input(leat__task *task, const leat__input *input,
                                     const leat_record *record, leat_error *damage)
 {
     leat__mark mark = begin(task, 0);
+    leat__task_tick(task);
     int64_t time_ms = record->timestamp_ms;
     if (LEAT__UNLIKELY(damage || (uint64_t)time_ms > (uint64_t)task->input_limit_ms)) {
         task->access.error = damage ? damage : leat__bad_timestamp(task, time_ms);
@@ -135,6 +139,10 @@ void leat__unit_flushed(leat__task *task, const leat__port *port, const leat_rec
     leat__inner_unit inner;
     leat__state_begin_inner(task->state, &inner);
     leat__mark mark = begin(task, inner.mark);
+    if (task->flush_ticks) {
+        task->flush_ticks--;
+        leat__task_tick(task);
+    }
 
     task->phase = LEAT__PHASE_UNIT;
     task->access.timestamp_ms = record->timestamp_ms;

@@ -59,6 +59,8 @@ LEAT_API LEAT_NODISCARD leat_error *leat_client_scan(leat_client *client, const 
                                                      const leat_scan_options *options,
                                                      leat_arena *arena, const leat_page **page);
 
+/** To mirror keys, read them after READY and after each MISSED, with a `max_staleness_ms` of
+ *  LEAT_ZERO_MS. A staler copy could lack a change that the stream began after. */
 typedef enum leat_watch_event {
     LEAT_WATCH_READY = 1, /**< Every change committed from now on will come, or be called missed. */
     LEAT_WATCH_CHANGE = 2, /**< A row with its key, position and value, which is null if deleted. */

@@ -48,6 +48,9 @@ typedef struct leat_row {
     int64_t role; /**< A leat_role. */
     int64_t staleness_ms;
     const char *position; /**< The last input records that it had applied. */
+    /* From a client with LEAT_READ_JSON: the stored bytes of a part that its serde could not show
+     * faithfully, in a batch, a scan or a watch. Otherwise null. */
+    leat_bytes stored_key, stored_value;
 } leat_row;
 
 typedef struct leat_scan_options {

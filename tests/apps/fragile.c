@@ -4,14 +4,18 @@
  *     null      dereferences NULL
  *     overflow  overflows the stack
  *     loop      never returns
+ *     flood     never returns, and takes ever more memory
+ *     linger    makes its `flush` forward records for ever
  *
  * LEAT_TEST_INPUT and LEAT_TEST_OUTPUT name its topics. With LEAT_TEST_MENDED no value is fatal. */
 #include <leat/leat.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* Volatile, so that no compiler can tell what goes wrong and leave it out. */
 static int *volatile nowhere;
 static volatile bool for_ever = true;
+static _Thread_local bool lingers;
 
 static void count(leat_context *context, const leat_record *record, void *user)
 {
@@ -33,12 +37,23 @@ static int descend(const volatile char *above)
 
 static void stumble(leat_context *context, const leat_record *record, void *user)
 {
-    (void)context;
     (void)user;
     if (leat_bytes_equal(record->value, LEAT_LITERAL("null"))) *nowhere = 1;
     if (leat_bytes_equal(record->value, LEAT_LITERAL("overflow"))) for_ever = descend("") == 0;
     while (leat_bytes_equal(record->value, LEAT_LITERAL("loop")) && for_ever)
         continue;
+    while (leat_bytes_equal(record->value, LEAT_LITERAL("flood")) && for_ever) {
+        leat_arena_printf(leat_scratch(context), "%500000s", "");
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    }
+    lingers |= leat_bytes_equal(record->value, LEAT_LITERAL("linger"));
+}
+
+static void linger(leat_context *context, void *user)
+{
+    (void)user;
+    while (lingers && for_ever)
+        leat_forward(context, &(leat_record){.timestamp_ms = 1});
 }
 
 int main(int argc, char **argv)
@@ -53,6 +68,6 @@ int main(int argc, char **argv)
         NULL);
     leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
     if (!getenv("LEAT_TEST_MENDED"))
-        leat_process(input, "stumble", LEAT_PROCESSOR(.process = stumble), NULL);
+        leat_process(input, "stumble", LEAT_PROCESSOR(.process = stumble, .flush = linger), NULL);
     return leat_main(topology, argc, argv);
 }

@@ -125,3 +125,49 @@ def test_a_node_that_is_stopped_in_an_endless_callback_leaves(topics, nodes, bin
     node.send(signal.SIGTERM)
     assert node.wait_for_exit() == 1
     assert node.log_lines("stumble had not returned when the node stopped")
+
+
+@pytest.fixture
+def loner(topics, nodes, release_bin_dir):
+    """One partition, for a node that dies of its first attempt."""
+    app = Tally(topics, nodes, release_bin_dir)
+    app.program = release_bin_dir / "fragile"
+    app.settings |= {"poison.max.deaths": 1, "session.timeout.ms": 1000}
+    app.create_input()
+    return app
+
+
+@pytest.mark.parametrize(
+    ("order", "setting", "cause"),
+    [
+        (b"flood", {"callback.memory.bytes": "64M"}, "took over callback.memory.bytes (64M) on"),
+        (b"linger", {"callback.timeout.ms": 1000}, "callback.timeout.ms (1000) while its task"),
+    ],
+    ids=["flood", "linger"],
+)
+def test_other_endless_loops_are_caught(loner, order, setting, cause):
+    loner.order([(b"key", order)])
+    node = loner.start(setting)
+    assert node.wait_for_exit() == 1 and cause in node.log
+    assert cause in node.start().wait_for_parked("tally-0")
+
+
+def test_a_poison_is_set_aside_for_good_before_the_next_strikes(loner):
+    loner.topics.write(loner.input, [(b"key", b"null")] * 3)
+    loner.count([b"key"])
+    node = loner.node({"on.poison.record": "dead-letter", "commit.interval.ms": 5000})
+    for passed in range(3):
+        assert node.start().wait_for_exit() == -signal.SIGSEGV
+        assert loner.topics.offsets(loner.id, loner.input) == [passed]
+    loner.check(node.start())
+    assert len(loner.topics.read(loner.dead_letters)) == 3
+
+
+def test_a_topic_that_is_made_again_has_no_poison(loner):
+    loner.topics.write(loner.input, [(b"key", b"null")])
+    node = loner.start()
+    assert node.wait_for_exit() == -signal.SIGSEGV
+    loner.topics.delete(loner.input)
+    loner.create_input()
+    loner.count([b"key"])
+    loner.check(node.start({"start.accept": "new-input"}))

@@ -179,6 +179,8 @@ def test_leat_get(shop):
     assert shop.command("get", "counts", b"\xff\xfe", "", "--active").stdout == b"1\n1\n"
     several = shop.command("get", "counts", "key-001", "nobody", "key-000", status=1)
     assert several.stdout == b"2\nnull\n1\n" and b"'nobody'" in several.stderr
+    position = f"{shop.tally.input}:9:0"  # It bears on only some of the keys.
+    assert shop.command("get", "counts", *PLAIN_KEYS[:4], "--min-position", position).stdout
     assert b"no store 'count'" in shop.command("get", "count", "a", status=1).stderr
     assert shop.command("get", "counts", "k" * 100000, status=1).stdout == b""
 
@@ -188,6 +190,8 @@ def test_leat_scan(shop):
     assert rows == [{"key": key, "value": shop.counts[key.encode()]} for key in PLAIN_KEYS]
     some = shop.command("scan", "counts", "--from", "key-010", "--limit", 2).stdout
     assert json_lines(some) == rows[10:12]
+    last = json_lines(shop.command("scan", "counts").stdout)[-1]
+    assert key_of(last) == b"\xff\xfe"
     raw = json_lines(shop.command("scan", "counts", "--raw").stdout)
     assert [base64.b64decode(row["key"]) for row in raw] == list(shop.counts)
 

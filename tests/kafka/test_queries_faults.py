@@ -100,6 +100,7 @@ def test_a_cut_off_active_admits_its_staleness(tally, proxy):
     time.sleep(0.5)
     at_least_ms = (time.monotonic() - superseded_s) * 1000
     stale = old.get(path)
+    assert old.get("/readyz").status == 200
     assert stale.json() == 1 and int(stale.headers["Leat-Staleness-Ms"]) >= at_least_ms - 1
     for demand in ["max_staleness_ms=400", f"min_position={tally.input}:0:1"]:
         assert old.get(f"{path}?{demand}&wait_ms=100").status in (307, 503)

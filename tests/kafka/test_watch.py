@@ -5,9 +5,9 @@ import random
 import subprocess
 
 import pytest
-from clusters import STEADY, Cluster
+from clusters import STEADY, Cluster, is_caught_up, key_for_each_partition
 from nodes import SANITIZER_REPORT, clean_environment
-from queries import Watch, metric
+from queries import Watch, metric, run_command
 from waiting import PATIENCE_S
 
 
@@ -66,6 +66,26 @@ def test_a_slow_watcher_holds_nothing_up_and_is_told(tally):
     with Watch(node, "counts") as last:
         node.stop()
         assert last.next() is None
+
+
+def test_a_key_is_followed_into_another_partition(tally):
+    tally.create_input(2)
+    key, _ = key_for_each_partition(tally.topics, tally.input)
+    node = tally.start(STEADY)
+    node.wait(lambda: is_caught_up(node), "the tasks to run")
+    with Watch(node, "counts", key=key) as watch:
+        stray = {"key": key, "value": b"count", "partition": 1}
+        tally.topics.write(tally.input, [stray])
+        assert watch.next()[0] == "missed"
+        tally.topics.write(tally.input, [stray])
+        assert watch.change()["value"] == 2
+
+
+def test_leat_watch_gives_up_when_no_node_takes_it(tally):
+    tally.create_input(1)
+    node = tally.run_through([b"key"], STEADY | {"http.max.watchers": 0})
+    refused = run_command(tally, "watch", "counts", "--timeout", 1, "--url", node.url, status=1)
+    assert b"http.max.watchers" in refused.stderr
 
 
 def test_leat_watch_goes_on_when_its_node_dies(tally):

@@ -353,20 +353,22 @@ Test(planner, stores_and_inputs_accumulate_and_the_leader_names_the_partitioner)
     Leat__StoreShape *store_list[] = {&stores[0], &stores[1]};
     Leat__Shape shapes[2] = {cluster->shapes[0], cluster->shapes[0]};
     Leat__Shape *shape_list[] = {&shapes[0], &shapes[1]};
-    char *inputs[] = {"sales", "returns"}, *partitioners[] = {"murmur2", "crc32"};
+    char *inputs[] = {"gifts", "sales", "returns"}, *partitioners[] = {"murmur2", "crc32"};
     for (size_t i = 0; i < 2; i++) {
         stores[i].name = "totals";
         stores[i].partitioner = partitioners[i];
         shapes[i].stores = &store_list[i];
         shapes[i].inputs = &inputs[i];
-        shapes[i].n_stores = shapes[i].n_inputs = 1;
+        shapes[i].n_stores = 1;
+        shapes[i].n_inputs = 2;
         nodes[i]->status.shapes = &shape_list[i];
     }
     for (size_t leader = 0; leader < 2; leader++) {
         cluster->leader = nodes[leader]->id;
         planner_model_settle(cluster);
         const Leat__Shape *shape = cluster->plan->shapes[0];
-        cr_assert(shape->n_inputs == 2 && shape->n_stores == 1);
+        cr_assert(shape->n_inputs == 3 && shape->passing_inputs == 2 && shape->n_stores == 1);
+        cr_assert_str_eq(shape->inputs[0], "sales");
         cr_assert(shape->stores[0]->scattered, "the nodes disagree on the partitioner");
         cr_assert_str_eq(shape->stores[0]->partitioner, partitioners[leader]);
     }

@@ -107,6 +107,14 @@ Test(shape, an_input_moved)
     expect(LEAT_ERR_TOPOLOGY, "'refunds' is read by sub-topology 'stock' here and by 'orders'");
 }
 
+Test(shape, one_input_must_outlast_every_build)
+{
+    ours[0]->inputs[0] = "returns";
+    expect(LEAT_OK, "");
+    cluster[0]->passing_inputs = 1;
+    expect(LEAT_ERR_TOPOLOGY, "'orders' reads no topic that all its earlier builds did");
+}
+
 Test(shape, a_changelog_made_again_or_gone)
 {
     ours[0]->changelog_id.data[0] = 2;
