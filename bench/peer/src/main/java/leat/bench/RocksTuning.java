@@ -7,6 +7,7 @@ import org.rocksdb.BloomFilter;
 import org.rocksdb.Cache;
 import org.rocksdb.DataBlockIndexType;
 import org.rocksdb.Filter;
+import org.rocksdb.HashLinkedListMemTableConfig;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
 import org.rocksdb.WriteBufferManager;
@@ -14,6 +15,7 @@ import org.rocksdb.WriteBufferManager;
 /** Tunes every store for point reads, within 256 MB that they share, memtables included. */
 public final class RocksTuning implements RocksDBConfigSetter {
     private static final long STATE_BYTES = 256L << 20;
+    private static final int KEY_BYTES = 16;
     private static final Cache CACHE = new LRUCache(STATE_BYTES);
     private static final WriteBufferManager MEMTABLES =
             new WriteBufferManager(STATE_BYTES / 2, CACHE);
@@ -28,9 +30,17 @@ public final class RocksTuning implements RocksDBConfigSetter {
         table.setDataBlockIndexType(DataBlockIndexType.kDataBlockBinaryAndHash);
         options.setTableFormatConfig(table);
         options.setWriteBufferManager(MEMTABLES);
-        // Spares most reads a walk down the memtable's skip list.
-        options.setMemtablePrefixBloomSizeRatio(0.02);
-        options.setMemtableWholeKeyFiltering(true);
+        if (store.equals("counts")) {
+            // Counts are never scanned, and the memtable's skip list would be the largest cost.
+            options.useCappedPrefixExtractor(KEY_BYTES);
+            options.setAllowConcurrentMemtableWrite(false);
+            options.setMemTableConfig(new HashLinkedListMemTableConfig().setBucketCount(200_000));
+            options.setInplaceUpdateSupport(true);
+        } else {
+            // Spares most reads a walk down that list.
+            options.setMemtablePrefixBloomSizeRatio(0.02);
+            options.setMemtableWholeKeyFiltering(true);
+        }
     }
 
     @Override
