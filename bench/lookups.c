@@ -90,7 +90,8 @@ static void ask(load *all, size_t index, int64_t due_ns)
     asker->answer_size = 0;
     all->awaited[index] = (struct pollfd){asker->sockets[port], POLLIN, 0};
     all->asked++;
-    if (send(asker->sockets[port], request, strlen(request), MSG_NOSIGNAL) < (ssize_t)strlen(request))
+    if (send(asker->sockets[port], request, strlen(request), MSG_NOSIGNAL) <
+        (ssize_t)strlen(request))
         fail("a node has hung up", "");
 }
 
@@ -115,7 +116,8 @@ static void receive(load *all, size_t index)
     all->awaited[index].fd = -1;
 }
 
-/* Asks what is due. Returns how long to wait for an answer before calling again, or -1 at the end. */
+/* Asks what is due. Returns how long to wait for an answer before calling again, or -1 at the end.
+ */
 static int64_t ask_due(load *all)
 {
     const int64_t patience_ns = (int64_t)PATIENCE_S * SECOND_NS, at_ns = now_ns();
@@ -144,7 +146,8 @@ static void report(load *all)
         qsort(all->latencies_ns, (size_t)all->answered, sizeof *all->latencies_ns, compare);
         int64_t median_ns = all->latencies_ns[all->answered / 2];
         int64_t p99_ns = all->latencies_ns[all->answered * 99 / 100];
-        printf(", \"p50_ms\": %.4f, \"p99_ms\": %.4f", (double)median_ns / 1e6, (double)p99_ns / 1e6);
+        printf(", \"p50_ms\": %.4f, \"p99_ms\": %.4f", (double)median_ns / 1e6,
+               (double)p99_ns / 1e6);
     }
     puts("}");
 }

@@ -135,9 +135,10 @@ static leat_error *get_all(query *asked, const char *const *texts, size_t count)
             error = leat_error_new(LEAT_ERR_NOT_FOUND, "store '%s' does not hold the key '%s'",
                                    asked->store, texts[i]);
         if (rows[i]->stored_value.data && !error)
-            error = leat_error_fix(
-                leat_error_new(LEAT_ERR_CORRUPT, "the serde cannot show the value of '%s'", texts[i]),
-                "get its bytes with --raw");
+            error =
+                leat_error_fix(leat_error_new(LEAT_ERR_CORRUPT,
+                                              "the serde cannot show the value of '%s'", texts[i]),
+                               "get its bytes with --raw");
         if (count == 1 && value.data && asked->raw) (void)fwrite(value.data, 1, value.size, stdout);
         if (count == 1 && (!value.data || asked->raw)) break;
         print_part(asked, "", value);

@@ -97,8 +97,8 @@ static visit *visit_to(round_plan *round, const Leat__Member *node)
     return &round->visits[round->visit_count++];
 }
 
-static leat_error *plan_round(leat__service *service, const leat__inquiry *inquiry, const leat__plan *plan, size_t rank,
-                              round_plan *round)
+static leat_error *plan_round(leat__service *service, const leat__inquiry *inquiry,
+                              const leat__plan *plan, size_t rank, round_plan *round)
 {
     leat_arena *arena = inquiry->arena;
     visit **visit_of = leat__arena_array(arena, inquiry->count, sizeof(visit *));

@@ -17,7 +17,7 @@ struct leat_server {
     /* Apart, since callers' errands wait for other nodes' peer errands, which wait for nobody. */
     leat__errands *errands, *peer_errands;
     size_t body_bytes;
-    atomic_int serving; /**< Routes that are running on the daemon's threads. */
+    atomic_int serving;   /**< Routes that are running on the daemon's threads. */
     atomic_int lingering; /**< Requests that were set aside, and streams, until they are sent. */
     atomic_size_t unsent_bytes; /**< The memory of large answers, until they are sent. */
     leat__traffic traffic;

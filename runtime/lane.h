@@ -38,7 +38,7 @@ struct leat__lane {
     /* The watchdog's own. */
     leat__pulse callback_pulse, lane_pulse, committer_pulse;
     int64_t callback_resident_bytes; /**< When the callback was first seen to last; else 0. */
-    bool stuck; /**< One of its two threads will not come back. */
+    bool stuck;                      /**< One of its two threads will not come back. */
 
     /* The lane's own. */
     leat__source source;

@@ -67,7 +67,9 @@ def _measure(application: Application, keys: int, owners: list[str], routed: boo
 
     def load(seconds: int, rate: int) -> Any:
         arguments = ["routed" if routed else "any", keys, bench.options.scaled(seconds), rate]
-        return json.loads(run_program(bench.programs / "bench-lookups", *map(str, arguments), *ports))
+        return json.loads(
+            run_program(bench.programs / "bench-lookups", *map(str, arguments), *ports)
+        )
 
     def spent_s() -> float:
         return sum(cpu_seconds(node.pid) for node in application.nodes)

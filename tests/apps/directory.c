@@ -67,7 +67,8 @@ static leat_error *write_and_read(leat_node *node, leat_producer *producer, int6
     if (error) return error;
     const leat_read_options *mine = LEAT_READ(.min_position = position);
     /* The node may not have its tasks yet. */
-    while (leat_error_retriable(error = leat_node_get(node, "names", record.key, mine, arena, &row))) {
+    while (
+        leat_error_retriable(error = leat_node_get(node, "names", record.key, mine, arena, &row))) {
         leat_error_free(error);
         nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
     }
@@ -133,7 +134,8 @@ int main(int argc, char **argv)
                                   .partitioner = &REMAINDER));
     leat_stream *input =
         leat_source(topology, getenv("LEAT_TEST_INPUT"), LEAT_SOURCE(.key = leat_serde_int64()));
-    leat_process(input, "keep", LEAT_PROCESSOR(.process = keep, .stores = LEAT_LIST("names")), NULL);
+    leat_process(input, "keep", LEAT_PROCESSOR(.process = keep, .stores = LEAT_LIST("names")),
+                 NULL);
     const leat_command *const commands[] = {
         LEAT_COMMAND(.name = "ask", .help = "Look keys up", .run = ask),
         LEAT_COMMAND(.name = "embed", .help = "Read from a node in this process", .run = embed),

@@ -47,7 +47,8 @@ int main(int argc, char **argv)
     if (argc <= FIRST_KEY) return 2;
     leat_client *client = NULL;
     leat_error *error = leat_client_open(
-        argv[1], LEAT_CLIENT(.rack = argv[2][0] ? argv[2] : NULL, .timeout_ms = TIMEOUT_MS), &client);
+        argv[1], LEAT_CLIENT(.rack = argv[2][0] ? argv[2] : NULL, .timeout_ms = TIMEOUT_MS),
+        &client);
     if (error) {
         (void)fprintf(stderr, "%s\n", leat_error_message(error));
         leat_error_free(error);

@@ -32,7 +32,8 @@ static void stamp(leat_context *context, leat_record *output, int64_t count)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     leat_arena *scratch = leat_scratch(context);
-    leat_bytes text = leat_arena_printf(scratch, "%" PRId64 " %d %ld", count, getpid(), now.tv_nsec);
+    leat_bytes text =
+        leat_arena_printf(scratch, "%" PRId64 " %d %ld", count, getpid(), now.tv_nsec);
     leat_store_put(leat_context_store(context, "texts"), output->key, text);
     leat_record_set_header(output, scratch, "stamp", text);
 }

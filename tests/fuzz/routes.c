@@ -16,7 +16,8 @@ static void read_routes(leat_bytes document, leat_arena *arena)
     client.routing = routing;
     leat__known_node **order =
         leat__arena_array(arena, routing.node_count, sizeof(leat__known_node *));
-    size_t count = leat__routing_order(&client, (leat__aim){.store = "s", .key = document}, 0, order);
+    size_t count =
+        leat__routing_order(&client, (leat__aim){.store = "s", .key = document}, 0, order);
     for (size_t i = 0; i < count; i++)
         if (order[i] < routing.nodes || order[i] >= routing.nodes + routing.node_count) abort();
     leat__arena_release(&routing.arena);

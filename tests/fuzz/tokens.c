@@ -1,4 +1,5 @@
 /* Any bytes as a file of tokens must be refused, or give tokens that are then accepted. */
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "queryserver/tokens.h"

@@ -1,10 +1,9 @@
 """Long restores, while the plan changes."""
 
 import pytest
-from clusters import (
-    LONG_CHANGELOG_KEYS as KEYS,
-    LONG_CHANGELOG_PARTITIONS as PARTITIONS,
-    SMALL_FETCHES, STEADY, Cluster, counting, is_caught_up, restore_a_little)
+from clusters import LONG_CHANGELOG_KEYS as KEYS
+from clusters import LONG_CHANGELOG_PARTITIONS as PARTITIONS
+from clusters import SMALL_FETCHES, STEADY, Cluster, counting, is_caught_up, restore_a_little
 from waiting import hold
 
 

@@ -37,7 +37,9 @@ def test_a_restoring_copy_gives_what_it_has_and_never_says_absent(tally, proxy, 
     restore_a_little(node, gate)
     assert node.get("/readyz").status == 200
 
-    answers = [node.get(f"{key_path('counts', key)}?{ANY_AGE}&wait_ms=0") for key in LONG_CHANGELOG_KEYS]
+    answers = [
+        node.get(f"{key_path('counts', key)}?{ANY_AGE}&wait_ms=0") for key in LONG_CHANGELOG_KEYS
+    ]
     assert {answer.status for answer in answers} in ({200}, {200, 503})
     for answer in (answer for answer in answers if answer.status == 200):
         assert answer.headers["Leat-Role"] == "restoring" and 0 < answer.json() <= 12

@@ -88,7 +88,9 @@ def test_each_route_needs_its_scope(tally, guarded, secrets):
     assert run_command(tally, "get", "counts", "key-1", *trusting, **reader).stdout == b"1\n"
     status = run_command(tally, "status", *trusting, **reader).stdout
     assert b"2 nodes" in status and b"no answer" not in status
-    assert b"LEAT_HTTP_TOKEN" in run_command(tally, "get", "counts", "a", *trusting, status=1).stderr
+    assert (
+        b"LEAT_HTTP_TOKEN" in run_command(tally, "get", "counts", "a", *trusting, status=1).stderr
+    )
     untrusted = run_command(tally, "get", "counts", "a", "--url", node.url, status=2, **reader)
     assert b"certificate" in untrusted.stderr
 

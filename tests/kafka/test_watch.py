@@ -43,11 +43,16 @@ def test_a_slow_watcher_holds_nothing_up_and_is_told(tally):
     tally.create_input(2)
     node = tally.run_through([b"first"], STEADY)
     chance = random.Random(1)
-    with Watch(node, "texts", window_bytes=65536) as slow, Watch(node, "counts", key="last") as quick:
+    with (
+        Watch(node, "texts", window_bytes=65536) as slow,
+        Watch(node, "counts", key="last") as quick,
+    ):
         written = 0
         while not metric([node], "leat_watch_misses_total"):
             texts = [chance.randbytes(10000).hex().encode() for _ in range(100)]
-            tally.order([(b"%d" % (written + n), b"append " + text) for n, text in enumerate(texts)])
+            tally.order(
+                [(b"%d" % (written + n), b"append " + text) for n, text in enumerate(texts)]
+            )
             written += len(texts)
             tally.wait_for_offsets(tally.input, node)
             assert written < 5000
@@ -105,7 +110,9 @@ def test_leat_watch_goes_on_when_its_node_dies(tally):
             tally.count([b"other", b"key"])
             assert next(events) == {"event": "change", "key": "key", "value": 1}
             cluster.kill(next(node for node in nodes if metric([node], "leat_watchers")))
-            assert next(event for event in events if event["event"] != "ready") == {"event": "missed"}
+            assert next(event for event in events if event["event"] != "ready") == {
+                "event": "missed"
+            }
             tally.count([b"key"])
             assert list(events) == [{"event": "change", "key": "key", "value": 2}]
             assert watcher.wait(PATIENCE_S) == 0

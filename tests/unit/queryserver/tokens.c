@@ -24,8 +24,8 @@ Test(tokens, scopes_come_from_every_line_that_has_the_token)
 
 Test(tokens, a_wrong_line_is_named_and_not_quoted)
 {
-    static const char *const lines[] = {ONE,          "write " ONE,         "read",
-                                        "read 01234", "read " ONE " " TWO,  ONE " read",
+    static const char *const lines[] = {ONE,          "write " ONE,          "read",
+                                        "read 01234", "read " ONE " " TWO,   ONE " read",
                                         "read=" ONE,  "read \"" ONE "\x01\""};
     leat_arena *arena = leat_arena_new();
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
