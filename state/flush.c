@@ -11,7 +11,11 @@
 enum {
     LARGEST_TAIL_BYTES = 64 << 20,
     OLDEST_CHANGE_MS = 5000,
-    OLDEST_POSITION_MS = 60000, /* For epochs that change nothing, and so replay at no cost. */
+    OLDEST_POSITION_MS = 60000,
+    /* Writing and compacting a change costs several times what replaying it does, so a large flush
+     * waits until it spares a restart that much more. */
+    SMALL_FLUSH_BYTES = 1 << 20,
+    TAIL_PER_DIRTY_BYTE = 4,
 
     POINTERS_PER_LOCK = 8192,
     BATCH_PAIRS = 256,
@@ -72,8 +76,9 @@ bool leat__state_flush_due(leat__state *state, int64_t now_ms)
     state->flush_timer_running = true;
     int64_t age_ms = now_ms - state->unflushed_since_ms;
     if (log_bytes >= LARGEST_TAIL_BYTES || age_ms >= OLDEST_POSITION_MS) return true;
+    bool pays = dirty_bytes <= SMALL_FLUSH_BYTES || log_bytes >= TAIL_PER_DIRTY_BYTE * dirty_bytes;
     return dirty_bytes &&
-           (age_ms >= OLDEST_CHANGE_MS || is_memory_short(state->storage, dirty_bytes));
+           ((age_ms >= OLDEST_CHANGE_MS && pays) || is_memory_short(state->storage, dirty_bytes));
 }
 
 void leat__flush_preserve(leat__flush *flush, leat_store *store, leat__entry *entry)

@@ -348,7 +348,11 @@ Test(planner, a_sub_topology_comes_and_goes)
 
 Test(planner, stores_and_inputs_accumulate_and_the_leader_names_the_partitioner)
 {
-    model_node **nodes = start(2, 1, 4);
+    cluster = planner_model_new(1, 1, (const uint32_t[]){4, 0});
+    cluster->shapes[0].inputs = (char *[]){"sales"};
+    cluster->shapes[0].n_inputs = 1;
+    model_node *nodes[] = {planner_model_join(cluster, -1), planner_model_join(cluster, -1)};
+    planner_model_settle(cluster);
     Leat__StoreShape stores[2] = {LEAT__STORE_SHAPE__INIT, LEAT__STORE_SHAPE__INIT};
     Leat__StoreShape *store_list[] = {&stores[0], &stores[1]};
     Leat__Shape shapes[2] = {cluster->shapes[0], cluster->shapes[0]};

@@ -122,3 +122,22 @@ Test(memory, a_flush_falls_due_with_age)
     copy_close(&copy);
     node_close(&node);
 }
+
+Test(memory, a_large_flush_waits_for_a_tail_that_is_worth_it)
+{
+    test_node node = node_open(MEMORY_DISK, 64 * MEGABYTE);
+    test_copy copy;
+    copy_open(&copy, &node, "copy");
+    put_numbers(&copy, 0, 30000, "value");
+    copy_commit(&copy, NULL);
+    cr_assert_not(leat__state_flush_due(copy.state, 0));
+    cr_assert_not(leat__state_flush_due(copy.state, 59999));
+    cr_assert(leat__state_flush_due(copy.state, 60000));
+    for (int epoch = 0; epoch < 20; epoch++) {
+        put_numbers(&copy, 0, 30000, "value");
+        copy_commit(&copy, NULL);
+    }
+    cr_assert(leat__state_flush_due(copy.state, 5000));
+    copy_close(&copy);
+    node_close(&node);
+}

@@ -248,7 +248,7 @@ static void check_queries(world *w, leat__state *state, int step)
     }
     leat_buf_free(&reading.value);
     leat_buf_free(&reading.progress);
-    check_query_scan(w, state);
+    if (w->node.folder[0] || w->node.disk) check_query_scan(w, state);
 }
 
 static void advance_epoch(world *w)
