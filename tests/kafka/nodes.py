@@ -33,7 +33,7 @@ def set_flags(settings):
 def run_program(program, *arguments, given=b"", status=0, environment=None):
     """Runs a program to its end, and checks its exit status."""
     result = subprocess.run(
-        [program, *map(str, arguments)],
+        [program, *(word if isinstance(word, bytes) else str(word) for word in arguments)],
         input=given,
         capture_output=True,
         env=clean_environment(environment),

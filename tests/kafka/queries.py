@@ -28,19 +28,22 @@ class Shop:
         tally.count([*plain, *ODD_KEYS, b"100:48069"])
         tally.wait_for_offsets(tally.input)
         self.counts = dict(sorted(tally.expected.items()))
-        for node in self.nodes:  # So that every standby has all of it.
-            for key in self.counts:
-                assert node.get(fresh_path(key), follow=True).status == 200
+
+        def all_copies_agree():
+            epochs = {
+                (name, task["sequence"])
+                for node in self.nodes
+                for name, task in node.tasks().items()
+            }
+            return len(epochs) == self.PARTITIONS and not any(
+                node.status()["lag"] for node in self.nodes
+            )
+
+        self.cluster.wait(all_copies_agree, "the standbys to have all of it")
         self.placement = self.cluster.settle()
 
     def command(self, *arguments, **options):
         return run_command(self.tally, *arguments, "--url", self.nodes[0].url, **options)
-
-
-def fresh_path(key):
-    return "/v1/stores/counts/keys/?" + urlencode(
-        {"key": key, "max_staleness_ms": 0, "wait_ms": 10000}
-    )
 
 
 def run_command(app, *arguments, **options):

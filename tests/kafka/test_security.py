@@ -96,7 +96,12 @@ def test_each_route_needs_its_scope(tally, guarded, secrets):
 
     shown = [each.log.encode() for each in guarded]
     shown += [node.get(path).body for path in ("/v1/status", "/v1/cluster", "/metrics", "/healthz")]
-    shown += [status, run_command(tally, "settings", **reader).stdout]
+    shown += [
+        status,
+        run_program(
+            tally.program, "settings", environment=tally.environment | reader["environment"]
+        ).stdout,
+    ]
     shown += [record.value() for record in tally.topics.read(f"{tally.id}-leat-plan")]
     for secret in [READ, PEER, ADMIN, LATER, secrets.key.read_text().splitlines()[1]]:
         assert secret.encode() not in b"".join(filter(None, shown))
