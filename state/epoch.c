@@ -131,7 +131,7 @@ void leat__state_commit(leat__state *state, int64_t next_offset)
     if (!state->has_sealed) return;
     leat__state_settle(state);
     /* The next epoch will want about as many versions as this one gives back. */
-    state->pool.spare_limit = 2 * state->sealed_bytes + SMALLEST_SPARE_BYTES;
+    state->pool.spare_limit = state->sealed_bytes + SMALLEST_SPARE_BYTES;
 
     pthread_mutex_lock(&state->lock);
     size_t dirty_bytes = 0;
