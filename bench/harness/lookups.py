@@ -12,8 +12,9 @@ from .node import Node, cpu_seconds, fetch
 from .report import Figures, Result, at_least, at_most, describe
 from .traffic import RECORDS_PER_S
 
-PACED_PER_S = 5000
-WARM_UP_S = 20
+PACED_PER_S = 2000
+# Three JVMs that share the cores with their callers take this long to compile.
+WARM_UP_S = {"leat": 20, "peer": 150, "peer-routed": 5}
 SPAN_S = 10
 CHECKED_KEYS = 500
 
@@ -46,7 +47,7 @@ def _run(application: Application, keys: int, result: Result) -> str | None:
     with cluster.steady(application, keys, settings) as running:
         owners = _owners(application.nodes[0])
         for row, routed in ROWS[application.side].items():
-            figures = _measure(application, keys, owners, routed)
+            figures = _measure(application, keys, owners, routed, WARM_UP_S[row])
             say(f"  {row}: {describe(figures)}")
             result.add(row, figures)
     wrong = _wrong_answer(owners, keys, running.traffic.sent)
@@ -61,7 +62,9 @@ def _owners(node: Node) -> list[str]:
     return [partition["active"].removeprefix("http://") for partition in partitions]
 
 
-def _measure(application: Application, keys: int, owners: list[str], routed: bool) -> Figures:
+def _measure(
+    application: Application, keys: int, owners: list[str], routed: bool, warm_up_s: int
+) -> Figures:
     bench = application.bench
     ports = [owner.partition(":")[2] for owner in (owners if routed else sorted(set(owners)))]
 
@@ -74,7 +77,7 @@ def _measure(application: Application, keys: int, owners: list[str], routed: boo
     def spent_s() -> float:
         return sum(cpu_seconds(node.pid) for node in application.nodes)
 
-    load(WARM_UP_S, 0)
+    load(warm_up_s, 0)
     before_s = spent_s()
     flat_out = load(SPAN_S, 0)
     cpu_s = spent_s() - before_s

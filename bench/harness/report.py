@@ -7,8 +7,8 @@ Figures = dict[str, float]
 
 # The heading, divisor and decimals of each figure in the table. Others are only in the JSON.
 _COLUMNS = {
-    "records_per_s": ("k records/s", 1000, 0),
-    "records_per_cpu_s": ("k records/CPU-s", 1000, 0),
+    "records_per_s": ("k records/s", 1000, 1),
+    "records_per_cpu_s": ("k records/CPU-s", 1000, 1),
     "p50_ms": ("p50, ms", 1, 2),
     "p99_ms": ("p99, ms", 1, 2),
     "peak_rss_mb": ("peak RSS, MB", 1, 0),
