@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,24 @@ from .common import ENVIRONMENT, BenchError, free_port
 STOP_TIMEOUT_S = 90
 
 
+def _spent_s(stat: str) -> float:
+    fields = stat.rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def cpu_seconds(pid: int) -> float:
     """User and system time of all threads, those that have ended included."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return _spent_s(Path(f"/proc/{pid}/stat").read_text())
+
+
+def compiling_seconds(pid: int) -> float:
+    """The part of that which a JVM's compiler threads took."""
+    spent_s = 0.0
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):
+            stat = (thread / "stat").read_text()
+            spent_s += _spent_s(stat) if "CompilerThre" in stat else 0
+    return spent_s
 
 
 def fetch(address: str, path: str) -> bytes | None:
