@@ -139,7 +139,7 @@ bool leat__flags_time(const char *text, int64_t *time_ms)
 {
     if (leat__flags_number(text, time_ms)) return true;
     int64_t read_ms = 0;
-    if (!read_date(&text, &read_ms)) return false;
+    if (!text || !read_date(&text, &read_ms)) return false;
     bool has_clock = skip(&text, 'T') || skip(&text, ' ');
     if (has_clock && !(add_clock(&text, &read_ms) && add_zone(&text, &read_ms))) return false;
     if (*text || read_ms < 0) return false;

@@ -27,6 +27,14 @@ static leat_error *load(leat__certificate *certificate)
                           gnutls_strerror(code));
 }
 
+static void destroy(leat__certificate *certificate)
+{
+    if (certificate->credentials) gnutls_certificate_free_credentials(certificate->credentials);
+    free(certificate->chain_pem);
+    free(certificate->key_pem);
+    free(certificate);
+}
+
 leat_error *leat__certificate_new(leat_bytes chain_pem, leat_bytes key_pem, leat__certificate **out)
 {
     leat__certificate *certificate = calloc(1, sizeof *certificate);
@@ -37,7 +45,7 @@ leat_error *leat__certificate_new(leat_bytes chain_pem, leat_bytes key_pem, leat
     leat_error *error =
         certificate->chain_pem && certificate->key_pem ? load(certificate) : leat_error_no_memory();
     if (error)
-        leat__certificate_release(certificate);
+        destroy(certificate);
     else
         *out = certificate;
     return error;
@@ -51,9 +59,5 @@ leat__certificate *leat__certificate_retain(leat__certificate *certificate)
 
 void leat__certificate_release(leat__certificate *certificate)
 {
-    if (!certificate || --certificate->users > 0) return;
-    if (certificate->credentials) gnutls_certificate_free_credentials(certificate->credentials);
-    free(certificate->chain_pem);
-    free(certificate->key_pem);
-    free(certificate);
+    if (certificate && --certificate->users == 0) destroy(certificate);
 }

@@ -11,10 +11,12 @@
 #if defined(__GNUC__)
 #define LEAT_API __attribute__((visibility("default")))
 #define LEAT_NODISCARD __attribute__((warn_unused_result))
+#define LEAT_NEVER_NULL __attribute__((returns_nonnull))
 #define LEAT_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #else
 #define LEAT_API
 #define LEAT_NODISCARD
+#define LEAT_NEVER_NULL
 #define LEAT_PRINTF(text, first)
 #endif
 

@@ -32,7 +32,7 @@ typedef enum leat_error_code {
 
 /** Makes an error that says what went wrong. Never returns NULL. */
 LEAT_API LEAT_NODISCARD leat_error *leat_error_new(leat_error_code code, const char *format, ...)
-    LEAT_PRINTF(2, 3);
+    LEAT_PRINTF(2, 3) LEAT_NEVER_NULL;
 
 /** Puts where it happened in front: "where: what". Takes and returns `error`; NULL stays NULL. */
 LEAT_API LEAT_NODISCARD leat_error *leat_error_wrap(leat_error *error, const char *format, ...)
