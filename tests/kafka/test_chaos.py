@@ -1,7 +1,7 @@
 """customer360 on four nodes and three brokers, struck by one fault after another while sales flow.
 
 LEAT_TEST_SEED decides the order of the faults, their victims and their moments. Each fault strikes
-once, or three times with LEAT_FULL=1.
+once, or with LEAT_FULL=1 three times and under the sanitizers.
 """
 
 import os
@@ -156,7 +156,7 @@ def three_brokers(tmp_path):
         yield kafka
 
 
-def test_profiles_stay_exact(three_brokers, nodes, bin_dir):
+def test_profiles_stay_exact(three_brokers, nodes, bin_dir, release_bin_dir):
     print(
         f"LEAT_TEST_SEED={SEED}, with {'the retail data' if RETAIL.exists() else 'made-up sales'}"
     )
@@ -167,7 +167,7 @@ def test_profiles_stay_exact(three_brokers, nodes, bin_dir):
         fault for _ in range(ROUNDS) for fault in chance.sample(Chaos.FAULTS, len(Chaos.FAULTS))
     ]
     topics = Topics(three_brokers.bootstrap)
-    app = Customer360(topics, nodes, bin_dir)
+    app = Customer360(topics, nodes, bin_dir if FULL else release_bin_dir)
     app.create_input()
 
     with Proxy(three_brokers) as proxy:

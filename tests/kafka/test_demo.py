@@ -67,6 +67,7 @@ def test_it_survives_its_kill_and_can_be_kept(demo):
     demo.run(*shlex.split(re.search(r"To stop: +(.*)", output)[1])[1:])
 
 
+@pytest.mark.full
 def test_it_leaves_a_borrowed_kafka_as_it_was(demo, topics, bin_dir, tmp_path):
     sales = generated_sales(bin_dir, 40000)
     (tmp_path / "my sales.csv").write_bytes(sales.csv)

@@ -18,7 +18,7 @@ CAUSES = {
 }
 
 
-@pytest.fixture(params=list(CAUSES))
+@pytest.fixture(params=["null", pytest.param("overflow", marks=pytest.mark.full), "loop"])
 def poison(request):
     return request.param
 

@@ -59,7 +59,9 @@ def test_loaded_sales_give_their_profiles(customer360, sales, tmp_path):
 
 
 @pytest.mark.parametrize("folder", ["kept", "wiped"])
-@pytest.mark.parametrize("sales", ["retail", "generated"], indirect=True)
+@pytest.mark.parametrize(
+    "sales", [pytest.param("retail", marks=pytest.mark.full), "generated"], indirect=True
+)
 def test_kills_at_random_moments(customer360, sales, folder):
     chance = random.Random(f"{SEED} {folder} {len(sales.csv)}")
     customer360.create_input()
@@ -85,7 +87,7 @@ def own_kafka(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("sales", "end"), [("retail", Kafka.stop), ("generated", Kafka.kill)], indirect=["sales"]
+    ("sales", "end"), [pytest.param("retail", Kafka.stop, marks=pytest.mark.full), ("generated", Kafka.kill)], indirect=["sales"]
 )
 def test_a_broker_restart(own_kafka, nodes, bin_dir, sales, end):
     app = Customer360(Topics(own_kafka.bootstrap), nodes, bin_dir)
