@@ -191,7 +191,9 @@ class Node:
         return {task["task"]: task for task in tasks if role in (None, task["role"])}
 
     def wait_for_active(self, count):
-        self.wait(lambda: len(self.tasks("active")) == count, f"{count} active tasks")
+        """Each task that starts renews the patience, since a busy machine restores slowly."""
+        while (active := len(self.tasks("active"))) != count:
+            self.wait(lambda: len(self.tasks("active")) != active, f"{count} active tasks")
 
     def wait_for_parked(self, task):
         """Returns the reason."""

@@ -87,7 +87,9 @@ def own_kafka(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("sales", "end"), [pytest.param("retail", Kafka.stop, marks=pytest.mark.full), ("generated", Kafka.kill)], indirect=["sales"]
+    ("sales", "end"),
+    [pytest.param("retail", Kafka.stop, marks=pytest.mark.full), ("generated", Kafka.kill)],
+    indirect=["sales"],
 )
 def test_a_broker_restart(own_kafka, nodes, bin_dir, sales, end):
     app = Customer360(Topics(own_kafka.bootstrap), nodes, bin_dir)
