@@ -1,7 +1,7 @@
-"""customer360 on four nodes and three brokers, struck by one fault after another while sales flow.
+"""customer360 on four nodes, struck by one fault after another while sales flow.
 
 LEAT_TEST_SEED decides the order of the faults, their victims and their moments. Each fault strikes
-once, or with LEAT_FULL=1 three times and under the sanitizers.
+once. The loss of a broker needs LEAT_FULL=1, which also brings three rounds and the sanitizers.
 """
 
 import os
@@ -138,7 +138,7 @@ class Chaos:
         lose_a_rack,
         wipe_a_disk,
         cut_a_node_off,
-        lose_a_broker,
+        *[lose_a_broker] * FULL,
     )
 
 
@@ -151,12 +151,12 @@ def dwindling(records):
 
 
 @pytest.fixture
-def three_brokers(tmp_path):
-    with Kafka(tmp_path / "kafka", size=3) as kafka:
+def brokers(tmp_path):
+    with Kafka(tmp_path / "kafka", size=3 if FULL else 1) as kafka:
         yield kafka
 
 
-def test_profiles_stay_exact(three_brokers, nodes, bin_dir, release_bin_dir):
+def test_profiles_stay_exact(brokers, nodes, bin_dir, release_bin_dir):
     print(
         f"LEAT_TEST_SEED={SEED}, with {'the retail data' if RETAIL.exists() else 'made-up sales'}"
     )
@@ -166,12 +166,12 @@ def test_profiles_stay_exact(three_brokers, nodes, bin_dir, release_bin_dir):
     faults = [
         fault for _ in range(ROUNDS) for fault in chance.sample(Chaos.FAULTS, len(Chaos.FAULTS))
     ]
-    topics = Topics(three_brokers.bootstrap)
+    topics = Topics(brokers.bootstrap)
     app = Customer360(topics, nodes, bin_dir if FULL else release_bin_dir)
     app.create_input()
 
-    with Proxy(three_brokers) as proxy:
-        chaos = Chaos(app, three_brokers, proxy, chance)
+    with Proxy(brokers) as proxy:
+        chaos = Chaos(app, brokers, proxy, chance)
         witness = topics.reader("profiles")
         for number, fault in enumerate(faults):
             start, end = (len(records) * n // len(faults) for n in (number, number + 1))

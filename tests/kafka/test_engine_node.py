@@ -69,6 +69,7 @@ def test_a_signal_commits_what_was_processed(tally, topics, number):
     tally.check_output()
 
 
+@pytest.mark.full
 def test_memory_holds_with_many_tasks_and_more_state(topics, nodes, release_bin_dir):
     allowed_bytes, tasks, entries, entry_bytes = 128 * MIB, 48, 100000, 4096
     tally = Tally(topics, nodes, release_bin_dir)

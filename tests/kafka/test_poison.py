@@ -18,7 +18,7 @@ CAUSES = {
 }
 
 
-@pytest.fixture(params=["null", pytest.param("overflow", marks=pytest.mark.full), "loop"])
+@pytest.fixture(params=["null", *(pytest.param(it, marks=pytest.mark.full) for it in ("overflow", "loop"))])
 def poison(request):
     return request.param
 
@@ -95,6 +95,7 @@ def test_the_task_is_parked_and_the_rest_runs_on(app, keys, poison):
     app.check(survivor)
 
 
+@pytest.mark.full
 def test_the_record_becomes_a_dead_letter(app, keys, poison):
     cluster = Cluster(app, settings={"on.poison.record": "dead-letter"})
     dead = poison_the_cluster(app, cluster, keys, poison)
@@ -114,6 +115,7 @@ def test_the_record_becomes_a_dead_letter(app, keys, poison):
     assert place == [app.input, str(POISONED), "3"]
 
 
+@pytest.mark.full
 def test_a_node_that_is_stopped_in_an_endless_callback_leaves(topics, nodes, bin_dir):
     app = Tally(topics, nodes, bin_dir)
     app.program = bin_dir / "fragile"
