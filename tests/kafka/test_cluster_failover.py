@@ -65,6 +65,7 @@ def test_standbys_take_over_after_a_kill(tally, keys, victim_is):
     tally.check(cluster.members[0])
 
 
+@pytest.mark.full
 def test_a_restarted_node_gets_its_tasks_back_from_its_disk(tally, keys):
     cluster = Cluster(tally, settings=STEADY | {"standby.replicas": 2})
     nodes = cluster.form("abc")
@@ -156,6 +157,7 @@ def test_a_node_that_is_cut_off_admits_that_it_is_stale(tally, keys, proxy):
 
 
 @pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.full
 def test_a_whole_cluster_returns_to_its_disks(tally, keys, proxy, end):
     settings = {"bootstrap.servers": proxy.bootstrap, "return.wait.ms": 600000}
     cluster = Cluster(tally, settings=(MORTAL if end == signal.SIGKILL else STEADY) | settings)

@@ -102,6 +102,7 @@ def test_sigterm_hands_over_while_records_flow(tally, cluster):
     cluster.stop(last)
 
 
+@pytest.mark.full
 def test_a_node_that_comes_and_goes_leaves_other_tasks_alone(tally, cluster):
     tally.create_input(8)
     keys = key_for_each_partition(tally.topics, tally.input)
@@ -124,6 +125,7 @@ def test_a_node_that_comes_and_goes_leaves_other_tasks_alone(tally, cluster):
     tally.check(nodes[0])
 
 
+@pytest.mark.full
 def test_tasks_commit_while_the_group_waits_for_a_member(tally, cluster):
     tally.create_input(6)
     keys = key_for_each_partition(tally.topics, tally.input)

@@ -38,6 +38,7 @@ def test_a_newcomer_warms_up_before_anything_moves(tally, cluster, veteran, gate
     tally.check(newcomer)
 
 
+@pytest.mark.full
 def test_four_nodes_start_during_a_long_restore(tally, cluster, veteran, gate):
     veteran.stop()
     tally.count(KEYS)

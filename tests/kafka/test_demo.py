@@ -1,6 +1,7 @@
 """scripts/demo, as a newcomer runs it."""
 
 import contextlib
+import fcntl
 import re
 import shlex
 import signal
@@ -49,7 +50,15 @@ class Demo:
 
 
 @pytest.fixture
-def demo(tmp_path):
+def turn(tmp_path_factory):
+    """Demos that start at the same moment would pick the same ports."""
+    with (tmp_path_factory.getbasetemp().parent / "demo.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@pytest.fixture
+def demo(tmp_path, turn):
     (tmp_path / "temporary files").mkdir()
     demo = Demo(tmp_path / "temporary files")
     yield demo
@@ -89,6 +98,7 @@ def test_it_does_not_touch_topics_that_it_finds(demo, topics, topic):
     assert (topics.names(), topics.ends(topic)) == (before, [1])
 
 
+@pytest.mark.full
 def test_it_cleans_up_when_it_is_interrupted(demo, topics):
     topics.delete("sales", "profiles")
     before = topics.names()

@@ -84,6 +84,7 @@ def wait_out_the_outage(node):
     assert len(node.log_lines(COMPLAINT)) <= 3
 
 
+@pytest.mark.full
 def test_the_broker_is_down_at_the_start_and_later(nodes, bin_dir, tmp_path):
     with Kafka(tmp_path / "kafka") as kafka:
         tally = Tally(Topics(kafka.bootstrap), nodes, bin_dir)

@@ -92,6 +92,7 @@ def test_a_restore_waits_behind_a_transaction_that_it_cannot_fence(tally, topics
     tally.check(third)
 
 
+@pytest.mark.full
 def test_a_restart_on_the_same_disk_replays_only_the_tail(tally, topics):
     tally.create_input()
     chance = random.Random(1)

@@ -18,7 +18,9 @@ CAUSES = {
 }
 
 
-@pytest.fixture(params=["null", *(pytest.param(it, marks=pytest.mark.full) for it in ("overflow", "loop"))])
+@pytest.fixture(
+    params=["null", *(pytest.param(it, marks=pytest.mark.full) for it in ("overflow", "loop"))]
+)
 def poison(request):
     return request.param
 

@@ -24,7 +24,7 @@ from nodes import SANITIZER_REPORT, clean_environment, key_path
 from proxy import END_TXN, Proxy
 from queries import Watch, json_lines, key_of, metric, run_command, scan
 from topics import Topics
-from waiting import PATIENCE_S, hold
+from waiting import FULL, PATIENCE_S, hold
 
 ANY_AGE = "max_staleness_ms=999999999999"
 
@@ -213,7 +213,7 @@ def witnessing(tally):
 
 
 def disturb(cluster, nodes):
-    for victim in [cluster.leader(), nodes[0]]:
+    for victim in [cluster.leader(), *nodes * FULL]:
         cluster.kill(victim)
         cluster.settle()
         cluster.start(victim)

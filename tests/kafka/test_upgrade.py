@@ -65,6 +65,7 @@ def roll(app, cluster, version, keys):
     app.check(cluster.members[0])
 
 
+@pytest.mark.full
 def test_upgrade_roll_back_and_upgrade_again(app):
     keys = key_for_each_partition(app.topics, app.input)
     cluster = Cluster(app, settings=STEADY)
