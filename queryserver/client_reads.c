@@ -18,7 +18,8 @@ enum {
 void leat__target_add(leat_buf *target, const char *name, leat_bytes value)
 {
     if (!value.data || target->failed) return;
-    leat_buf_printf(target, "%c%s=", memchr(target->data, '?', target->size) ? '&' : '?', name);
+    bool has_query = target->data && memchr(target->data, '?', target->size);
+    leat_buf_printf(target, "%c%s=", has_query ? '&' : '?', name);
     leat__percent_encode(value, ":,", target);
 }
 

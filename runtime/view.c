@@ -13,7 +13,9 @@ static leat__standing standing_of(const leat_node *node, leat__copy *copy, leat_
                                   int64_t asked_ms)
 {
     leat__standing standing = {LEAT_ROLE_RESTORING, -1};
-    if (copy->restored)
+    /* The end of what can be read may have passed for the end, behind an open transaction. */
+    bool short_of_start = copy->grant && !copy->lane && !copy->warm && !copy->parked;
+    if (copy->restored && !short_of_start)
         standing.role =
             copy->grant && copy->running == copy->grant ? LEAT_ROLE_ACTIVE : LEAT_ROLE_STANDBY;
     leat__copy_reached(copy, position.sequence);
