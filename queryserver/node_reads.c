@@ -3,11 +3,14 @@
 #include "queryserver/render.h"
 #include "runtime/system.h"
 
+static leat_error *missing_argument(void)
+{
+    return leat_error_new(LEAT_ERR_ARGUMENT, "a read needs a node, a store and an arena");
+}
+
 static leat_error *begin(leat__inquiry *inquiry, leat_node *node, const char *store,
                          const leat_read_options *options, leat_arena *arena)
 {
-    if (!node || !store || !arena)
-        return leat_error_new(LEAT_ERR_ARGUMENT, "a read needs a node, a store and an arena");
     leat_error *error =
         leat__inquiry_begin(inquiry, node, leat_text(store), leat__system_now_ms(), arena);
     if (error) return error;
@@ -42,6 +45,7 @@ static leat_error *ask_key(leat__inquiry *inquiry, leat_bytes key, const leat_re
 leat_error *leat_node_get(leat_node *node, const char *store, leat_bytes key,
                           const leat_read_options *options, leat_arena *arena, const leat_row **row)
 {
+    if (!node || !store || !arena) return missing_argument();
     leat_read_options read;
     leat__inquiry inquiry = {0};
     leat_error *error = leat__read_options(options, &read);
@@ -83,6 +87,7 @@ static leat_error *fill_rows(const leat__inquiry *inquiry, bool as_json, leat_pa
 leat_error *leat_node_scan(leat_node *node, const char *store, const leat_scan_options *options,
                            leat_arena *arena, const leat_page **page)
 {
+    if (!node || !store || !arena) return missing_argument();
     leat_scan_options range;
     leat_read_options read;
     leat__inquiry inquiry = {0};
