@@ -71,11 +71,7 @@ static leat_error *answer(leat__exchange *exchange)
     if (error || (error = read_keys(&request, exchange->payload, keys, &count))) return error;
     leat__plan *plan = leat__node_plan(exchange->node);
     error = leat__inquiry_ask_keys(inquiry, plan, keys, count);
-    if (plan)
-        leat__exchange_header(
-            exchange, "Leat-Plan",
-            leat_arena_printf(exchange->arena, "%llu", (unsigned long long)plan->body->version)
-                .data);
+    if (plan) leat__exchange_number_header(exchange, "Leat-Plan", (int64_t)plan->body->version);
     leat__plan_release(plan);
     if (error || (error = leat__inquiry_ask_here(inquiry, NULL)) ||
         (error = leat__gather(exchange, inquiry)))

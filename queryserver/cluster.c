@@ -77,11 +77,8 @@ static leat_error *put_nodes(leat__exchange *exchange, const Leat__Plan *plan)
 void leat__route_cluster(leat__exchange *exchange)
 {
     if (!leat__exchange_may_wait(exchange)) return;
-    leat__plan *plan = leat__node_plan(exchange->node);
-    if (!plan) {
-        leat__exchange_problem(exchange, 503, "Not ready", "the node has no plan yet");
-        return;
-    }
+    leat__plan *plan = leat__exchange_need_plan(exchange);
+    if (!plan) return;
     leat_buf *out = &exchange->body;
     leat_json_begin_object(out, NULL);
     leat_json_put_string(out, "application", leat_text(exchange->node->layout->application));

@@ -51,9 +51,7 @@ static void put_page(leat__exchange *exchange, leat__store_request *request, con
 {
     const leat__window *window = &request->inquiry.window;
     leat_buf *out = &exchange->body;
-    leat__exchange_header(
-        exchange, "Leat-Staleness-Ms",
-        leat_arena_printf(exchange->arena, "%lld", (long long)page->staleness_ms).data);
+    leat__exchange_number_header(exchange, "Leat-Staleness-Ms", page->staleness_ms);
     leat_json_begin_object(out, NULL);
     leat_json_begin_array(out, "entries");
     for (size_t i = 0; i < window->count; i++) {

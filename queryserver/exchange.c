@@ -70,6 +70,21 @@ void leat__exchange_header(leat__exchange *exchange, const char *name, const cha
         exchange->headers[exchange->header_count++] = (leat__answer_header){name, value};
 }
 
+void leat__exchange_number_header(leat__exchange *exchange, const char *name, int64_t number)
+{
+    leat_buf text = leat_arena_buf(exchange->arena);
+    leat_json_put_int64(&text, NULL, number);
+    leat_buf_append(&text, LEAT_LITERAL("\0"));
+    leat__exchange_header(exchange, name, text.failed ? NULL : text.data);
+}
+
+leat__plan *leat__exchange_need_plan(leat__exchange *exchange)
+{
+    leat__plan *plan = leat__node_plan(exchange->node);
+    if (!plan) leat__exchange_problem(exchange, 503, "Not ready", "the node has no plan yet");
+    return plan;
+}
+
 void leat__exchange_problem(leat__exchange *exchange, unsigned status, const char *title,
                             const char *format, ...)
 {

@@ -105,6 +105,10 @@ bool leat__exchange_await_news(leat__exchange *exchange, int64_t until_ms);
 
 /** `value` must hold no user's text that has not been encoded. NULL or empty adds nothing. */
 void leat__exchange_header(leat__exchange *exchange, const char *name, const char *value);
+void leat__exchange_number_header(leat__exchange *exchange, const char *name, int64_t number);
+
+/** The node's plan, for the caller to release. If there is none, NULL, and the answer is a 503. */
+leat__plan *leat__exchange_need_plan(leat__exchange *exchange);
 
 /** Replaces the body with an RFC 9457 problem. A 503 also says when to try again. */
 void leat__exchange_problem(leat__exchange *exchange, unsigned status, const char *title,

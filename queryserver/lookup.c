@@ -5,15 +5,6 @@
 #include "queryserver/gather.h"
 #include "queryserver/redirect.h"
 #include "queryserver/store_request.h"
-#include <leat/json.h>
-
-static const char *decimal(leat_arena *arena, int64_t number)
-{
-    leat_buf text = leat_arena_buf(arena);
-    leat_json_put_int64(&text, NULL, number);
-    leat_buf_append(&text, LEAT_LITERAL("\0"));
-    return text.failed ? NULL : text.data;
-}
 
 static leat_error *answer(leat__exchange *exchange, const leat__store_request *request,
                           const leat__question *verdict)
@@ -21,8 +12,7 @@ static leat_error *answer(leat__exchange *exchange, const leat__store_request *r
     const leat__store_layout *store = request->inquiry.store;
     leat__exchange_header(exchange, "Leat-Role", leat__role_name(verdict->standing.role));
     leat__exchange_header(exchange, "Leat-Position", verdict->position);
-    leat__exchange_header(exchange, "Leat-Staleness-Ms",
-                          decimal(exchange->arena, verdict->standing.staleness_ms));
+    leat__exchange_number_header(exchange, "Leat-Staleness-Ms", verdict->standing.staleness_ms);
     if (!verdict->value.data) {
         leat__exchange_problem(exchange, 404, "No such key", "store '%s' does not hold this key",
                                store->name);
@@ -82,9 +72,7 @@ void leat__route_key(leat__exchange *exchange)
     if (leat__exchange_fail(exchange, error)) return;
 
     leat__plan *plan = leat__node_plan(exchange->node);
-    if (plan)
-        leat__exchange_header(exchange, "Leat-Plan",
-                              decimal(exchange->arena, (int64_t)plan->body->version));
+    if (plan) leat__exchange_number_header(exchange, "Leat-Plan", (int64_t)plan->body->version);
     leat__exchange_fail(exchange,
                         look_up(exchange, &request, plan, in_query.data ? in_query : in_path));
     leat__plan_release(plan);

@@ -59,11 +59,8 @@ static void put_nodes(leat_buf *out, const Leat__Plan *plan)
 
 void leat__route_table(leat__exchange *exchange)
 {
-    leat__plan *plan = leat__node_plan(exchange->node);
-    if (!plan) {
-        leat__exchange_problem(exchange, 503, "Not ready", "the node has no plan yet");
-        return;
-    }
+    leat__plan *plan = leat__exchange_need_plan(exchange);
+    if (!plan) return;
     leat_buf *out = &exchange->body;
     leat_json_begin_object(out, NULL);
     leat_json_put_int64(out, "version", (int64_t)plan->body->version);
