@@ -3,9 +3,8 @@
 #include <inttypes.h>
 
 #include "base/avro.h"
+#include "base/hints.h"
 #include "base/text.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 typedef leat__avro_walk walk;
 typedef leat__avro_step step;
@@ -17,7 +16,7 @@ static bool cut_short(walk *w)
     return LEAT__FAULT(&w->fault, "the bytes end inside it");
 }
 
-INLINE bool read_long(walk *w, int64_t *out)
+LEAT__INLINE bool read_long(walk *w, int64_t *out)
 {
     uint64_t bits;
     *out = 0;
@@ -29,7 +28,7 @@ INLINE bool read_long(walk *w, int64_t *out)
     return true;
 }
 
-INLINE bool read_index(walk *w, const leat_avro_type *type, size_t *out)
+LEAT__INLINE bool read_index(walk *w, const leat_avro_type *type, size_t *out)
 {
     int64_t index;
     if (!read_long(w, &index)) return false;
@@ -39,7 +38,7 @@ INLINE bool read_index(walk *w, const leat_avro_type *type, size_t *out)
                        type->count, index);
 }
 
-INLINE bool read_integer(walk *w, leat_avro_kind kind, leat_avro *value)
+LEAT__INLINE bool read_integer(walk *w, leat_avro_kind kind, leat_avro *value)
 {
     int64_t number;
     if (!read_long(w, &number)) return false;
@@ -52,7 +51,7 @@ INLINE bool read_integer(walk *w, leat_avro_kind kind, leat_avro *value)
     return true;
 }
 
-INLINE bool read_real(walk *w, leat_avro_kind kind, leat_avro *value)
+LEAT__INLINE bool read_real(walk *w, leat_avro_kind kind, leat_avro *value)
 {
     uint64_t bits;
     if (kind == LEAT_AVRO_DOUBLE) {
@@ -68,7 +67,7 @@ INLINE bool read_real(walk *w, leat_avro_kind kind, leat_avro *value)
     return true;
 }
 
-INLINE bool read_boolean(walk *w, leat_avro *value)
+LEAT__INLINE bool read_boolean(walk *w, leat_avro *value)
 {
     if (!leat__wire_left(&w->wire)) return cut_short(w);
     value->integer = *w->wire.at++;
@@ -76,7 +75,7 @@ INLINE bool read_boolean(walk *w, leat_avro *value)
 }
 
 /* The last word may reach past the text, though never past `limit`. */
-INLINE bool is_ascii(leat_bytes text, const uint8_t *limit)
+LEAT__INLINE bool is_ascii(leat_bytes text, const uint8_t *limit)
 {
     const uint8_t *at = text.data, *end = at + text.size;
     uint64_t all = 0, word;
@@ -91,7 +90,7 @@ INLINE bool is_ascii(leat_bytes text, const uint8_t *limit)
     return !(all & 0x8080808080808080);
 }
 
-INLINE bool read_sized(walk *w, leat_avro *value)
+LEAT__INLINE bool read_sized(walk *w, leat_avro *value)
 {
     int64_t size;
     if (!read_long(w, &size)) return false;
@@ -120,7 +119,7 @@ static bool read_enum(walk *w, const leat_avro_type *type, const step *plan, lea
 }
 
 /* `out` may be NULL. */
-INLINE bool read_value(walk *w, const leat_avro_type *type, const step *plan, leat_avro *out)
+LEAT__INLINE bool read_value(walk *w, const leat_avro_type *type, const step *plan, leat_avro *out)
 {
     if (type->kind == LEAT_AVRO_UNION) {
         size_t index;
@@ -175,7 +174,7 @@ bool leat__avro_read_default(walk *w, const leat__avro_child *field, leat_avro *
     return good || leat__fault_in_field(&w->fault, leat_text(field->name));
 }
 
-INLINE bool read_record(walk *w, const leat_avro_type *type, const step *plan, leat_avro *out)
+LEAT__INLINE bool read_record(walk *w, const leat_avro_type *type, const step *plan, leat_avro *out)
 {
     const leat_avro_type *reader = plan ? plan->reader : type;
     if (!leat__avro_spend(w, type->count + (plan ? plan->defaulted_count : 0))) return false;

@@ -5,9 +5,8 @@
 
 #include "base/avro_logical.h"
 #include "base/buf.h"
+#include "base/hints.h"
 #include "base/text.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 typedef struct writer {
     leat_buf *out;
@@ -18,13 +17,13 @@ typedef struct writer {
 
 static bool write_value(writer *w, const leat_avro_type *type, const leat_avro *value);
 
-INLINE void put_long(leat_buf *out, int64_t number)
+LEAT__INLINE void put_long(leat_buf *out, int64_t number)
 {
     char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
     if (at) out->size = (size_t)(leat__wire_put_long(at, number) - out->data);
 }
 
-INLINE void put_word(leat_buf *out, uint64_t bits, size_t size)
+LEAT__INLINE void put_word(leat_buf *out, uint64_t bits, size_t size)
 {
     char *at = leat__buf_reserve(out, size);
     if (!at) return;
@@ -33,24 +32,24 @@ INLINE void put_word(leat_buf *out, uint64_t bits, size_t size)
     out->size += size;
 }
 
-INLINE bool is_integer(const leat_avro *value)
+LEAT__INLINE bool is_integer(const leat_avro *value)
 {
     return value->kind == LEAT_AVRO_INT || value->kind == LEAT_AVRO_LONG;
 }
 
-INLINE bool is_real(const leat_avro *value)
+LEAT__INLINE bool is_real(const leat_avro *value)
 {
     return value->kind == LEAT_AVRO_FLOAT || value->kind == LEAT_AVRO_DOUBLE;
 }
 
-INLINE bool has_bytes(const leat_avro *value)
+LEAT__INLINE bool has_bytes(const leat_avro *value)
 {
     return value->kind == LEAT_AVRO_STRING || value->kind == LEAT_AVRO_BYTES ||
            value->kind == LEAT_AVRO_FIXED || value->kind == LEAT_AVRO_ENUM;
 }
 
 /* Whether the value is of a kind that can become the type. */
-INLINE bool suits(const leat_avro_type *type, const leat_avro *value)
+LEAT__INLINE bool suits(const leat_avro_type *type, const leat_avro *value)
 {
     if (value->type && value->type != type && !leat__avro_same_meaning(value->type, type))
         return false;
@@ -75,7 +74,8 @@ INLINE bool suits(const leat_avro_type *type, const leat_avro *value)
 }
 
 /* The value that a record or an object has for a field, or NULL. */
-INLINE const leat_avro *member_for(const leat_avro *value, const leat_avro_type *type, size_t index)
+LEAT__INLINE const leat_avro *member_for(const leat_avro *value, const leat_avro_type *type,
+                                         size_t index)
 {
     const char *name = type->children[index].name;
     if (value->kind == LEAT_AVRO_RECORD) {
@@ -175,7 +175,7 @@ static bool write_real(writer *w, leat_avro_kind kind, const leat_avro *value)
     return true;
 }
 
-INLINE bool write_bytes(writer *w, leat_avro_kind kind, size_t fixed_size, leat_bytes bytes)
+LEAT__INLINE bool write_bytes(writer *w, leat_avro_kind kind, size_t fixed_size, leat_bytes bytes)
 {
     if (kind == LEAT_AVRO_STRING && leat__utf8_prefix(bytes) != bytes.size)
         return LEAT__FAULT(&w->fault, "the string is not UTF-8");

@@ -2,6 +2,8 @@
 #ifndef LEAT_BASE_JSON_H
 #define LEAT_BASE_JSON_H
 
+#include "base/hints.h"
+#include "base/text.h"
 #include <leat/json.h>
 
 /** In `leat_json.flags`: the string has escapes. */
@@ -34,6 +36,38 @@ bool leat__json_spells(leat_bytes quoted, const char *name);
 /** leat_json_next() on an object's text, if its next field is `name`, written with no escapes.
  *  Otherwise the cursor stays. `name` has no special bytes. */
 bool leat__json_next_is(leat_bytes object, size_t *cursor, leat_bytes name, leat_json *value);
+
+/** The usual number, in one pass: too short to overflow, and with no exponent. */
+LEAT__INLINE bool leat__json_read_short(leat_bytes text, uint64_t *magnitude, int64_t *exponent)
+{
+    if (text.size > 19) return false;
+    const char *at = text.data, *end = at + text.size;
+    uint64_t sum = 0;
+    *exponent = 0;
+    for (at += *at == '-'; at < end; at++) {
+        if (leat__is_digit(*at))
+            sum = sum * 10 + (uint64_t)(*at - '0');
+        else if (*at == '.')
+            *exponent = at + 1 - end;
+        else
+            return false;
+    }
+    *magnitude = sum;
+    return true;
+}
+
+/** leat_json_to_int64(), with the usual number inline. */
+LEAT__INLINE bool leat__json_to_int64(const leat_json *value, int64_t *out)
+{
+    uint64_t magnitude;
+    int64_t exponent;
+    if (value->type != LEAT_JSON_NUMBER ||
+        !leat__json_read_short(value->text, &magnitude, &exponent) || exponent ||
+        magnitude > INT64_MAX)
+        return leat_json_to_decimal(*value, 0, out);
+    *out = *(const char *)value->text.data == '-' ? -(int64_t)magnitude : (int64_t)magnitude;
+    return true;
+}
 
 static inline leat_bytes leat__json_without_mark(leat_bytes text)
 {

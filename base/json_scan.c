@@ -6,6 +6,7 @@
  * inline and only containers recurse, to a bounded depth. */
 #include "base/json.h"
 
+#include "base/hints.h"
 #include "base/short.h"
 #include "base/text.h"
 
@@ -13,7 +14,6 @@
 #include <emmintrin.h>
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define STRINGIFY(number) #number
 #define TEXT_OF(macro) STRINGIFY(macro)
@@ -45,18 +45,18 @@ typedef struct picker {
 
 static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth);
 
-INLINE const uint8_t *fail(scanner input, const uint8_t *at, const char *what)
+LEAT__INLINE const uint8_t *fail(scanner input, const uint8_t *at, const char *what)
 {
     *input.fault = (fault){at, what};
     return NULL;
 }
 
-INLINE bool is_at(scanner input, const uint8_t *at, uint8_t byte)
+LEAT__INLINE bool is_at(scanner input, const uint8_t *at, uint8_t byte)
 {
     return at < input.end && *at == byte;
 }
 
-INLINE const uint8_t *skip_space(scanner input, const uint8_t *at)
+LEAT__INLINE const uint8_t *skip_space(scanner input, const uint8_t *at)
 {
     while (RARELY(at < input.end && *at <= ' ') &&
            (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
@@ -65,7 +65,7 @@ INLINE const uint8_t *skip_space(scanner input, const uint8_t *at)
 }
 
 /* Steps over space and then `byte`, if that comes next. */
-INLINE bool take(scanner input, const uint8_t **at, uint8_t byte)
+LEAT__INLINE bool take(scanner input, const uint8_t **at, uint8_t byte)
 {
     if (RARELY(!is_at(input, *at, byte))) {
         *at = skip_space(input, *at);
@@ -76,7 +76,7 @@ INLINE bool take(scanner input, const uint8_t **at, uint8_t byte)
 }
 
 /* The first special byte, or `end`. */
-INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
+LEAT__INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
 {
 #ifdef __SSE2__
     for (; end - at >= 16; at += 16) {
@@ -125,7 +125,7 @@ static const uint8_t *scan_special(scanner input, const uint8_t *at, bool *escap
 }
 
 /* Starts after the opening quote. */
-INLINE const uint8_t *scan_string(scanner input, const uint8_t *at, uint32_t *flags)
+LEAT__INLINE const uint8_t *scan_string(scanner input, const uint8_t *at, uint32_t *flags)
 {
     at = skip_plain(at, input.end);
     if (!RARELY(!is_at(input, at, '"'))) return at + 1;
@@ -135,7 +135,7 @@ INLINE const uint8_t *scan_string(scanner input, const uint8_t *at, uint32_t *fl
     return at;
 }
 
-INLINE const uint8_t *scan_digits(scanner input, const uint8_t *at)
+LEAT__INLINE const uint8_t *scan_digits(scanner input, const uint8_t *at)
 {
     if (RARELY(at == input.end || !leat__is_digit(*at))) return fail(input, at, "expected a digit");
     do
@@ -144,7 +144,7 @@ INLINE const uint8_t *scan_digits(scanner input, const uint8_t *at)
     return at;
 }
 
-INLINE const uint8_t *scan_number(scanner input, const uint8_t *at)
+LEAT__INLINE const uint8_t *scan_number(scanner input, const uint8_t *at)
 {
     if (*at == '-') at++;
     at = is_at(input, at, '0') ? at + 1 : scan_digits(input, at);
@@ -156,14 +156,16 @@ INLINE const uint8_t *scan_number(scanner input, const uint8_t *at)
     return at;
 }
 
-INLINE const uint8_t *scan_word(scanner input, const uint8_t *at, const char *word, size_t size)
+LEAT__INLINE const uint8_t *scan_word(scanner input, const uint8_t *at, const char *word,
+                                      size_t size)
 {
     if ((size_t)(input.end - at) >= size && memcmp(at, word, size) == 0) return at + size;
     return fail(input, at, "expected a value");
 }
 
 /* `depth` containers are open around it. */
-INLINE const uint8_t *scan_value(scanner input, const uint8_t *at, int depth, leat_json *value)
+LEAT__INLINE const uint8_t *scan_value(scanner input, const uint8_t *at, int depth,
+                                       leat_json *value)
 {
     const uint8_t *start = skip_space(input, at);
     uint8_t first = start < input.end ? *start : 0;
@@ -191,7 +193,7 @@ INLINE const uint8_t *scan_value(scanner input, const uint8_t *at, int depth, le
 }
 
 /* A field's name and the colon after it. */
-INLINE const uint8_t *scan_name(scanner input, const uint8_t *at, leat_json *name)
+LEAT__INLINE const uint8_t *scan_name(scanner input, const uint8_t *at, leat_json *name)
 {
     if (!take(input, &at, '"')) return fail(input, at, "expected a field's name in double quotes");
     const uint8_t *start = at - 1;
@@ -219,7 +221,7 @@ static const uint8_t *scan_container(scanner input, const uint8_t *at, int depth
 }
 
 /* Takes the first MOST_PICKED of `names`. */
-INLINE void prepare(picker *wanted, const char *const *names)
+LEAT__INLINE void prepare(picker *wanted, const char *const *names)
 {
     memset(wanted->by_size, 0, sizeof wanted->by_size);
     wanted->names = names;
@@ -240,7 +242,7 @@ static unsigned match_escaped(const picker *wanted, leat_bytes name)
     return matches;
 }
 
-INLINE void offer(picker *wanted, leat_json name, leat_json value)
+LEAT__INLINE void offer(picker *wanted, leat_json name, leat_json value)
 {
     const char *text = (const char *)name.text.data + 1;
     size_t size = name.text.size - 2;
@@ -269,13 +271,13 @@ static const uint8_t *pick_fields(scanner input, const uint8_t *at, picker *want
     return take(input, &at, '}') ? at : fail(input, at, "expected ',' or '}'");
 }
 
-INLINE leat_json picked(const picker *wanted, size_t index)
+LEAT__INLINE leat_json picked(const picker *wanted, size_t index)
 {
     return wanted->found >> index & 1 ? wanted->values[index] : (leat_json){0};
 }
 
 /* Returns where the text starts. */
-INLINE const uint8_t *begin(leat_bytes document, fault *found, scanner *input)
+LEAT__INLINE const uint8_t *begin(leat_bytes document, fault *found, scanner *input)
 {
     leat_bytes text = document.data ? leat__json_without_mark(document) : LEAT_LITERAL("");
     *input = (scanner){(const uint8_t *)text.data + text.size, found};
@@ -290,7 +292,7 @@ static leat_error *report(leat_bytes document, const fault *found)
                           offset == document.size ? ", where it ends" : "", found->what);
 }
 
-INLINE leat_error *finish(leat_bytes document, scanner input, const uint8_t *at)
+LEAT__INLINE leat_error *finish(leat_bytes document, scanner input, const uint8_t *at)
 {
     if (at && (at = skip_space(input, at)) != input.end)
         at = fail(input, at, "text follows the document");

@@ -127,24 +127,6 @@ static bool read_digits(number parts, uint64_t *out)
     return true;
 }
 
-/* The usual number, in one pass: too short to overflow, and with no exponent. */
-static inline bool read_short(leat_bytes text, uint64_t *magnitude, int64_t *exponent)
-{
-    if (text.size > 19) return false;
-    const char *at = text.data, *end = at + text.size;
-    *magnitude = 0;
-    *exponent = 0;
-    for (at += *at == '-'; at < end; at++) {
-        if (leat__is_digit(*at))
-            *magnitude = *magnitude * 10 + (uint64_t)(*at - '0');
-        else if (*at == '.')
-            *exponent = at + 1 - end;
-        else
-            return false;
-    }
-    return true;
-}
-
 static bool read_long(leat_bytes text, uint64_t *magnitude, int64_t *exponent)
 {
     number parts = without_trailing_zeros(split_number(text));
@@ -157,7 +139,7 @@ bool leat_json_to_decimal(leat_json value, int scale, int64_t *out)
     uint64_t magnitude;
     int64_t exponent;
     if (value.type != LEAT_JSON_NUMBER) return false;
-    if (!read_short(value.text, &magnitude, &exponent) &&
+    if (!leat__json_read_short(value.text, &magnitude, &exponent) &&
         !read_long(value.text, &magnitude, &exponent))
         return false;
 
@@ -174,7 +156,7 @@ bool leat_json_to_decimal(leat_json value, int scale, int64_t *out)
 
 bool leat_json_to_int64(leat_json value, int64_t *out)
 {
-    return leat_json_to_decimal(value, 0, out);
+    return leat__json_to_int64(&value, out);
 }
 
 /* Where the digits and the power of ten are both exact doubles, one operation rounds correctly. */
@@ -186,7 +168,8 @@ static bool read_exact_double(leat_bytes text, double *out)
     uint64_t digits;
     int64_t exponent;
     if (FLT_EVAL_METHOD != 0) return false;
-    if (!read_short(text, &digits, &exponent) && !read_long(text, &digits, &exponent)) return false;
+    if (!leat__json_read_short(text, &digits, &exponent) && !read_long(text, &digits, &exponent))
+        return false;
     if (digits >> DBL_MANT_DIG || exponent < -22 || exponent > 22) return false;
     *out = exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
     return true;

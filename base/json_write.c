@@ -7,16 +7,15 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
+#include "base/hints.h"
 #include "base/json.h"
 #include "base/text.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* A decimal that would need more zeros than this is written with an exponent. */
 #define MOST_ZEROS 24
 #define NUMBER_BYTES 64
 
-INLINE uint64_t copy_word(char *to, const char *from)
+LEAT__INLINE uint64_t copy_word(char *to, const char *from)
 {
     uint64_t word;
     memcpy(&word, from, sizeof word);
@@ -24,7 +23,7 @@ INLINE uint64_t copy_word(char *to, const char *from)
     return word;
 }
 
-INLINE uint64_t copy_half_word(char *to, const char *from)
+LEAT__INLINE uint64_t copy_half_word(char *to, const char *from)
 {
     uint32_t half;
     memcpy(&half, from, sizeof half);
@@ -33,7 +32,7 @@ INLINE uint64_t copy_half_word(char *to, const char *from)
 }
 
 /* Copies, and says whether no byte was special. The last word overlaps the one before it. */
-INLINE bool copy_plain(char *to, leat_bytes text)
+LEAT__INLINE bool copy_plain(char *to, leat_bytes text)
 {
     const char *from = text.data;
     uint64_t special = 0;
@@ -82,14 +81,14 @@ static void append_escaped(leat_buf *out, leat_bytes text)
     leat__buf_put(out, '"');
 }
 
-INLINE void written(leat_buf *out, const char *end)
+LEAT__INLINE void written(leat_buf *out, const char *end)
 {
     out->size = (size_t)(end - out->data);
 }
 
 /* Writes a comma if one is due, and `name` unless it is null. Returns where `room` bytes of value
  * may go, or NULL. The caller ends with written(). */
-INLINE char *start_value(leat_buf *out, leat_bytes name, size_t room)
+LEAT__INLINE char *start_value(leat_buf *out, leat_bytes name, size_t room)
 {
     char *at = leat__buf_reserve(out, name.size + sizeof ",\"\":" + room);
     if (!at) return NULL;
@@ -112,7 +111,7 @@ static void put_text(leat_buf *out, const char *name, leat_bytes text)
     if (at) written(out, mempcpy(at, text.data, text.size));
 }
 
-INLINE void put_opener(leat_buf *out, const char *name, char opener)
+LEAT__INLINE void put_opener(leat_buf *out, const char *name, char opener)
 {
     char *at = start_value(out, leat_text(name), 1);
     if (!at) return;
@@ -180,7 +179,7 @@ void leat_json_put_string(leat_buf *out, const char *name, leat_bytes value)
     append_escaped(out, value);
 }
 
-INLINE size_t count_digits(uint64_t value)
+LEAT__INLINE size_t count_digits(uint64_t value)
 {
     static const uint64_t powers[] = {
         1U,
@@ -209,7 +208,7 @@ INLINE size_t count_digits(uint64_t value)
     return guess + ((value | 1) >= powers[guess]);
 }
 
-INLINE char *write_digits(char *at, uint64_t value)
+LEAT__INLINE char *write_digits(char *at, uint64_t value)
 {
     static const char pairs[] = "00010203040506070809101112131415161718192021222324"
                                 "25262728293031323334353637383940414243444546474849"
@@ -233,7 +232,7 @@ INLINE char *write_digits(char *at, uint64_t value)
     return end;
 }
 
-INLINE uint64_t magnitude_of(int64_t value)
+LEAT__INLINE uint64_t magnitude_of(int64_t value)
 {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }

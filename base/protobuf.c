@@ -8,9 +8,9 @@
 
 #include "base/arena.h"
 #include "base/fault.h"
+#include "base/hints.h"
 #include "base/text.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #define MEMBER LEAT__PROTOBUF_MEMBER
 #define LARGEST_NUMBER ((1U << 29) - 1)
 #define NOTED_FIELDS 64
@@ -22,14 +22,14 @@ typedef struct reader {
     leat__fault fault;
 } reader;
 
-INLINE bool read_bits(leat__wire *wire, ProtobufCWireType type, uint64_t *bits)
+LEAT__INLINE bool read_bits(leat__wire *wire, ProtobufCWireType type, uint64_t *bits)
 {
     if (type == PROTOBUF_C_WIRE_TYPE_32BIT) return leat__wire_word(wire, 4, bits);
     if (type == PROTOBUF_C_WIRE_TYPE_64BIT) return leat__wire_word(wire, 8, bits);
     return leat__wire_varint(wire, bits);
 }
 
-INLINE const char *next_item(leat__wire *wire, leat__protobuf_item *item)
+LEAT__INLINE const char *next_item(leat__wire *wire, leat__protobuf_item *item)
 {
     uint64_t tag;
     if (!leat__wire_varint(wire, &tag) || tag < 8 || tag >> 3 > LARGEST_NUMBER)
@@ -48,7 +48,7 @@ const char *leat__protobuf_next(leat__wire *wire, leat__protobuf_item *item)
     return next_item(wire, item);
 }
 
-INLINE ProtobufCWireType wire_type_of(ProtobufCType type)
+LEAT__INLINE ProtobufCWireType wire_type_of(ProtobufCType type)
 {
     switch (type) {
     case PROTOBUF_C_TYPE_SFIXED32:
@@ -90,7 +90,8 @@ static void *with_room(reader *r, void *items, size_t count, size_t size)
 }
 
 /* Marks the field as present, and returns where its next value goes; NULL if memory ran out. */
-INLINE void *place_of(reader *r, ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
+LEAT__INLINE void *place_of(reader *r, ProtobufCMessage *message,
+                            const ProtobufCFieldDescriptor *field)
 {
     void *member = MEMBER(char, message, field->offset);
     if (!field->quantifier_offset) return member;
@@ -110,7 +111,7 @@ INLINE void *place_of(reader *r, ProtobufCMessage *message, const ProtobufCField
     return member;
 }
 
-INLINE void store_number(ProtobufCType type, uint64_t bits, void *to)
+LEAT__INLINE void store_number(ProtobufCType type, uint64_t bits, void *to)
 {
     if (type == PROTOBUF_C_TYPE_SINT32) bits = (uint64_t)leat__wire_unzigzag((uint32_t)bits);
     if (type == PROTOBUF_C_TYPE_SINT64) bits = (uint64_t)leat__wire_unzigzag(bits);
@@ -177,8 +178,8 @@ static bool keep_unknown(reader *r, ProtobufCMessage *message, const leat__proto
 static bool read_message(reader *r, const ProtobufCMessageDescriptor *descriptor, leat_bytes bytes,
                          void *to);
 
-INLINE bool read_field(reader *r, ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                       const leat__protobuf_item *item)
+LEAT__INLINE bool read_field(reader *r, ProtobufCMessage *message,
+                             const ProtobufCFieldDescriptor *field, const leat__protobuf_item *item)
 {
     ProtobufCWireType expected = wire_type_of(field->type);
     if (item->wire_type != expected) {
@@ -207,8 +208,8 @@ static bool has_field(leat_bytes checked, uint32_t number)
 }
 
 /* `seen` has a bit for each of the first fields. */
-INLINE bool check_required(reader *r, const ProtobufCMessageDescriptor *descriptor,
-                           leat_bytes bytes, uint64_t seen)
+LEAT__INLINE bool check_required(reader *r, const ProtobufCMessageDescriptor *descriptor,
+                                 leat_bytes bytes, uint64_t seen)
 {
     for (unsigned i = 0; i < descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
@@ -220,8 +221,8 @@ INLINE bool check_required(reader *r, const ProtobufCMessageDescriptor *descript
     return true;
 }
 
-INLINE const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *descriptor,
-                                                  uint32_t number)
+LEAT__INLINE const ProtobufCFieldDescriptor *
+find_field(const ProtobufCMessageDescriptor *descriptor, uint32_t number)
 {
     if (number <= descriptor->n_fields && descriptor->fields[number - 1].id == number)
         return &descriptor->fields[number - 1];

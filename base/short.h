@@ -3,20 +3,19 @@
 #ifndef LEAT_BASE_SHORT_H
 #define LEAT_BASE_SHORT_H
 
+#include "base/hints.h"
 #include <endian.h>
 #include <leat/bytes.h>
 #include <stdint.h>
 
-#define LEAT__ALWAYS_INLINE static inline __attribute__((always_inline))
-
-LEAT__ALWAYS_INLINE void leat__copy_ends(char *to, const char *from, size_t size, size_t word)
+LEAT__INLINE void leat__copy_ends(char *to, const char *from, size_t size, size_t word)
 {
     memcpy(to, from, word);
     memcpy(to + size - word, from + size - word, word);
 }
 
 /** Returns the end of the copy. With no bytes, `from` may be NULL. */
-LEAT__ALWAYS_INLINE char *leat__copy_short(char *to, const void *from, size_t size)
+LEAT__INLINE char *leat__copy_short(char *to, const void *from, size_t size)
 {
     if (size > 16)
         memcpy(to, from, size);
@@ -31,12 +30,12 @@ LEAT__ALWAYS_INLINE char *leat__copy_short(char *to, const void *from, size_t si
     return to + size;
 }
 
-LEAT__ALWAYS_INLINE bool leat__same_ends(const char *a, const char *b, size_t size, size_t word)
+LEAT__INLINE bool leat__same_ends(const char *a, const char *b, size_t size, size_t word)
 {
     return memcmp(a, b, word) == 0 && memcmp(a + size - word, b + size - word, word) == 0;
 }
 
-LEAT__ALWAYS_INLINE bool leat__same_short(const void *a, const void *b, size_t size)
+LEAT__INLINE bool leat__same_short(const void *a, const void *b, size_t size)
 {
     if (size > 32) return memcmp(a, b, size) == 0;
     if (size > 16) return leat__same_ends(a, b, size, 16);
@@ -47,7 +46,7 @@ LEAT__ALWAYS_INLINE bool leat__same_short(const void *a, const void *b, size_t s
 }
 
 /** As leat_bytes_compare(). */
-LEAT__ALWAYS_INLINE int leat__compare_short(leat_bytes a, leat_bytes b)
+LEAT__INLINE int leat__compare_short(leat_bytes a, leat_bytes b)
 {
     const char *left = a.data, *right = b.data;
     for (uint64_t x, y; a.size >= 8 && b.size >= 8; a.size -= 8, b.size -= 8) {

@@ -1,6 +1,7 @@
 /* A batch points into librdkafka's messages and keeps them until it is returned. Batches come in
  * three sizes, so that a trickle of records that wait for their task does not pin large arrays. */
 #include "runtime/rdkafka_batch.h"
+#include "base/hints.h"
 #include <stdlib.h>
 
 #define MOST_SPARES 16
@@ -74,7 +75,7 @@ static bool surely_has_no_headers(const rd_kafka_message_t *source)
 /* Another thread wrote it, so it is not in this core's cache. */
 static void prefetch_value_end(const rd_kafka_message_t *source)
 {
-    if (source->len) __builtin_prefetch((const char *)source->payload + source->len);
+    if (source->len) leat__prefetch((const char *)source->payload + source->len);
 }
 
 static bool read_headers(leat__polled *polled, const rd_kafka_message_t *source,

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #if defined(__SANITIZE_ADDRESS__)
+#include "base/hints.h"
 #include <sanitizer/asan_interface.h>
 #define LEAT__POOL_HIDE(block, size)                                                               \
     ASAN_POISON_MEMORY_REGION((block) + 1, (size) - sizeof *(block))
@@ -22,14 +23,6 @@ enum {
     LEAT__POOL_CLASSES = 37,
     LEAT__POOL_BLOCK_OVERHEAD = 8 /**< What malloc itself spends on a block, roughly. */
 };
-
-/** Asks the processor to fetch a line. Without the empty statement, GCC decides that a function
- *  which only prefetches does nothing, and drops the calls to it. */
-static inline void leat__prefetch(const void *address)
-{
-    __builtin_prefetch(address);
-    __asm__ volatile("");
-}
 
 typedef struct leat__spare {
     struct leat__spare *next;

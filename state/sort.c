@@ -25,11 +25,8 @@ static void sort_from(leat__sort_item *items, size_t count, size_t offset)
         items[i].digits = leat__key_digits(leat__entry_key(items[i].entry), offset);
     }
     leat__sort_by_digits(items, count);
-    for (size_t start = 0, end = 1; start < count; start = end++) {
-        while (end < count && items[end].digits == items[start].digits)
-            end++;
-        if (end - start > 1) sort_from(items + start, end - start, offset + sizeof(uint64_t));
-    }
+    for (size_t start, end = 0; leat__next_tie(items, count, &start, &end);)
+        sort_from(items + start, end - start, offset + sizeof(uint64_t));
 }
 
 void leat__sort_entries(leat__sort_item *items, size_t count)

@@ -11,12 +11,12 @@
 #ifndef LEAT_TOPOLOGY_TASK_PRIVATE_H
 #define LEAT_TOPOLOGY_TASK_PRIVATE_H
 
+#include "base/hints.h"
 #include "state/review.h"
 #include "topology/layout_private.h"
 #include "topology/pack.h"
 #include "topology/task.h"
 
-#define LEAT__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LEAT__TRACE(task, field, value)                                                            \
     atomic_store_explicit(&(task)->trace->field, value, memory_order_relaxed)
 

@@ -5,14 +5,13 @@
 #include <math.h>
 
 #include "base/avro_logical.h"
+#include "base/hints.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "lake/rows/decimal.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #define LONGEST_SHOWN 60
-#define SAFE_DIGITS 18
 
 typedef struct reader {
     leat_buf *out;
@@ -34,24 +33,12 @@ static bool mismatch(reader *r, const char *expected, const leat_json *json)
                        more);
 }
 
-INLINE bool to_string(reader *r, const leat_json *json, leat_bytes *out)
+LEAT__INLINE bool to_string(reader *r, const leat_json *json, leat_bytes *out)
 {
     if (json->type != LEAT_JSON_STRING) return false;
     if (json->flags & LEAT__JSON_ESCAPED) return leat_json_to_string(*json, r->scratch, out);
     *out = (leat_bytes){(const char *)json->text.data + 1, json->text.size - 2};
     return true;
-}
-
-/* Most integers are a few digits and nothing else. */
-INLINE bool to_integer(const leat_json *json, int64_t *out)
-{
-    const char *at = json->text.data, *end = at + json->text.size;
-    int64_t sum = 0;
-    if (json->text.size <= SAFE_DIGITS)
-        for (; at < end && leat__is_digit(*at); at++)
-            sum = sum * 10 + (*at - '0');
-    *out = sum;
-    return at == end || leat_json_to_int64(*json, out);
 }
 
 static leat_bytes to_bytes(reader *r, const leat_json *json)
@@ -62,7 +49,7 @@ static leat_bytes to_bytes(reader *r, const leat_json *json)
 
 /* Scalars. */
 
-INLINE bool put_string(reader *r, const leat__rule *rule, const leat_json *json)
+LEAT__INLINE bool put_string(reader *r, const leat__rule *rule, const leat_json *json)
 {
     const leat_avro_type *type = rule->type;
     leat_bytes text = json->text;
@@ -165,7 +152,7 @@ static bool put_date(reader *r, const leat_json *json)
     leat_bytes text;
     int64_t days;
     if (!(to_string(r, json, &text) ? leat__date_from_text(text, &days)
-                                    : to_integer(json, &days)) ||
+                                    : leat__json_to_int64(json, &days)) ||
         !leat__date_is_usual(days))
         return mismatch(r, "a date of the years 1 to 9999, as \"2010-12-01\" or in days", json);
     leat__put_long(r->out, days);
@@ -181,14 +168,14 @@ static bool put_timestamp(reader *r, const leat__rule *rule, const leat_json *js
     leat_bytes text;
     int64_t time;
     bool good = to_string(r, json, &text) ? leat__timestamp_from_text(text, &time)
-                                          : to_integer(json, &time) &&
+                                          : leat__json_to_int64(json, &time) &&
                                                 leat__timestamp_from_count(time, rule->unit, &time);
     if (!good || !leat__timestamp_is_usual(time)) return mismatch(r, expected[rule->unit], json);
     leat__put_long(r->out, time);
     return true;
 }
 
-INLINE bool put_value(reader *r, const leat__rule *rule, const leat_json *json)
+LEAT__INLINE bool put_value(reader *r, const leat__rule *rule, const leat_json *json)
 {
     const leat__column *column = rule->column;
     bool is_null = json->type == LEAT_JSON_NULL;
@@ -201,7 +188,7 @@ INLINE bool put_value(reader *r, const leat__rule *rule, const leat_json *json)
         return json->type == LEAT_JSON_BOOL || mismatch(r, "true or false", json);
     case LEAT__COLUMN_INT:
     case LEAT__COLUMN_LONG:
-        if (!to_integer(json, &number) ||
+        if (!leat__json_to_int64(json, &number) ||
             (column->kind == LEAT__COLUMN_INT && number != (int32_t)number))
             return mismatch(r, column->kind == LEAT__COLUMN_INT ? "an int" : "a long", json);
         leat__put_long(r->out, number);

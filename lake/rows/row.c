@@ -2,13 +2,12 @@
 #include "lake/rows/row.h"
 
 #include "base/avro.h"
+#include "base/hints.h"
 #include "lake/rows/cells.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 static bool skip_nested(const leat__column *column, leat__wire *wire);
 
-INLINE bool read_long(leat__wire *wire, int64_t *out)
+LEAT__INLINE bool read_long(leat__wire *wire, int64_t *out)
 {
     uint64_t bits;
     if (!leat__wire_varint(wire, &bits)) return false;
@@ -16,13 +15,13 @@ INLINE bool read_long(leat__wire *wire, int64_t *out)
     return true;
 }
 
-INLINE bool read_sized(leat__wire *wire, leat_bytes *out)
+LEAT__INLINE bool read_sized(leat__wire *wire, leat_bytes *out)
 {
     int64_t size;
     return read_long(wire, &size) && leat__wire_take(wire, (uint64_t)size, out);
 }
 
-INLINE bool read_presence(const leat__column *column, leat__wire *wire, bool *present)
+LEAT__INLINE bool read_presence(const leat__column *column, leat__wire *wire, bool *present)
 {
     *present = true;
     if (!column->nullable) return true;
@@ -31,7 +30,7 @@ INLINE bool read_presence(const leat__column *column, leat__wire *wire, bool *pr
     return *wire->at++ == LEAT__CELL_NULL || *present;
 }
 
-INLINE bool read_integer(const leat__column *column, leat__wire *wire, int64_t *out)
+LEAT__INLINE bool read_integer(const leat__column *column, leat__wire *wire, int64_t *out)
 {
     switch (column->kind) {
     case LEAT__COLUMN_BOOLEAN:
@@ -46,7 +45,7 @@ INLINE bool read_integer(const leat__column *column, leat__wire *wire, int64_t *
     }
 }
 
-INLINE bool skip(const leat__column *column, leat__wire *wire)
+LEAT__INLINE bool skip(const leat__column *column, leat__wire *wire)
 {
     bool present;
     int64_t number;

@@ -157,12 +157,12 @@ static leat_error *make_container(const char *schema_text, const leat_buf *json,
     leat_buf file = leat_arena_buf(json->arena);
     leat_buf_append(&file, LEAT_LITERAL("Obj\x01"));
     leat__put_long(&file, 1);
-    leat__put_text(&file, LEAT_LITERAL("avro.schema"));
-    leat__put_text(&file, leat_text(schema_text));
+    leat__put_sized(&file, LEAT_LITERAL("avro.schema"));
+    leat__put_sized(&file, leat_text(schema_text));
     leat__put_long(&file, 0);
     leat_buf_append(&file, LEAT_LITERAL(SYNC_MARKER));
     leat__put_long(&file, 1);
-    leat__put_text(&file, record);
+    leat__put_sized(&file, record);
     leat_buf_append(&file, LEAT_LITERAL(SYNC_MARKER));
     *out = leat_buf_bytes(&file);
     return file.failed ? leat_error_no_memory() : NULL;

@@ -18,7 +18,7 @@
 static void put_meta(leat_buf *out, leat_bytes text)
 {
     leat__buf_put(out, NOT_NULL);
-    leat__put_text(out, text.data ? text : LEAT_LITERAL(""));
+    leat__put_sized(out, text);
 }
 
 static void put_word(leat_buf *out, uint64_t value, size_t size)

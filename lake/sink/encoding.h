@@ -2,27 +2,13 @@
 #ifndef LEAT_LAKE_SINK_ENCODING_H
 #define LEAT_LAKE_SINK_ENCODING_H
 
-#include "base/buf.h"
-#include "base/short.h"
-#include "base/wire.h"
+#include "lake/rows/cells.h"
 
 /** Null has the length -1. There must be room for it and LEAT__WIRE_VARINT_BYTES more. */
 static inline char *leat__place_text(char *at, leat_bytes text)
 {
     at = leat__wire_put_long(at, text.data ? (int64_t)text.size : -1);
     return text.data ? leat__copy_short(at, text.data, text.size) : at;
-}
-
-static inline void leat__put_long(leat_buf *out, int64_t value)
-{
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
-    if (at) out->size += (size_t)(leat__wire_put_long(at, value) - at);
-}
-
-static inline void leat__put_text(leat_buf *out, leat_bytes text)
-{
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES + text.size);
-    if (at) out->size += (size_t)(leat__place_text(at, text) - at);
 }
 
 static inline bool leat__take_long(leat__wire *wire, int64_t *value)

@@ -90,6 +90,12 @@ static leat_error *recall(edit_turn *turn)
     return NULL;
 }
 
+static void put_text(leat_buf *out, leat_bytes text)
+{
+    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES + text.size);
+    if (at) out->size += (size_t)(leat__place_text(at, text) - at);
+}
+
 static leat_bytes add_former_partition(const edit_turn *turn)
 {
     const entry *old = &turn->old;
@@ -101,7 +107,7 @@ static leat_bytes add_former_partition(const edit_turn *turn)
         if (leat_bytes_equal(former, old->partition)) return old->former_partitions;
     leat_buf list = leat_arena_buf(leat_scratch(turn->context));
     leat_buf_append(&list, old->former_partitions);
-    leat__put_text(&list, old->partition);
+    put_text(&list, old->partition);
     return leat_buf_bytes(&list);
 }
 
@@ -119,8 +125,8 @@ static void remember(const edit_turn *turn)
     leat__put_long(&value, LEAT__LAKE_FORMAT);
     leat__put_long(&value, edit->kind);
     leat__put_long(&value, edit->order);
-    leat__put_text(&value, edit->partition);
-    leat__put_text(&value, former_partitions);
+    put_text(&value, edit->partition);
+    put_text(&value, former_partitions);
     leat_buf_append(&value, (leat_bytes){&fingerprint, sizeof fingerprint});
     if (options->operation == LEAT_LAKE_PARTIAL && edit->kind == LEAT__EDIT_PUT)
         leat_buf_append(&value, edit->row);

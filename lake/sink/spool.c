@@ -1,6 +1,7 @@
 #include "lake/sink/spool.h"
 
 #include "base/buf.h"
+#include "base/hints.h"
 #include "base/radix.h"
 #include "base/short.h"
 #include <assert.h>
@@ -120,11 +121,8 @@ static void sort_by_key(handle *handles, size_t count)
     for (size_t i = 0; i < count; i++)
         handles[i].digits = leat__key_digits(key_at(handles[i].entry), shared);
     leat__sort_by_digits(handles, count);
-    for (size_t start = 0, end = 1; start < count; start = end++) {
-        while (end < count && handles[end].digits == handles[start].digits)
-            end++;
-        if (end - start > 1) qsort(handles + start, end - start, sizeof *handles, compare_handles);
-    }
+    for (size_t start, end = 0; leat__next_tie(handles, count, &start, &end);)
+        qsort(handles + start, end - start, sizeof *handles, compare_handles);
 }
 
 /* Writes what the rows of one key come to, and moves `*next` past them. */
@@ -148,8 +146,8 @@ static leat_error *spill_key(leat__tape *tape, const handle **next, const handle
 
 static void prefetch_row(const char *at)
 {
-    __builtin_prefetch(at);
-    __builtin_prefetch(at + 64);
+    leat__prefetch(at);
+    leat__prefetch(at + 64);
 }
 
 static leat_error *spill_pile(leat__spool *spool, leat__pile *pile, handle *handles)
