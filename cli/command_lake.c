@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static leat_error *open_place(const char *place, leat_objects **out)
+leat_error *leat__lake_place_open(const char *place, leat_objects **out)
 {
     if (strstr(place, "://") || strncmp(place, "file:/", 6) == 0)
         return leat_objects_open(place, NULL, out);
@@ -51,7 +51,7 @@ leat_error *leat__lake_reading_open(const char *place, leat_lake_query query,
 {
     char rooms[3][LEAT_LAKE_INSTANT_BYTES];
     query.struct_size = sizeof query;
-    leat_error *error = open_place(place, &reading->objects);
+    leat_error *error = leat__lake_place_open(place, &reading->objects);
     if (!error) error = leat_lake_open(reading->objects, &reading->table);
     if (!error) error = read_limit(reading->table, "--as-of", &query.as_of, rooms[0]);
     if (!error) error = read_limit(reading->table, "--since", &query.since, rooms[1]);
@@ -69,30 +69,46 @@ void leat__lake_reading_close(leat__lake_reading *reading)
     leat_objects_close(reading->objects);
 }
 
+static const struct {
+    const char *name;
+    leat_error *(*run)(const leat_settings *settings, int argc, char **argv);
+} actions[] = {
+    {"read", leat__command_lake_read},
+    {"show", leat__command_lake_show},
+    {"cluster", leat__command_lake_cluster},
+    {"gc", leat__command_lake_gc},
+    {"verify", leat__command_lake_verify},
+    {"savepoint", leat__command_lake_savepoint},
+    {"replicate", leat__command_lake_replicate},
+    {"serve", leat__command_lake_serve},
+    {"ddl", leat__command_lake_ddl},
+};
+
 static leat_error *run(leat_topology *topology, const leat_settings *settings, int argc,
                        char **argv, void *user)
 {
     (void)topology;
-    (void)settings;
     (void)user;
-    if (argc == 0) return leat_error_new(LEAT_ERR_SETTING, "expected read or show");
-    if (strcmp(argv[0], "read") == 0) return leat__command_lake_read(argc - 1, argv + 1);
-    if (strcmp(argv[0], "show") == 0) return leat__command_lake_show(argc - 1, argv + 1);
-    return leat_error_new(LEAT_ERR_SETTING, "expected read or show, but got '%s'", argv[0]);
+    for (size_t i = 0; argc && i < sizeof actions / sizeof *actions; i++)
+        if (strcmp(argv[0], actions[i].name) == 0)
+            return actions[i].run(settings, argc - 1, argv + 1);
+    leat_error *error = argc ? leat_error_new(LEAT_ERR_SETTING, "there is no action '%s'", argv[0])
+                             : leat_error_new(LEAT_ERR_SETTING, "expected an action");
+    return leat_error_fix(error, "`leat help lake` lists them");
 }
 
 const leat_command leat__command_lake = {
     .struct_size = sizeof(leat_command),
     .name = "lake",
-    .arguments = "read|show TABLE [OPTION]...",
+    .arguments = "ACTION TABLE [OPTION]...",
     .help =
-        "Print the rows of a Hudi table, or its schema, timeline and files\n\n"
+        "Read Hudi tables, and look after those that leat wrote\n\n"
         "  read TABLE [--as-of TIME] [--read-optimized] [--meta] [--format json|csv]\n"
         "      Every row. --read-optimized leaves out the logs, and --meta adds Hudi's columns\n"
         "  read TABLE [--since TIME] [--until TIME] [--meta] [--format json|csv]\n"
         "      The rows that changed after the first time, as they were at the second\n"
         "  show TABLE [--as-of TIME] [--json]\n\n"
         "TABLE is a folder, or a file:// or s3:// URL. TIME is an instant such as\n"
-        "20240517093000, or a time such as 2024-05-17T09:30:00Z. They need no Kafka or node.",
+        "20240517093000, or a time such as 2024-05-17T09:30:00Z. They need no node.",
     .run = run,
 };

@@ -3,6 +3,10 @@
 #define LEAT_CLI_COMMAND_LAKE_H
 
 #include <leat/lake_reader.h>
+#include <leat/settings.h>
+
+/** `place` is a folder that exists, or a URL. */
+leat_error *leat__lake_place_open(const char *place, leat_objects **out);
 
 /** It starts zeroed. */
 typedef struct leat__lake_reading {
@@ -17,7 +21,14 @@ leat_error *leat__lake_reading_open(const char *place, leat_lake_query query,
                                     leat__lake_reading *reading);
 void leat__lake_reading_close(leat__lake_reading *reading);
 
-leat_error *leat__command_lake_read(int argc, char **argv);
-leat_error *leat__command_lake_show(int argc, char **argv);
+leat_error *leat__command_lake_read(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_show(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_cluster(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_gc(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_verify(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_savepoint(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_replicate(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_serve(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_ddl(const leat_settings *settings, int argc, char **argv);
 
 #endif

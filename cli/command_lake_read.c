@@ -90,8 +90,9 @@ static leat_error *print_rows(printer *self, leat_lake_view *view)
     return error;
 }
 
-leat_error *leat__command_lake_read(int argc, char **argv)
+leat_error *leat__command_lake_read(const leat_settings *settings, int argc, char **argv)
 {
+    (void)settings;
     const char *place = NULL, *format = NULL;
     bool read_optimized = false, meta = false;
     leat_lake_query query = {0};

@@ -159,8 +159,9 @@ static leat_error *print_text(const leat__lake_reading *reading)
     return error;
 }
 
-leat_error *leat__command_lake_show(int argc, char **argv)
+leat_error *leat__command_lake_show(const leat_settings *settings, int argc, char **argv)
 {
+    (void)settings;
     const char *place = NULL;
     bool as_json = false;
     leat_lake_query query = {0};

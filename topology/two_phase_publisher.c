@@ -3,6 +3,7 @@
  * successor repeats at most one round. Numbers in its store are Java's longs:
  *
  *      'h'                     ─►  published | previous | decided | identity
+ *      'n'                     ─►  the note
  *      'p' writer              ─►  its promise
  *      'r' round writer part   ─►  a piece of a receipt
  *
@@ -17,6 +18,7 @@
 #include <stdlib.h>
 
 #define HEAD_KEY LEAT_LITERAL("h")
+#define NOTE_KEY LEAT_LITERAL("n")
 #define PROMISES LEAT_LITERAL("p")
 #define RECEIPTS LEAT_LITERAL("r")
 
@@ -216,6 +218,9 @@ static void gather(leat_context *context, void *user)
         leat_buf_append(&receipt, entry.value);
         receipts[count - 1] = leat_buf_bytes(&receipt);
     }
+    leat_buf note = leat_arena_buf(&self->receipts);
+    leat_buf_append(&note, leat_store_get(self->store, NOTE_KEY));
+    self->publication.note = leat_buf_bytes(&note);
     if (self->receipts.failed) leat_fail(context, leat_error_no_memory());
     self->publication.receipts = receipts;
     self->publication.receipt_count = count;
@@ -223,7 +228,6 @@ static void gather(leat_context *context, void *user)
 
 static void announce(leat_context *context, const publisher *self)
 {
-    leat__task *task = leat__task_of(context);
     const leat_publication *round = &self->publication;
     leat_buf value = leat_arena_buf(leat_scratch(context));
     leat_json_begin_object(&value, NULL);
@@ -234,10 +238,24 @@ static void announce(leat_context *context, const publisher *self)
     leat_record record = {.key = leat_text(self->shown.sink->name),
                           .value = leat_buf_bytes(&value),
                           .timestamp_ms = round->time_ms};
+    leat__forward_apart(leat__task_of(context), self->step->ports, &record);
+}
+
+static void tell(leat_context *context, const publisher *self)
+{
+    leat__task *task = leat__task_of(context);
+    const leat_two_phase *calls = &self->shown.sink->calls;
+    const leat_publication *round = &self->publication;
+    if (!calls->published && !round->receipt_count) return;
     /* This node's clock may be far behind the broker's. */
     task->forward_limit_ms = leat__later(task->forward_limit_ms, round->time_ms);
     task->access.stream_time_ms = leat__later(task->access.stream_time_ms, round->time_ms);
-    leat__forward_apart(task, self->step->ports, &record);
+    if (!calls->published) {
+        announce(context, self);
+        return;
+    }
+    leat_bytes note = calls->published(context, round, self->user);
+    if (leat_bytes_compare(note, round->note) != 0) leat_store_put(self->store, NOTE_KEY, note);
 }
 
 static void conclude(leat_context *context, void *user)
@@ -246,10 +264,8 @@ static void conclude(leat_context *context, void *user)
     leat_iterator *pieces = decided_pieces(context, self);
     for (leat_entry entry; leat_iterator_next(pieces, &entry);)
         leat_store_delete(self->store, entry.key);
-    if (self->publication.receipt_count) {
-        announce(context, self);
-        self->publication.previous_ms = self->publication.time_ms;
-    }
+    tell(context, self);
+    if (self->publication.receipt_count) self->publication.previous_ms = self->publication.time_ms;
     self->shown.published_ms = self->publication.time_ms;
     self->publication.time_ms = 0;
     self->news = true;

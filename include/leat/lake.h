@@ -55,6 +55,13 @@ typedef enum leat_lake_compression {
     LEAT_LAKE_SNAPPY = 1
 } leat_lake_compression;
 
+/** How clustering orders rows by several columns. */
+typedef enum leat_lake_curve {
+    LEAT_LAKE_LINEAR = 0, /**< By the first, then the second: best for filters on the first. */
+    LEAT_LAKE_Z_ORDER = 1,
+    LEAT_LAKE_HILBERT = 2 /**< These two serve filters on any of them. */
+} leat_lake_curve;
+
 /** Gives a new handle on the table's folder. Any thread may call it. */
 typedef leat_error *leat_lake_storage(const char *table, leat_objects **out, void *user);
 
@@ -84,6 +91,10 @@ typedef struct leat_lake_options {
     int64_t buckets;
     int64_t writers;     /**< Tasks that write files. 0: 4. */
     int64_t compression; /**< A leat_lake_compression. */
+
+    /** With no key: up to 8 top-level columns by which files are sorted as they are merged. */
+    const char *const *cluster_by;
+    int64_t curve; /**< A leat_lake_curve. */
 
     const char *url;            /**< The table's folder. NULL: its name, below `lake.url`. */
     leat_lake_storage *storage; /**< In place of a URL. */

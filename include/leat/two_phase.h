@@ -39,6 +39,7 @@ typedef struct leat_publication {
     const leat_bytes *receipts;
     size_t receipt_count;
     const char *attempt; /**< As a round's, but for each time that the publisher is opened. */
+    leat_bytes note;     /**< What `published` last returned. Empty before that. */
 } leat_publication;
 
 typedef struct leat_two_phase {
@@ -69,6 +70,10 @@ typedef struct leat_two_phase {
     /** Required. Runs on another thread, for one round at a time, in order. After an error it is
      *  called again with the same round, less and less often. */
     leat_error *(*publish)(const leat_publication *publication, void *publisher);
+    /** Follows one that has succeeded, on the task's thread, and may start jobs. What it forwards
+     *  is the sink's stream, and commits exactly once together with the note that it returns. */
+    leat_bytes (*published)(leat_context *context, const leat_publication *publication,
+                            void *publisher);
     void (*interrupt_publisher)(void *publisher);
     void (*close_publisher)(void *publisher);
 
@@ -76,8 +81,9 @@ typedef struct leat_two_phase {
 } leat_two_phase;
 #define LEAT_TWO_PHASE(...) LEAT_OPTIONS(leat_two_phase, __VA_ARGS__)
 
-/** Adds the sub-topologies NAME.write and NAME.publish. The stream that it returns has a record for
- *  each round with receipts, once that is published; the record's timestamp is the round's time. */
+/** Adds the sub-topologies NAME.write and NAME.publish. Unless there is a `published`, the stream
+ *  that it returns has a record for each round with receipts, once that is published; the record's
+ *  timestamp is the round's time. */
 LEAT_API leat_stream *leat_two_phase_sink(leat_stream *stream, const char *name,
                                           const leat_two_phase *sink, void *user);
 

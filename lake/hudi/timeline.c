@@ -121,6 +121,21 @@ leat_error *leat__timeline_load(leat_objects *table, int table_version, leat_are
     return leat_error_wrap(error, "listing the timeline");
 }
 
+const leat__instant *leat__timeline_find(const leat__timeline *timeline, const char *time)
+{
+    const leat__instant *instants = timeline->instants;
+    size_t low = 0, high = timeline->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(instants[middle].time, time) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == timeline->count || strcmp(instants[low].time, time) != 0) return NULL;
+    return instants[low].action == LEAT__ACTION_SAVEPOINT ? NULL : &instants[low];
+}
+
 const char *leat__action_name(leat__instant_action action)
 {
     static const char *const names[] = {"commit", "deltacommit", "replacecommit", "compaction",

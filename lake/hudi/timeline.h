@@ -6,6 +6,7 @@
 
 /** 14 or 17 digits, and a NUL. Instants are ordered as strings. */
 #define LEAT__INSTANT_BYTES 18
+#define LEAT__SECOND_DIGITS 14
 
 typedef enum leat__instant_action {
     LEAT__ACTION_COMMIT, /**< A completed compaction too. */
@@ -37,8 +38,17 @@ typedef struct leat__timeline {
     size_t count;
 } leat__timeline;
 
+static inline bool leat__is_commit(const leat__instant *instant)
+{
+    return instant->state == LEAT__INSTANT_COMPLETED &&
+           instant->action <= LEAT__ACTION_REPLACECOMMIT;
+}
+
 leat_error *leat__timeline_load(leat_objects *table, int table_version, leat_arena *arena,
                                 leat__timeline *out);
+
+/** The instant at that time, if it is no savepoint; or NULL. */
+const leat__instant *leat__timeline_find(const leat__timeline *timeline, const char *time);
 
 /** As in the names of its files. */
 const char *leat__action_name(leat__instant_action action);

@@ -4,12 +4,7 @@
 #include "lake/read/history.h"
 
 #include "lake/hudi/body.h"
-
-static bool is_commit(const leat__instant *instant)
-{
-    return instant->state == LEAT__INSTANT_COMPLETED &&
-           instant->action <= LEAT__ACTION_REPLACECOMMIT;
-}
+#include "lake/json.h"
 
 /* What the bounds of an incremental query are compared with. */
 static const char *stamp_of(const leat__instant *instant)
@@ -25,28 +20,14 @@ static const char *limit_of(const leat_lake_query *query)
 static bool in_view(const leat__history *history, const leat__instant *instant)
 {
     const leat_lake_query *query = &history->query;
-    return is_commit(instant) && (!query->as_of || strcmp(instant->time, query->as_of) <= 0) &&
+    return leat__is_commit(instant) &&
+           (!query->as_of || strcmp(instant->time, query->as_of) <= 0) &&
            (!query->until || strcmp(stamp_of(instant), query->until) <= 0);
-}
-
-const leat__instant *leat__history_find(const leat__history *history, const char *time)
-{
-    const leat__instant *instants = history->timeline.instants;
-    size_t low = 0, high = history->timeline.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(instants[middle].time, time) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == history->timeline.count || strcmp(instants[low].time, time) != 0) return NULL;
-    return instants[low].action == LEAT__ACTION_SAVEPOINT ? NULL : &instants[low];
 }
 
 bool leat__history_shows(const leat__history *history, const char *time)
 {
-    const leat__instant *instant = leat__history_find(history, time);
+    const leat__instant *instant = leat__timeline_find(&history->timeline, time);
     if (instant) return in_view(history, instant);
     return history->newest && strcmp(time, history->horizon) < 0 &&
            strcmp(time, history->newest->time) < 0;
@@ -55,24 +36,15 @@ bool leat__history_shows(const leat__history *history, const char *time)
 bool leat__history_is_new(const leat__history *history, const char *time)
 {
     if (!history->query.since) return true;
-    const leat__instant *instant = leat__history_find(history, time);
+    const leat__instant *instant = leat__timeline_find(&history->timeline, time);
     return strcmp(instant ? stamp_of(instant) : time, history->query.since) > 0;
 }
 
 static const char *horizon_of(leat__timeline timeline)
 {
     for (const leat__instant *at = timeline.instants; at < timeline.instants + timeline.count; at++)
-        if (is_commit(at) || at->action == LEAT__ACTION_COMPACTION) return at->time;
+        if (leat__is_commit(at) || at->action == LEAT__ACTION_COMPACTION) return at->time;
     return "";
-}
-
-/* A copy with a NUL. Empty for anything but a string. */
-static const char *text_of(leat_json value, leat_arena *arena)
-{
-    leat_bytes text;
-    if (!leat_json_to_string(value, arena, &text)) return "";
-    text = leat_arena_printf(arena, "%.*s", LEAT_FORMAT(text));
-    return text.data ? text.data : "";
 }
 
 static void note_files(leat__history *history, const leat__instant *commit, leat_json body,
@@ -81,18 +53,17 @@ static void note_files(leat__history *history, const leat__instant *commit, leat
     leat_json partition, list, item, map = leat_json_field(body, "partitionToWriteStats");
     for (size_t outer = 0; leat_json_next(map, &outer, NULL, &list);) {
         for (size_t inner = 0; leat_json_next(list, &inner, NULL, &item);) {
-            int64_t bytes = 0;
-            leat_json_to_int64(leat_json_field(item, "fileSizeInBytes"), &bytes);
-            leat__written file = {text_of(leat_json_field(item, "path"), arena),
-                                  bytes > 0 ? (uint64_t)bytes : 0, commit};
+            leat__written file = {leat__json_text(leat_json_field(item, "path"), arena),
+                                  leat__json_count(leat_json_field(item, "fileSizeInBytes")),
+                                  commit};
             leat_buf_append(&history->written, (leat_bytes){&file, sizeof file});
         }
     }
     map = leat_json_field(body, "partitionToReplaceFileIds");
     for (size_t outer = 0; leat_json_next(map, &outer, &partition, &list);) {
-        leat__group_name group = {.partition = text_of(partition, arena)};
+        leat__group_name group = {.partition = leat__json_text(partition, arena)};
         for (size_t inner = 0; leat_json_next(list, &inner, NULL, &item);) {
-            group.id = text_of(item, arena);
+            group.id = leat__json_text(item, arena);
             leat_buf_append(&history->replaced, (leat_bytes){&group, sizeof group});
         }
     }
@@ -107,13 +78,13 @@ static leat_error *read_commit(leat__history *history, const leat__instant *comm
     if (error) return error;
     note_files(history, commit, body, arena);
     leat_json extra = leat_json_field(body, "extraMetadata");
-    if (*text_of(leat_json_field(extra, "latest_schema"), scratch))
+    if (*leat__json_text(leat_json_field(extra, "latest_schema"), scratch))
         return leat_error_fix(leat_error_new(LEAT_ERR_VERSION,
                                              "%s tracks columns by id, and leat matches names",
                                              name),
                               "read the table with Spark and hoodie.schema.on.read.enable");
-    const char *operation = text_of(leat_json_field(body, "operationType"), scratch);
-    const char *text = text_of(leat_json_field(extra, "schema"), scratch);
+    const char *operation = leat__json_text(leat_json_field(body, "operationType"), scratch);
+    const char *text = leat__json_text(leat_json_field(extra, "schema"), scratch);
     if (*text == '{' && strcmp(operation, "COMPACT") != 0 && strcmp(operation, "CLUSTER") != 0) {
         leat_buf_clear(schema);
         leat_buf_append(schema, leat_text(text));
@@ -139,7 +110,7 @@ leat_error *leat__history_load(const leat_lake_table *table, const leat_lake_que
     const leat__instant *first = NULL;
     for (size_t i = 0; i < history.timeline.count && !error; i++) {
         const leat__instant *instant = &history.timeline.instants[i];
-        if (!first && is_commit(instant)) first = instant;
+        if (!first && leat__is_commit(instant)) first = instant;
         if (!in_view(&history, instant)) continue;
         if (!history.oldest) history.oldest = instant;
         history.newest = instant;
@@ -172,9 +143,9 @@ static leat_error *read_retained(const leat__history *history, leat__timeline ti
             leat__body_load(history->table->objects, clean->files[clean->state], arena, &body);
         if (error) return error;
         leat_json planned = leat_json_field(body, "earliestInstantToRetain");
-        *retained = text_of(planned.type ? leat_json_field(planned, "timestamp")
-                                         : leat_json_field(body, "earliestCommitToRetain"),
-                            arena);
+        *retained = leat__json_text(planned.type ? leat_json_field(planned, "timestamp")
+                                                 : leat_json_field(body, "earliestCommitToRetain"),
+                                    arena);
     }
     return arena->failed ? leat_error_no_memory() : NULL;
 }
@@ -221,8 +192,8 @@ leat_error *leat__history_confirm(leat__history *history, leat_arena *arena)
     if (error || !history->newest) return error;
     for (const leat__instant *at = now.instants; at < now.instants + now.count; at++) {
         if (!in_view(history, at) || strcmp(at->time, history->newest->time) > 0) continue;
-        const leat__instant *seen = leat__history_find(history, at->time);
-        history->stale = !seen || !is_commit(seen);
+        const leat__instant *seen = leat__timeline_find(&history->timeline, at->time);
+        history->stale = !seen || !leat__is_commit(seen);
         if (history->stale)
             return leat_error_fix(leat_error_new(LEAT_ERR_UNAVAILABLE,
                                                  "commit %s completed behind a newer one as the "

@@ -40,9 +40,6 @@ leat_error *leat__history_confirm(leat__history *history, leat_arena *arena);
 /** The second of those checks, for later. */
 leat_error *leat__history_check_cleans(const leat__history *history);
 
-/** The instant at that time, if it is no savepoint; or NULL. */
-const leat__instant *leat__history_find(const leat__history *history, const char *time);
-
 /** Whether what was written at `time` is in the view. */
 bool leat__history_shows(const leat__history *history, const char *time);
 

@@ -96,7 +96,7 @@ static bool may_be_committed(const leat__replay *replay, const leat__data_file *
     if (log->commit) return true;
     if (copy_instant(block->instant, instant)) return leat__history_shows(replay->history, instant);
     /* No commit names it, and that proves nothing if the one that did may have been trimmed. */
-    return !leat__history_find(replay->history, log->instant);
+    return !leat__timeline_find(&replay->history->timeline, log->instant);
 }
 
 static leat_error *apply_block(leat__replay *replay, const leat__data_file *log,

@@ -115,7 +115,7 @@ static bool is_skipped_log(const leat__history *history, const leat__data_file *
 static bool is_superseded(const leat__history *history, const leat__data_file *file,
                           const char *slice)
 {
-    const leat__instant *instant = leat__history_find(history, file->instant);
+    const leat__instant *instant = leat__timeline_find(&history->timeline, file->instant);
     bool by_completion = file->shown.is_log && instant && *instant->completion;
     return strcmp(by_completion ? instant->completion : file->instant, slice) < 0;
 }
@@ -185,7 +185,7 @@ static leat_error *check_range(const chooser *self)
         return NULL;
     const leat__data_file *files = (const void *)self->listed.data;
     for (size_t i = 0; i < self->listed.size / sizeof *files; i++) {
-        if (leat__history_find(history, files[i].instant) ||
+        if (leat__timeline_find(&history->timeline, files[i].instant) ||
             !leat__history_shows(history, files[i].instant))
             continue;
         return leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS,
@@ -203,7 +203,7 @@ static bool is_read(const leat__history *history, const leat__data_file *file, c
     if (is_skipped_log(history, file) || is_superseded(history, file, slice)) return false;
     if (leat__history_shows(history, file->instant)) return true;
     /* In version 6, a pending compaction gives its name to the logs that come after it. */
-    const leat__instant *instant = leat__history_find(history, file->instant);
+    const leat__instant *instant = leat__timeline_find(&history->timeline, file->instant);
     return file->shown.is_log && instant && instant->action == LEAT__ACTION_COMPACTION;
 }
 

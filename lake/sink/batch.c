@@ -11,7 +11,6 @@
 #include "lake/sink/data_file.h"
 #include <inttypes.h>
 
-#define APPENDED_FILE_BYTES ((uint64_t)128 << 20)
 #define ROWS_BETWEEN_LOOKS 1024
 
 /* The work on one group. */
@@ -217,7 +216,7 @@ static leat_error *write_log(group_step *step)
 static bool is_full(const leat__data_file *file)
 {
     return file->rows % ROWS_BETWEEN_LOOKS == 0 &&
-           leat__parquet_size(file->parquet) >= APPENDED_FILE_BYTES;
+           leat__parquet_size(file->parquet) >= file->lake->file_bytes;
 }
 
 static leat_error *append(group_step *step)

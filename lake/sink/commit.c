@@ -1,6 +1,8 @@
 #include "lake/sink/commit.h"
 
-#include "base/error.h"
+#include "base/buf.h"
+#include "lake/json.h"
+#include "lake/sink/slice.h"
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -12,9 +14,14 @@ static const struct {
     {"schema", offsetof(leat__commit_notes, schema)},
     {"leat.identity", offsetof(leat__commit_notes, identity)},
     {"leat.round", offsetof(leat__commit_notes, round)},
+    {"leat.previous", offsetof(leat__commit_notes, previous)},
     {"leat.earliest", offsetof(leat__commit_notes, earliest)},
     {"leat.offsets", offsetof(leat__commit_notes, offsets)},
+    {"leat.watermark", offsetof(leat__commit_notes, watermark)},
+    {"leat.watermarks", offsetof(leat__commit_notes, watermarks)},
     {"leat.superseded", offsetof(leat__commit_notes, superseded)},
+    {"leat.hidden", offsetof(leat__commit_notes, hidden)},
+    {"leat.order", offsetof(leat__commit_notes, order)},
 };
 
 #define NOTE_COUNT (sizeof notes_fields / sizeof *notes_fields)
@@ -24,40 +31,36 @@ static const char **note_at(leat__commit_notes *notes, size_t index)
     return (const char **)(void *)((char *)notes + notes_fields[index].offset);
 }
 
-const char *leat__commit_action(const leat__lake *lake)
+leat__commit_notes leat__commit_notes_of(leat_json commit, leat_arena *arena)
 {
-    return leat__lake_merges_on_read(lake) ? "deltacommit" : "commit";
+    leat__commit_notes notes;
+    leat_json extra = leat_json_field(commit, "extraMetadata");
+    for (size_t i = 0; i < NOTE_COUNT; i++)
+        *note_at(&notes, i) = leat__json_text(leat_json_field(extra, notes_fields[i].key), arena);
+    return notes;
 }
 
-leat_error *leat__commit_read(leat_objects *table, const char *name, leat_arena *arena,
-                              leat__commit_notes *out)
+leat__commit_notes leat__commit_notes_keep(leat__commit_notes notes, const leat__commit_notes *like,
+                                           leat_arena *arena)
 {
-    leat_buf content = {0};
-    leat_json extra = {0};
-    leat_error *error = leat_objects_get(table, name, 0, LEAT_TO_END, &content);
-    if (!error)
-        error =
-            leat__error_recode(leat_error_wrap(leat_json_pick(leat_buf_bytes(&content),
-                                                              LEAT_LIST("extraMetadata"), &extra),
-                                               "%s", name),
-                               LEAT_ERR_CORRUPT);
-    for (size_t i = 0; i < NOTE_COUNT && !error; i++) {
-        leat_bytes text = LEAT_NULL;
-        leat_json_to_string(leat_json_field(extra, notes_fields[i].key), arena, &text);
-        *note_at(out, i) = leat_arena_printf(arena, "%.*s", LEAT_FORMAT(text)).data;
+    leat__commit_notes other = like ? *like : (leat__commit_notes){0};
+    notes.superseded = notes.hidden = "";
+    for (size_t i = 0; i < NOTE_COUNT; i++) {
+        const char **text = note_at(&notes, i), *shared = *note_at(&other, i);
+        *text = shared && strcmp(shared, *text) == 0 ? shared : leat__arena_string(arena, *text);
     }
-    leat_buf_free(&content);
-    return error || !arena->failed ? error : leat_error_no_memory();
+    return notes;
 }
 
-static void put_text(leat_buf *out, const char *name, const char *text)
+const char *leat__instant_file(leat_arena *arena, const char *time, leat__instant_action action,
+                               leat__instant_state state)
 {
-    leat_json_put_string(out, name, leat_text(text));
-}
-
-static void put_count(leat_buf *out, const char *name, uint64_t count)
-{
-    leat_json_put_int64(out, name, (int64_t)count);
+    static const char *const endings[] = {".requested", ".inflight", ""};
+    if (state == LEAT__INSTANT_INFLIGHT && action == LEAT__ACTION_COMMIT)
+        return leat_arena_printf(arena, ".hoodie/%s.inflight", time).data;
+    return leat_arena_printf(arena, ".hoodie/%s.%s%s", time, leat__action_name(action),
+                             endings[state])
+        .data;
 }
 
 /* A log's rows count as updates, since no lookup tells which are new. */
@@ -68,55 +71,98 @@ static void put_stat(leat_buf *out, const Leat__Sink__Written *written)
     char checksum[17];
     snprintf(checksum, sizeof checksum, "%016" PRIx64, file->checksum);
     leat_json_begin_object(out, NULL);
-    put_text(out, "fileId", written->file_id);
-    put_text(out, "path", file->path);
-    put_text(out, "partitionPath", written->partition);
-    put_text(out, "prevCommit", is_new ? "null" : written->previous_instant);
-    put_count(out, "numWrites", file->rows - file->deletes);
-    put_count(out, "numInserts", is_new ? file->rows : 0);
-    put_count(out, "numUpdateWrites", is_log ? file->rows - file->deletes : 0);
-    put_count(out, "numDeletes", file->deletes);
-    put_count(out, "totalWriteBytes", file->bytes);
-    put_count(out, "totalWriteErrors", 0);
-    put_count(out, "fileSizeInBytes", file->bytes);
-    put_text(out, "leatXxh3", checksum);
+    leat__json_put_text(out, "fileId", written->file_id);
+    leat__json_put_text(out, "path", file->path);
+    leat__json_put_text(out, "partitionPath", written->partition);
+    leat__json_put_text(out, "prevCommit", is_new ? "null" : written->previous_instant);
+    leat__json_put_count(out, "numWrites", file->rows - file->deletes);
+    leat__json_put_count(out, "numInserts", is_new ? file->rows : 0);
+    leat__json_put_count(out, "numUpdateWrites", is_log ? file->rows - file->deletes : 0);
+    leat__json_put_count(out, "numDeletes", file->deletes);
+    leat__json_put_count(out, "totalWriteBytes", file->bytes);
+    leat__json_put_count(out, "totalWriteErrors", 0);
+    leat__json_put_count(out, "fileSizeInBytes", file->bytes);
+    leat__json_put_text(out, "leatXxh3", checksum);
     if (is_log) {
-        put_count(out, "logVersion", written->n_log_names);
-        put_count(out, "logOffset", 0);
-        put_text(out, "baseFile", written->base_name);
+        leat__json_put_count(out, "logVersion", written->n_log_names);
+        leat__json_put_count(out, "logOffset", 0);
+        leat__json_put_text(out, "baseFile", written->base_name);
         leat_json_begin_array(out, "logFiles");
         for (size_t i = 0; i < written->n_log_names; i++)
-            put_text(out, NULL, written->log_names[i]);
+            leat__json_put_text(out, NULL, written->log_names[i]);
         leat_json_end_array(out);
     }
     leat_json_end_object(out);
 }
 
-void leat__commit_write(const leat__lake *lake, const leat__commit_notes *notes,
-                        Leat__Sink__Written *const *files, size_t file_count, leat_buf *out)
+static void put_visible(leat_buf *out, const leat__commit_facts *facts)
 {
-    leat_json_begin_object(out, NULL);
     leat_json_begin_object(out, "partitionToWriteStats");
     const char *partition = NULL;
-    for (size_t i = 0; i < file_count; i++) {
-        if (!*files[i]->file_id) continue;
-        if (!partition || strcmp(partition, files[i]->partition) != 0) {
+    for (size_t i = 0; i < facts->file_count; i++) {
+        const Leat__Sink__Written *written = facts->files[i];
+        if (!*written->file_id) continue;
+        if (!partition || strcmp(partition, written->partition) != 0) {
             if (partition) leat_json_end_array(out);
-            leat_json_begin_array(out, partition = files[i]->partition);
+            leat_json_begin_array(out, partition = written->partition);
         }
-        put_stat(out, files[i]);
+        put_stat(out, written);
     }
     if (partition) leat_json_end_array(out);
     leat_json_end_object(out);
-    leat_json_put_bool(out, "compacted", false);
+}
 
-    leat__commit_notes copy = *notes;
+static void put_replaced(leat_buf *out, const leat__commit_facts *facts)
+{
+    leat_json_begin_object(out, "partitionToReplaceFileIds");
+    for (size_t i = 0; i < facts->superseded_count; i++) {
+        leat_bytes partition = leat__path_partition(facts->superseded[i]);
+        if (!i || !leat_bytes_equal(partition, leat__path_partition(facts->superseded[i - 1]))) {
+            if (i) leat_json_end_array(out);
+            leat_json_put_name(out, partition);
+            leat_json_begin_array(out, NULL);
+        }
+        const char *name = leat__path_name(facts->superseded[i]);
+        leat_json_put_string(out, NULL, (leat_bytes){name, strcspn(name, "_")});
+    }
+    if (facts->superseded_count) leat_json_end_array(out);
+    leat_json_end_object(out);
+}
+
+static const char *end_list(leat_buf *list)
+{
+    leat_json_end_array(list);
+    return list->size > strlen("[]") ? leat__buf_string(list) : NULL;
+}
+
+static void note_lists(leat__commit_notes *notes, const leat__commit_facts *facts,
+                       leat_arena *arena)
+{
+    leat_buf superseded = leat_arena_buf(arena), hidden = leat_arena_buf(arena);
+    leat_json_begin_array(&superseded, NULL);
+    for (size_t i = 0; i < facts->superseded_count; i++)
+        leat__json_put_text(&superseded, NULL, facts->superseded[i]);
+    notes->superseded = end_list(&superseded);
+    leat_json_begin_array(&hidden, NULL);
+    for (size_t i = 0; i < facts->file_count; i++)
+        if (!*facts->files[i]->file_id) put_stat(&hidden, facts->files[i]);
+    notes->hidden = end_list(&hidden);
+}
+
+void leat__commit_write(leat__commit_notes notes, const leat__commit_facts *facts, leat_buf *out)
+{
+    note_lists(&notes, facts, out->arena);
+    out->failed |= out->arena->failed;
+    leat_json_begin_object(out, NULL);
+    put_visible(out, facts);
+    if (strcmp(facts->operation, LEAT__CLUSTER_OPERATION) == 0) put_replaced(out, facts);
+    leat_json_put_bool(out, "compacted", false);
     leat_json_begin_object(out, "extraMetadata");
     for (size_t i = 0; i < NOTE_COUNT; i++) {
-        const char *text = *note_at(&copy, i);
-        if (text && *text) put_text(out, notes_fields[i].key, text);
+        const char *text = *note_at(&notes, i);
+        if (text && *text) leat__json_put_text(out, notes_fields[i].key, text);
     }
     leat_json_end_object(out);
-    put_text(out, "operationType", lake->spec.key_count ? "UPSERT" : "INSERT");
+    leat__json_put_text(out, "operationType", facts->operation);
     leat_json_end_object(out);
 }

@@ -1,28 +1,49 @@
 /** A commit's JSON. Beside Hudi's fields it carries all that the next commit and the cleaner need,
- * so the publisher has no state of its own. */
+ * so whoever commits has no state of their own. */
 #ifndef LEAT_LAKE_SINK_COMMIT_H
 #define LEAT_LAKE_SINK_COMMIT_H
 
 #include "lake/sink/staging.h"
 
-/** Its `extraMetadata`. What it lacks is empty. */
+/** The strings of its `extraMetadata`. What it lacks is empty. Lists are JSON arrays. */
 typedef struct leat__commit_notes {
     const char *schema;
     const char *identity;
-    const char *round;      /**< Its own instant; empty in the table's first commit. */
+    const char *round;      /**< Its own instant, or that of the last commit that was a round's. */
+    const char *previous;   /**< The commit before it. Both are empty in the table's first. */
     const char *earliest;   /**< The oldest commit that stays readable. */
     const char *offsets;    /**< As leat__positions_write() has them. */
-    const char *superseded; /**< Paths, each followed by a line feed. */
+    const char *watermark;  /**< ISO 8601. */
+    const char *watermarks; /**< What the next one is worked out from. */
+    /* These are about its own files. */
+    const char *superseded; /**< A list of paths that only queries of earlier commits need. */
+    const char *hidden;     /**< A list of the write stats of files that readers do not see. */
+    const char *order;      /**< That clustering has put their rows in. */
 } leat__commit_notes;
 
-leat_error *leat__commit_read(leat_objects *table, const char *name, leat_arena *arena,
-                              leat__commit_notes *out);
+/** What a commit brings. */
+typedef struct leat__commit_facts {
+    const char *operation;             /**< As Hudi names them. */
+    Leat__Sink__Written *const *files; /**< In order of partition. */
+    size_t file_count;
+    /** With the operation CLUSTER their file groups are replaced. They are then in order too. */
+    const char *const *superseded;
+    size_t superseded_count;
+} leat__commit_facts;
 
-/** `files` is in order of partition. */
-void leat__commit_write(const leat__lake *lake, const leat__commit_notes *notes,
-                        Leat__Sink__Written *const *files, size_t file_count, leat_buf *out);
+#define LEAT__CLUSTER_OPERATION "CLUSTER"
 
-/** "commit" or "deltacommit". */
-const char *leat__commit_action(const leat__lake *lake);
+leat__commit_notes leat__commit_notes_of(leat_json commit, leat_arena *arena);
+
+/** Copies all but the two lists, which become empty. Strings that `like` has too are shared. */
+leat__commit_notes leat__commit_notes_keep(leat__commit_notes notes, const leat__commit_notes *like,
+                                           leat_arena *arena);
+
+/** The two lists of `notes` are made from `facts`. `out` lies in an arena. */
+void leat__commit_write(leat__commit_notes notes, const leat__commit_facts *facts, leat_buf *out);
+
+/** The name of an instant's file, in table version 6. NULL if memory ran out. */
+const char *leat__instant_file(leat_arena *arena, const char *time, leat__instant_action action,
+                               leat__instant_state state);
 
 #endif

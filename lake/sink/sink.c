@@ -1,6 +1,7 @@
 /* Adding a lake sink to a topology, once the settings say where its table lies. */
 #include "lake/sink/sink.h"
 
+#include "lake/mirror/mirror.h"
 #include "lake/sink/envelope.h"
 #include <inttypes.h>
 
@@ -103,6 +104,11 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     lake->application = leat__arena_string(arena, leat_settings_get(settings, "application.id"));
     lake->spill_folder = leat__arena_string(arena, leat_settings_get(settings, "state.dir"));
     lake->retention_ms = leat_settings_get_int(settings, "lake.retention.ms");
+    lake->staleness_ms = leat_settings_get_int(settings, "lake.staleness.ms");
+    lake->file_bytes = (uint64_t)leat_settings_get_int(settings, "lake.file.bytes");
+    const char *formats = leat_settings_get(settings, "lake.formats");
+    lake->mirrors = (strstr(formats, "iceberg") ? LEAT__ICEBERG : 0U) |
+                    (strstr(formats, "delta") ? LEAT__DELTA : 0U);
     lake->buffer_bytes = (size_t)leat_settings_get_int(settings, "lake.buffer.bytes");
 
     leat_objects *objects = NULL;
@@ -142,6 +148,7 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
     }
     leat_build_later(topology,
                      LEAT_LIST("lake.url", "lake.commit.interval.ms", "lake.retention.ms",
-                               "lake.buffer.bytes", "application.id"),
+                               "lake.buffer.bytes", "lake.file.bytes", "lake.formats",
+                               "lake.staleness.ms", "application.id"),
                      build, lake);
 }

@@ -27,7 +27,9 @@ typedef struct leat__lake {
     const char *declared_schema; /**< NULL if only a registry knows. */
     const char *spill_folder;
     const char *checker_store, *resolver_store, *writer_store;
-    int64_t retention_ms;
+    int64_t retention_ms, staleness_ms;
+    uint64_t file_bytes;
+    unsigned mirrors; /**< Any of leat__mirror_format. */
     size_t buffer_bytes;
     bool resolves;
 } leat__lake;

@@ -40,6 +40,12 @@ const char *leat__path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+leat_bytes leat__path_partition(const char *path)
+{
+    size_t size = (size_t)(leat__path_name(path) - path);
+    return (leat_bytes){path, size ? size - 1 : 0};
+}
+
 leat__lake_slice *leat__slice_new(leat_arena *arena, const char *instant, size_t logs)
 {
     leat__lake_slice *slice = leat_arena_alloc(arena, sizeof *slice);

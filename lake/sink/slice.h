@@ -22,6 +22,9 @@ const char *leat__log_path(leat_arena *arena, const char *partition, const char 
 /** What follows the last '/'. */
 const char *leat__path_name(const char *path);
 
+/** What precedes it. */
+leat_bytes leat__path_partition(const char *path);
+
 /** An empty slice with room for `logs` logs. NULL if memory ran out. */
 leat__lake_slice *leat__slice_new(leat_arena *arena, const char *instant, size_t logs);
 

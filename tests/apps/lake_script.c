@@ -3,7 +3,8 @@
  *      lake_script NAME OPTIONS [--set KEY=VALUE]...
  *
  * OPTIONS is a JSON object with the fields of leat_lake_options. Each line of the input is an
- * object: a record {"key", "value", "action"}, or {"do": "publish" | "restart"}. Each of the latter
+ * object: a record {"key", "value", "action", "timestamp_ms"}, or {"do": "publish" | "restart"},
+ * before which "wall_time_ms" sets the clock. Each of the latter
  * is answered with a line {"error": TEXT or null, "dead": [{"value", "reason"}]}. */
 #include <leat/leat.h>
 #include <stdio.h>
@@ -60,7 +61,9 @@ static leat_topology *build(const char *name, leat_json json, leat_arena *arena)
                   .type = number_of(json, "type"), .operation = number_of(json, "operation"),
                   .flags = (uint64_t)number_of(json, "flags"),
                   .buckets = number_of(json, "buckets"), .writers = number_of(json, "writers"),
-                  .compression = number_of(json, "compression"), .classify = classify));
+                  .compression = number_of(json, "compression"),
+                  .cluster_by = list_of(leat_json_field(json, "cluster_by"), arena),
+                  .curve = number_of(json, "curve"), .classify = classify));
     return topology;
 }
 
@@ -91,6 +94,8 @@ static leat_error *obey(leat_driver *driver, leat_bytes line, leat_arena *arena)
     if (error) return error;
     const char *verb = text_of(leat_json_field(order, "do"), arena);
     if (verb) {
+        int64_t wall_time_ms = number_of(order, "wall_time_ms");
+        if (wall_time_ms) leat_driver_set_wall_time_ms(driver, wall_time_ms);
         bool publishes = strcmp(verb, "publish") == 0;
         answer(driver, publishes ? leat_driver_publish(driver) : leat_driver_restart(driver),
                arena);
@@ -98,7 +103,7 @@ static leat_error *obey(leat_driver *driver, leat_bytes line, leat_arena *arena)
     }
     leat_record record = {.key = bytes_of(leat_json_field(order, "key"), arena),
                           .value = bytes_of(leat_json_field(order, "value"), arena),
-                          .timestamp_ms = 1};
+                          .timestamp_ms = number_of(order, "timestamp_ms")};
     leat_record_set_header(&record, arena, "action",
                            leat_int32_encode(arena, (int32_t)number_of(order, "action")));
     return leat_driver_send(driver, "rows", &record);

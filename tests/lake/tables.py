@@ -50,25 +50,26 @@ class Sink:
     def _write(self, **order):
         self.process.stdin.write(json.dumps(order).encode() + b"\n")
 
-    def send(self, *rows, action=PUT, key="all"):
+    def send(self, *rows, action=PUT, key="all", timestamp_ms=1):
         """Rows with one `key` stay in order."""
         for row in rows:
-            self._write(key=key, value=json.dumps(row, default=str), action=action)
+            value = json.dumps(row, default=str)
+            self._write(key=key, value=value, action=action, timestamp_ms=timestamp_ms)
 
     def erase(self, key):
-        self._write(key=key, value=None)
+        self._write(key=key, value=None, timestamp_ms=1)
 
-    def _do(self, verb):
-        self._write(do=verb)
+    def _do(self, verb, wall_time_ms=0):
+        self._write(do=verb, wall_time_ms=wall_time_ms)
         self.process.stdin.flush()
         answer = json.loads(self.process.stdout.readline())
         self.dead += answer["dead"]
         if answer["error"]:
             raise SinkError(answer["error"])
 
-    def publish(self, *rows, action=PUT):
+    def publish(self, *rows, action=PUT, wall_time_ms=0):
         self.send(*rows, action=action)
-        self._do("publish")
+        self._do("publish", wall_time_ms)
 
     def restart(self):
         self._do("restart")

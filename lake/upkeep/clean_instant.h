@@ -1,6 +1,6 @@
 /** A clean's plan and result, as Hudi's timeline has them. */
-#ifndef LEAT_LAKE_SINK_CLEAN_INSTANT_H
-#define LEAT_LAKE_SINK_CLEAN_INSTANT_H
+#ifndef LEAT_LAKE_UPKEEP_CLEAN_INSTANT_H
+#define LEAT_LAKE_UPKEEP_CLEAN_INSTANT_H
 
 #include "lake/hudi/timeline.h"
 

@@ -1,0 +1,35 @@
+/** Taking turns on a timeline, so that clustering can commit beside the publisher with no lock.
+ *
+ *  Whoever creates the object named after the latest commit, and then sees that it is still the
+ *  latest, makes the next. A clustering's object lists the copies that make its commit, so nobody
+ *  waits for it: whoever finds it carries them out. A round's lists none, since its publisher's
+ *  successor finishes it. Both copy only from staged files, which go once the commit is there. */
+#ifndef LEAT_LAKE_UPKEEP_TURN_H
+#define LEAT_LAKE_UPKEEP_TURN_H
+
+#include "lake/upkeep/inventory.h"
+
+#define LEAT__TURNS_FOLDER ".hoodie/.temp/leat-turns/"
+
+typedef struct leat__copying {
+    const char *from, *to;
+} leat__copying;
+
+typedef enum leat__turn_result {
+    LEAT__TURN_TAKEN,  /**< With copies, they have been made. */
+    LEAT__TURN_PASSED, /**< There is a later commit now, which may even be this one. */
+    LEAT__TURN_HELD    /**< By a round that is being published. */
+} leat__turn_result;
+
+/** Asks for the turn after the inventory's latest commit, and updates the inventory. After an error
+ *  the turn may have been taken. */
+leat_error *leat__turn_take(leat_objects *table, leat__inventory *inventory, const char *instant,
+                            const leat__copying *copies, size_t count, leat__turn_result *result);
+
+/** Finishes a clustering that has its turn, if there is one, and updates the inventory. */
+leat_error *leat__turn_finish(leat_objects *table, leat__inventory *inventory);
+
+/** Whether the object `name`, in the folder of turns, is of one that has passed. */
+bool leat__turn_is_over(const leat__inventory *inventory, const char *name);
+
+#endif
