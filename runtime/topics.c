@@ -75,7 +75,8 @@ leat_error *leat__topics_describe(leat_node *node)
         leat__topic_info info = {0};
         leat_error *error = node->platform->describe_topic(node->platform, topic->name, &info);
         if (error) return leat_error_wrap(error, "looking for topic '%s'", topic->name);
-        if (info.partitions == 0 && leat__topic_is_input(topic))
+        bool is_planned = topic->written && topic->partitions && !exists(topic);
+        if (info.partitions == 0 && leat__topic_is_input(topic) && !is_planned)
             return leat_error_fix(
                 leat_error_new(LEAT_ERR_NOT_FOUND, "the input topic '%s' does not exist",
                                topic->name),
@@ -117,7 +118,8 @@ static leat_error *create(leat_node *node, leat__topic *topic)
     if (!error) error = node->platform->describe_topic(node->platform, topic->name, &info);
     if (error) return error;
     if (info.partitions == 0) return leat_error_new(LEAT_ERR_UNAVAILABLE, "it is not there yet");
-    bool count_matters = holds_state(topic) || topic->kind == LEAT__TOPIC_PLAN;
+    bool count_matters =
+        holds_state(topic) || topic->kind == LEAT__TOPIC_PLAN || leat__topic_is_input(topic);
     if (count_matters && info.partitions != topic->partitions)
         return leat_error_fix(leat_error_new(LEAT_ERR_TOPOLOGY,
                                              "another node made it with %" PRId32

@@ -79,6 +79,9 @@ static leat_error *add_user_topics(leat__layout *layout)
         if (node->kind != LEAT__NODE_SINK) continue;
         int32_t topic = find_or_add_topic(layout, node->topics[0], LEAT__TOPIC_SINK);
         layout->topics[topic].written = true;
+        /* Nobody else need create an input that a sink says how to create. */
+        if (node->partitions && leat__topic_is_input(&layout->topics[topic]))
+            layout->topics[topic].partitions = node->partitions;
         if (node->config) layout->topics[topic].config = node->config;
         layout->own->routes[node->index] = (leat__route){topic, node->partitioner};
     }

@@ -254,7 +254,9 @@ static void tell(leat_context *context, const publisher *self)
         announce(context, self);
         return;
     }
+    task->phase = LEAT__PHASE_ALARM; /* Each record that it forwards stands or falls alone. */
     leat_bytes note = calls->published(context, round, self->user);
+    task->phase = LEAT__PHASE_UNIT;
     if (leat_bytes_compare(note, round->note) != 0) leat_store_put(self->store, NOTE_KEY, note);
 }
 

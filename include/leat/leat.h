@@ -18,6 +18,7 @@
 #include <leat/json.h>
 #include <leat/lake.h>
 #include <leat/lake_reader.h>
+#include <leat/lake_source.h>
 #include <leat/log.h>
 #include <leat/main.h>
 #include <leat/node.h>

@@ -1,4 +1,4 @@
-/** Telling Kafka what has become visible in a table. */
+/** Telling Kafka what has become visible in a table. docs/lake-events.md has the format. */
 #ifndef LEAT_LAKE_SINK_EVENTS_H
 #define LEAT_LAKE_SINK_EVENTS_H
 
@@ -6,7 +6,9 @@
 
 /** What waits to be told. `{0}` is nothing. */
 typedef struct leat__events {
-    leat_buf records;
+    const char *table;
+    leat_buf records; /**< A line for each. */
+    leat_buf note;
 } leat__events;
 
 /** The last step of `publish`: works out what has happened since the publication's note. */

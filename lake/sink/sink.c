@@ -4,6 +4,7 @@
 #include "lake/mirror/mirror.h"
 #include "lake/sink/envelope.h"
 #include <inttypes.h>
+#include <leat/lake_source.h>
 
 leat_error *leat__lake_open_storage(const leat__lake *lake, int64_t retry_ms, leat_objects **out)
 {
@@ -87,7 +88,22 @@ static void add_steps(leat_topology *topology, leat__lake *lake, int64_t interva
     sink.stores = stores;
     leat__describe_writer(&sink);
     leat__describe_publisher(&sink);
-    leat_two_phase_sink(stream, lake->name, &sink, lake);
+    leat_stream *events = leat_two_phase_sink(stream, lake->name, &sink, lake);
+    /* A reader that has been stopped for long must still find its place. */
+    const char *const keep_all[] = {"cleanup.policy=delete", "retention.ms=-1",
+                                    "retention.bytes=-1", NULL};
+    if (lake->events_topic)
+        leat_sink(events, lake->events_topic, LEAT_SINK(.partitions = 1, .topic_config = keep_all));
+}
+
+const char *leat_lake_events_topic(leat_topology *topology, const leat_settings *settings)
+{
+    leat_arena *arena = leat_topology_arena(topology);
+    const char *topic = leat_settings_get(settings, "lake.events.topic");
+    const char *application = leat_settings_get(settings, "application.id");
+    if (!arena) return NULL;
+    if (topic) return strcmp(topic, "none") == 0 ? NULL : leat__arena_string(arena, topic);
+    return application ? leat_arena_printf(arena, "%s-lake-events", application).data : NULL;
 }
 
 static void build(leat_topology *topology, const leat_settings *settings, void *user)
@@ -102,6 +118,7 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     if (!lake->url)
         lake->url = leat_arena_printf(arena, "%.*s/%s", LEAT_FORMAT(root), lake->spec.name).data;
     lake->application = leat__arena_string(arena, leat_settings_get(settings, "application.id"));
+    lake->events_topic = leat_lake_events_topic(topology, settings);
     lake->spill_folder = leat__arena_string(arena, leat_settings_get(settings, "state.dir"));
     lake->retention_ms = leat_settings_get_int(settings, "lake.retention.ms");
     lake->staleness_ms = leat_settings_get_int(settings, "lake.staleness.ms");
@@ -149,6 +166,6 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
     leat_build_later(topology,
                      LEAT_LIST("lake.url", "lake.commit.interval.ms", "lake.retention.ms",
                                "lake.buffer.bytes", "lake.file.bytes", "lake.formats",
-                               "lake.staleness.ms", "application.id"),
+                               "lake.staleness.ms", "lake.events.topic", "application.id"),
                      build, lake);
 }

@@ -23,6 +23,7 @@ typedef struct leat__lake {
     const char *name; /**< Begins the names of its steps and stores. */
     const char *url;
     const char *application;
+    const char *events_topic;    /**< NULL: none. */
     const char *layout;          /**< In words, all that a table cannot change. */
     const char *declared_schema; /**< NULL if only a registry knows. */
     const char *spill_folder;

@@ -97,7 +97,9 @@ static int32_t by_digit(leat_bytes key, int32_t partitions, void *user)
     return (*(const char *)key.data - '0') % partitions;
 }
 
-static leat_stream *add_sink(leat_topology *topology)
+typedef leat_bytes teller(leat_context *context, const leat_publication *round, void *user);
+
+static leat_stream *add_sink(leat_topology *topology, teller *tell)
 {
     leat_declare_store(topology, "notes", LEAT_STORE(.partitioner = leat_partitioner_none()));
     return leat_two_phase_sink(
@@ -106,7 +108,7 @@ static leat_stream *add_sink(leat_topology *topology)
                        .partitioner = LEAT_PARTITIONER(.name = "digit", .partition = by_digit),
                        .stores = LEAT_LIST("notes"), .open = open_writer, .write = write_record,
                        .prepare = prepare, .prepared = prepared, .close = close_writer,
-                       .publish = publish, .destroy = destroy),
+                       .publish = publish, .published = tell, .destroy = destroy),
         NULL);
 }
 
@@ -120,7 +122,7 @@ static const char *published(void)
 static void start(uint64_t flags)
 {
     leat_topology *topology = leat_topology_new("app");
-    leat_sink(add_sink(topology), "rounds", NULL);
+    leat_sink(add_sink(topology, NULL), "rounds", NULL);
     test = bench_open(topology, LEAT_DRIVER(.wall_time_ms = START_MS + 2500, .flags = flags));
     OK(leat_driver_commit(test.driver));
     SAME(published(), "0");
@@ -206,6 +208,74 @@ Test(two_phase, a_failed_publish_is_repeated_even_by_a_successor)
     SAME(published_at(11), "10");
 }
 
+/* Its note has all the receipts so far. */
+static leat_bytes tell(leat_context *context, const leat_publication *round, void *user)
+{
+    (void)user;
+    leat_buf note = leat_arena_buf(leat_scratch(context));
+    leat_buf_append(&note, round->note);
+    for (size_t i = 0; i < round->receipt_count; i++) {
+        if (leat_bytes_equal(round->receipts[i], LEAT_LITERAL("forget"))) return LEAT_NULL;
+        leat_forward(context, &(leat_record){round->note, round->receipts[i], .timestamp_ms = 5});
+        leat_buf_append(&note, round->receipts[i]);
+    }
+    return leat_buf_bytes(&note);
+}
+
+static void start_telling(const char *on_bad_record)
+{
+    leat_topology *topology = leat_topology_new("app");
+    leat_stream *told = add_sink(topology, tell);
+    leat_sink(told, "told", NULL);
+    add_guard(told);
+    leat_settings *settings = settings_of(LEAT_LIST(on_bad_record));
+    test = bench_open(topology, LEAT_DRIVER(.wall_time_ms = START_MS, .settings = settings));
+    leat_settings_free(settings);
+}
+
+static const char *told_of(const char *value)
+{
+    put(&test, "in", "0", value, 1);
+    OK(leat_driver_publish(test.driver));
+    return outputs(&test, "told");
+}
+
+Test(two_phase, the_note_commits_with_what_published_forwards)
+{
+    start_telling("on.bad.record=dead-letter");
+    SAME(told_of("a"), "=a@5");
+    refusals = 2;
+    put(&test, "in", "0", "b", 1);
+    FAILS(leat_driver_publish(test.driver), LEAT_ERR_DENIED, "not now");
+    SAME(outputs(&test, "told"), "");
+    refusals = 0;
+    OK(leat_driver_restart(test.driver));
+    SAME(told_of("c"), "a=b@5 ab=c@5");
+    SAME(told_of("forget"), "");
+    OK(leat_driver_restart(test.driver));
+    SAME(told_of("d"), "=d@5");
+}
+
+Test(two_phase, what_published_forwards_is_set_aside_on_its_own)
+{
+    start_telling("on.bad.record=dead-letter");
+    put(&test, "in", "1", "b!", 1);
+    put(&test, "in", "2", "c", 1);
+    SAME(told_of("a"), "=a@5 =c@5");
+    SAME(text_of(dead_letter(&test).value), "b!");
+    cr_assert_not(has_dead_letter(&test));
+    SAME(told_of("d"), "ab!c=d@5");
+}
+
+Test(two_phase, with_no_dead_letters_a_rejection_undoes_all_of_published)
+{
+    start_telling("on.bad.record=park");
+    put(&test, "in", "0", "a", 1);
+    put(&test, "in", "1", "b!", 1);
+    FAILS(leat_driver_publish(test.driver), LEAT_ERR_BAD_RECORD, "files.publish", "no shouting");
+    SAME(outputs(&test, "told"), "");
+}
+
 Test(two_phase, a_restart_keeps_what_was_held_and_begins_another_attempt)
 {
     start(0);
@@ -281,7 +351,7 @@ Test(two_phase, only_a_writer_has_a_round_to_end)
 Test(two_phase, mistakes_in_building_are_named)
 {
     leat_topology *topology = leat_topology_new("app");
-    add_sink(topology);
+    add_sink(topology, NULL);
     leat_process(leat_source(topology, "other", NULL), NULL,
                  LEAT_PROCESSOR(.process = pass_on, .stores = LEAT_LIST("notes")), NULL);
     FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "'files'", "source 'other'");
