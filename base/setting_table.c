@@ -133,6 +133,8 @@ const leat__setting_rule leat__setting_rules[] = {
     {"lake.file.bytes", LEAT__SETTING_SIZE, "128M",
      "The size that the files of an append-only lake table are given", .least = 16 << 10,
      .most = (int64_t)4 << 30},
+    {"lake.cluster.files", LEAT__SETTING_NUMBER, "8",
+     "The small files that a partition gathers before they are merged; 0 for never", .most = 4096},
     {"lake.formats", LEAT__SETTING_CHOICES, "iceberg,delta",
      "What lake tables can be read as; they are always Hudi tables",
      .choices = "hudi, iceberg, delta"},

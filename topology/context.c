@@ -1,4 +1,5 @@
 /* What a callback can ask of its task, and the passing of a record from step to step. */
+#include "base/text.h"
 #include "topology/task_private.h"
 
 #include "base/error.h"
@@ -135,6 +136,16 @@ void leat_set_aside(leat_context *context, const leat_record *record, const char
     }
     task->access.error = leat__dead_letter(task, record, context->step->label,
                                            leat_error_new(LEAT_ERR_BAD_RECORD, "%s", reason));
+}
+
+void leat_context_log(leat_context *context, leat_log_level level, const char *format, ...)
+{
+    char line[LEAT__LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    leat__format_line(line, format, arguments);
+    va_end(arguments);
+    leat__log_printf(&leat__task_of(context)->log, level, "%s", line);
 }
 
 void leat_count_late(leat_context *context)

@@ -6,6 +6,7 @@
 #ifndef LEAT_PROCESSOR_H
 #define LEAT_PROCESSOR_H
 
+#include <leat/log.h>
 #include <leat/record.h>
 #include <leat/store.h>
 #include <leat/topology.h>
@@ -71,6 +72,10 @@ LEAT_API void leat_reject(leat_context *context, const char *format, ...) LEAT_P
 
 /** Writes `record` to the dead-letter topic, whatever `on.bad.record` says, and undoes nothing. */
 LEAT_API void leat_set_aside(leat_context *context, const leat_record *record, const char *reason);
+
+/** Writes a line to the node's log, with control characters escaped. */
+LEAT_API void leat_context_log(leat_context *context, leat_log_level level, const char *format, ...)
+    LEAT_PRINTF(3, 4);
 
 /** Adds one to the task's count of records that came too late to be used. */
 LEAT_API void leat_count_late(leat_context *context);

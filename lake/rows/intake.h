@@ -24,12 +24,13 @@ typedef struct leat__partition_rule {
 typedef struct leat__table_spec {
     const char *name;
     /** With `type`, `buckets` and `writers` filled in. Under LEAT_LAKE_DEBEZIUM, `ordering` may
-     *  name a column that the intake adds. Lists are never NULL. */
+     *  name a column that the intake adds. `key` and `partition_by` are never NULL. */
     leat_lake_options options;
     size_t key_count;
     const char *const *partition_columns; /**< Their names, with those of added ones. */
     size_t partition_count;
     const leat__partition_rule *partition_rules;
+    const char *order; /**< Of `cluster_by` and `curve`, as lake/cluster/order.h has it. */
     const char *source_ordering; /**< The FIELD of an ordering by "source.FIELD", or NULL. */
 } leat__table_spec;
 

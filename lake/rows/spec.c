@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "lake/cluster/order.h"
 #include "lake/rows/columns.h"
 #include "lake/rows/intake.h"
 
@@ -37,6 +38,7 @@ static leat_error *check_numbers(const leat_lake_options *options)
         {"flags", (int64_t)options->flags, LEAT_LAKE_DEBEZIUM | LEAT_LAKE_ADOPT_FIELDS},
         {"buckets", options->buckets, MOST_BUCKETS},
         {"writers", options->writers, MOST_WRITERS},
+        {"curve", options->curve, LEAT_LAKE_HILBERT},
         {"compression", options->compression, LEAT_LAKE_SNAPPY},
     };
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
@@ -169,6 +171,17 @@ static leat_error *copy_options(leat__table_spec *spec, leat_arena *arena)
     return NULL;
 }
 
+static leat_error *read_order(leat__table_spec *spec, leat_arena *arena)
+{
+    leat_lake_options *options = &spec->options;
+    leat_error *error = leat__order_spell(options->cluster_by, (leat_lake_curve)options->curve,
+                                          arena, &spec->order);
+    options->cluster_by = NULL; /* It was the caller's. */
+    if (error || !*spec->order || !spec->key_count) return leat_error_wrap(error, "`cluster_by`");
+    return WRONG("leave one of them out",
+                 "a table with a `key` is sorted by that, so it cannot have `cluster_by`");
+}
+
 static void fill_defaults(leat__table_spec *spec)
 {
     leat_lake_options *options = &spec->options;
@@ -183,6 +196,10 @@ static leat_error *try_intake(const leat__table_spec *spec)
 {
     leat__intake *intake = NULL;
     leat_error *error = leat__intake_new(spec, NULL, NULL, &intake);
+    const leat__schema *schema = error ? NULL : leat__intake_schema(intake);
+    if (schema)
+        error = leat_error_wrap(leat__order_read(spec->order, schema, &(leat__order){0}),
+                                "`cluster_by`");
     leat__intake_free(intake);
     return error;
 }
@@ -200,6 +217,7 @@ leat_error *leat__table_spec_read(const char *name, const leat_lake_options *opt
         error = spec.key_count ? check_distinct(spec.options.key, spec.key_count, "key")
                                : check_keyless(&spec.options);
     if (!error) error = read_partitions(&spec, arena);
+    if (!error) error = read_order(&spec, arena);
     fill_defaults(&spec);
     if (!error) error = try_intake(&spec);
     if (!error) *out = spec;

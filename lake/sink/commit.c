@@ -19,6 +19,7 @@ static const struct {
     {"leat.offsets", offsetof(leat__commit_notes, offsets)},
     {"leat.watermark", offsetof(leat__commit_notes, watermark)},
     {"leat.watermarks", offsetof(leat__commit_notes, watermarks)},
+    {"leat.shape", offsetof(leat__commit_notes, shape)},
     {"leat.superseded", offsetof(leat__commit_notes, superseded)},
     {"leat.hidden", offsetof(leat__commit_notes, hidden)},
     {"leat.order", offsetof(leat__commit_notes, order)},

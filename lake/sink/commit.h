@@ -15,6 +15,7 @@ typedef struct leat__commit_notes {
     const char *offsets;    /**< As leat__positions_write() has them. */
     const char *watermark;  /**< ISO 8601. */
     const char *watermarks; /**< What the next one is worked out from. */
+    const char *shape;      /**< That the sink wants files to have; for `leat lake cluster`. */
     /* These are about its own files. */
     const char *superseded; /**< A list of paths that only queries of earlier commits need. */
     const char *hidden;     /**< A list of the write stats of files that readers do not see. */

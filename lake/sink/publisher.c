@@ -15,6 +15,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "lake/cluster/background.h"
 #include "lake/listing.h"
 #include "lake/mirror/mirror.h"
 #include "lake/sink/events.h"
@@ -37,6 +38,7 @@ typedef struct publisher {
     leat__inventory inventory;
     leat__mirrors mirrors;
     leat__events events;
+    leat__background clustering;
     XXH128_hash_t known[KNOWN_PARTITIONS]; /* Some of those that have their marker file. */
 } publisher;
 
@@ -45,6 +47,7 @@ typedef struct publishing {
     publisher *self;
     const leat_publication *publication;
     char instant[LEAT__INSTANT_BYTES];
+    bool yields; /* The command is clustering the table. */
     leat_arena arena;
 } publishing;
 
@@ -223,6 +226,8 @@ static leat_error *commit(publishing *release)
     notes.round = release->instant;
     notes.previous = latest->time;
     notes.order = "";
+    leat__file_shape shape = leat__file_shape_for(lake);
+    if (!lake->spec.key_count) notes.shape = leat__file_shape_text(&shape, &release->arena);
     notes.earliest = leat__choose_earliest(&release->self->inventory, release->publication->time_ms,
                                            lake->retention_ms);
     leat_buf content = leat_arena_buf(&release->arena), nothing = {0};
@@ -264,10 +269,12 @@ static leat_error *empty_staging(publishing *release)
     leat_error *error = leat__list(self->table, TEMPORARY_PREFIX, &release->arena, &found);
     bool has_turn = false;
     for (const leat__listed *at = found.objects; !error && found.count--; at++) {
-        if (is_spent(release, at->name))
+        if (is_spent(release, at->name)) {
             error = leat_objects_delete(self->table, at->name);
-        else
-            has_turn |= leat__starts_with(at->name, LEAT__TURNS_FOLDER);
+            continue;
+        }
+        has_turn |= leat__starts_with(at->name, LEAT__TURNS_FOLDER);
+        release->yields |= strstr(at->name, LEAT__COMMAND_MARK) != NULL;
     }
     return error || !has_turn ? error : leat__turn_finish(self->table, &self->inventory);
 }
@@ -282,6 +289,9 @@ static leat_error *publish(const leat_publication *publication, void *user)
         error = take_turn(&release);
     if (!error && publication->receipt_count && !is_committed(&release)) error = commit(&release);
     if (!error) error = empty_staging(&release);
+    if (!error)
+        error = leat__background_turn(&self->clustering, self->lake, self->table, &self->inventory,
+                                      publication, release.yields);
     if (!error) error = leat__mirrors_update(&self->mirrors, self->table, &self->inventory);
     if (!error) error = leat__clean(self->table, &self->inventory);
     if (!error)
@@ -294,6 +304,7 @@ static leat_error *publish(const leat_publication *publication, void *user)
 static leat_bytes published(leat_context *context, const leat_publication *publication, void *user)
 {
     publisher *self = user;
+    leat__background_start(&self->clustering, context, self->lake);
     return leat__events_forward(&self->events, context, publication);
 }
 
@@ -319,6 +330,7 @@ static void interrupt_publisher(void *user)
 static void close_publisher(void *user)
 {
     publisher *self = user;
+    leat__background_release(&self->clustering);
     leat__events_release(&self->events);
     leat__mirrors_release(&self->mirrors);
     leat__inventory_release(&self->inventory);

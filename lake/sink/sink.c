@@ -68,7 +68,7 @@ static const char *declare_store(leat_topology *topology, const leat__lake *lake
     return name;
 }
 
-static void add_steps(leat_topology *topology, leat__lake *lake, int64_t interval_ms)
+static void add_steps(leat_topology *topology, leat__lake *lake)
 {
     const leat_partitioner *by_writer = leat__envelope_partitioner();
     int64_t writers = lake->spec.options.writers;
@@ -82,8 +82,8 @@ static void add_steps(leat_topology *topology, leat__lake *lake, int64_t interva
         stream = leat__add_resolver(stream, lake);
     }
     lake->writer_store = declare_store(topology, lake, "slices");
-    leat_two_phase sink =
-        *LEAT_TWO_PHASE(.interval_ms = interval_ms, .writers = writers, .partitioner = by_writer);
+    leat_two_phase sink = *LEAT_TWO_PHASE(.interval_ms = lake->interval_ms, .writers = writers,
+                                          .partitioner = by_writer);
     const char *const stores[] = {lake->writer_store, NULL};
     sink.stores = stores;
     leat__describe_writer(&sink);
@@ -123,6 +123,10 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     lake->retention_ms = leat_settings_get_int(settings, "lake.retention.ms");
     lake->staleness_ms = leat_settings_get_int(settings, "lake.staleness.ms");
     lake->file_bytes = (uint64_t)leat_settings_get_int(settings, "lake.file.bytes");
+    int64_t interval_ms = leat_settings_get_int(settings, "lake.commit.interval.ms");
+    lake->interval_ms = (interval_ms + 999) / 1000 * 1000;
+    if (!lake->spec.key_count)
+        lake->cluster_files = (size_t)leat_settings_get_int(settings, "lake.cluster.files");
     const char *formats = leat_settings_get(settings, "lake.formats");
     lake->mirrors = (strstr(formats, "iceberg") ? LEAT__ICEBERG : 0U) |
                     (strstr(formats, "delta") ? LEAT__DELTA : 0U);
@@ -135,7 +139,7 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     if (error)
         leat_topology_fail(topology, leat__lake_error(lake, error));
     else
-        add_steps(topology, lake, leat_settings_get_int(settings, "lake.commit.interval.ms"));
+        add_steps(topology, lake);
 }
 
 void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_options *options)
@@ -165,7 +169,8 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
     }
     leat_build_later(topology,
                      LEAT_LIST("lake.url", "lake.commit.interval.ms", "lake.retention.ms",
-                               "lake.buffer.bytes", "lake.file.bytes", "lake.formats",
-                               "lake.staleness.ms", "lake.events.topic", "application.id"),
+                               "lake.buffer.bytes", "lake.file.bytes", "lake.cluster.files",
+                               "lake.formats", "lake.staleness.ms", "lake.events.topic",
+                               "application.id"),
                      build, lake);
 }

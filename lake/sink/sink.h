@@ -29,8 +29,10 @@ typedef struct leat__lake {
     const char *spill_folder;
     const char *checker_store, *resolver_store, *writer_store;
     int64_t retention_ms, staleness_ms;
+    int64_t interval_ms; /**< In whole seconds. */
     uint64_t file_bytes;
-    unsigned mirrors; /**< Any of leat__mirror_format. */
+    size_t cluster_files; /**< 0: no clustering in the background. */
+    unsigned mirrors;     /**< Any of leat__mirror_format. */
     size_t buffer_bytes;
     bool resolves;
 } leat__lake;

@@ -233,7 +233,7 @@ static leat_error *next_spilled(leat__run *run)
     if ((error = have_bytes(self, size_of(head)))) return error;
     run->at = outcome_at(self->window.data + self->used);
     self->used += size_of(head);
-    if (!run->at.row.data) return NULL;
+    if (!run->at.row.data || !self->schemas) return NULL;
     return leat__schemas_widen(self->schemas, head.schema, &self->widened, &run->at.row);
 }
 

@@ -35,7 +35,8 @@ leat_error *leat__spool_add(leat__spool *spool, leat__pile *pile, const leat__ou
 
 leat_error *leat__spool_spill(leat__spool *spool);
 
-/** Adds the runs that have been spilled. Their rows come in the joined schema. */
+/** Adds the runs that have been spilled. Their rows come in the joined schema; or with NULL
+ *  `schemas`, as they were added. */
 leat_error *leat__spool_read(const leat__spool *spool, const leat__pile *pile,
                              leat__schemas *schemas, leat__merge *merge);
 

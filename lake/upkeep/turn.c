@@ -35,7 +35,7 @@ static leat_error *look_again(turn *self, bool *is_over)
                                               leat_objects_url(self->table)),
                                "put the table back there");
     *is_over = leat__turn_is_over(self->inventory, self->name);
-    return error;
+    return error || !*is_over ? error : leat_objects_delete(self->table, self->name);
 }
 
 /* With no such object, `holder` stays empty. */

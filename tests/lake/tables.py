@@ -10,6 +10,7 @@ UPSERT, INSERT, PARTIAL = 0, 1, 2
 PUT, DELETE, SOFT_DELETE = 0, 1, 2
 DEBEZIUM, ADOPT_FIELDS = 1, 2
 SNAPPY = 1
+Z_ORDER, HILBERT = 1, 2
 
 
 def record(name="row", **fields):
