@@ -4,9 +4,9 @@
 #include "lake/cluster/clustering.h"
 
 #include "lake/hudi/container.h"
-#include "lake/parquet/parquet.h"
 #include "lake/rows/cells.h"
 #include "lake/rows/row.h"
+#include "lake/sink/data_file.h"
 #include "lake/sink/slice.h"
 #include "lake/upkeep/workshop.h"
 #include <stdio.h>
@@ -29,7 +29,6 @@ typedef struct cutter {
     leat__parquet_writer *parquet; /* NULL between files. */
     leat_buf head, name;
     uint64_t unweighed_bytes;
-    uint64_t full_bytes; /* The writer's estimate at which a file has the right size. */
 } cutter;
 
 bool leat__instant_after(const char *latest, char out[LEAT__INSTANT_BYTES])
@@ -88,6 +87,7 @@ static leat_error *begin_file(cutter *self)
     return leat__parquet_writer_new(
         &(leat__parquet_options){.schema = clustering->stored,
                                  .outlet = {leat__staged_write, &self->staged},
+                                 .row_group_bytes = leat__row_group_for(clustering->shape.bytes),
                                  .compression = clustering->shape.compression},
         &self->parquet);
 }
@@ -123,11 +123,7 @@ static leat_error *write_row(leat_bytes row, void *user)
     error = leat__parquet_write(self->parquet, leat_buf_bytes(&self->head), rest);
     if (error || (self->unweighed_bytes += rest.size) < file_bytes / LOOKS_PER_FILE) return error;
     self->unweighed_bytes = 0;
-    uint64_t estimate = leat__parquet_size(self->parquet);
-    if (estimate < self->full_bytes || (error = end_file(self, NULL))) return error;
-    /* Rows that are not yet compressed are guessed at, and they are much of a small file. */
-    self->full_bytes = (uint64_t)((double)estimate / (double)self->staged.file->bytes * (double)file_bytes);
-    return NULL;
+    return leat__parquet_size(self->parquet) < file_bytes ? NULL : end_file(self, NULL);
 }
 
 static leat_error *write_bundle(leat__clustering *clustering, const leat__bundle *bundle)
@@ -135,7 +131,6 @@ static leat_error *write_bundle(leat__clustering *clustering, const leat__bundle
     leat_bytes partition = leat__path_partition(bundle->files->path);
     cutter self = {
         .clustering = clustering,
-        .full_bytes = clustering->shape.bytes,
         .partition =
             (char *)leat_arena_printf(&clustering->arena, "%.*s", LEAT_FORMAT(partition)).data};
     if (!self.partition) return leat_error_no_memory();

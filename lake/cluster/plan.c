@@ -194,7 +194,7 @@ static size_t find_misfits(const planner *self, size_t from, size_t to, run *run
         bool is_large = file->bytes > self->shape->bytes / 2 * 3 && file->rows > 1;
         if (!*order && (*file->order || !(is_large || is_small(self, file)))) continue;
         small += file->bytes < self->shape->bytes / 2;
-        unfit |= is_large || small > (*order ? 2 : 1); /* A run's first and last may be. */
+        unfit |= is_large || small > 1;
         if (*order)
             unfit |= strcmp(file->order, order) || strcmp(file->added, self->live[from].added);
         runs[count++] = (run){file, 1, file->bytes};

@@ -79,6 +79,7 @@ static leat_error *begin(leat__data_file *file)
         .schema = file->stored,
         .outlet = file->outlet,
         .compression = (leat_lake_compression)spec->options.compression,
+        .row_group_bytes = spec->key_count ? 0 : leat__row_group_for(file->lake->file_bytes),
         .bloom_column = spec->key_count ? LEAT__KEY_COLUMN : NULL,
         .patchable_column = file->staging ? NULL : LEAT__FILE_NAME_COLUMN};
     return leat__parquet_writer_new(&options, &file->parquet);

@@ -27,6 +27,13 @@ typedef struct leat__data_file {
     uint32_t block_rows;
 } leat__data_file;
 
+/** For a file that is cut at that size. A small one needs small pages, since the size of a page is
+ *  a guess until it is compressed. */
+static inline size_t leat__row_group_for(uint64_t file_bytes)
+{
+    return file_bytes < 2 << 20 ? 8 * file_bytes : 0;
+}
+
 /** An erasure becomes a delete with a blank row. */
 leat_error *leat__data_file_add(leat__data_file *file, const leat__outcome *outcome);
 

@@ -151,7 +151,7 @@ def test_a_sort_that_spills_gives_files_of_the_size_asked_for(bin_dir, leat, tmp
 
     cluster(leat, sink.table, *words)
     paths = sorted(live_files(leat, sink.table), key=lambda path: column(path, "x"))
-    assert len(paths) > 3 and all(24_000 < path.stat().st_size < 44_000 for path in paths[1:-1])
+    assert len(paths) > 3 and all(24_000 < path.stat().st_size < 44_000 for path in paths[:-1])
     found = [pair for path in paths for pair in zip(column(path, "x"), column(path, "id"))]  # noqa: B905
     assert found == sorted((row["x"], row["id"]) for row in rows)
     assert cluster(leat, sink.table, *words) == "Nothing needs clustering.\n"
