@@ -3,6 +3,7 @@
 #include "lake/rows/cells.h"
 #include <leat/avro.h>
 
+#define MAGIC "Obj\x01"
 #define SYNC_MARKER "leat avro marker"
 
 void leat__container_put(leat_buf *out, const char *schema, const char *const *metadata,
@@ -11,7 +12,7 @@ void leat__container_put(leat_buf *out, const char *schema, const char *const *m
     size_t texts = 0;
     while (metadata && metadata[texts])
         texts++;
-    leat_buf_append(out, LEAT_LITERAL("Obj\x01"));
+    leat_buf_append(out, LEAT_LITERAL(MAGIC));
     leat__put_long(out, (int64_t)(1 + texts / 2));
     leat__put_sized(out, LEAT_LITERAL("avro.schema"));
     leat__put_sized(out, leat_text(schema));
@@ -44,4 +45,47 @@ leat_error *leat__container_of_json(const char *schema_text, const leat_buf *jso
     leat__container_put(&file, schema_text, NULL, record, 1);
     *out = leat_buf_bytes(&file);
     return file.failed ? leat_error_no_memory() : NULL;
+}
+
+bool leat__take_sized(leat__wire *wire, leat_bytes *out)
+{
+    uint64_t bits;
+    return leat__wire_varint(wire, &bits) && !(bits & 1) && leat__wire_take(wire, bits >> 1, out);
+}
+
+static bool take_metadata(leat__wire *wire, leat__container *found)
+{
+    for (uint64_t bits, size; leat__wire_varint(wire, &bits);) {
+        if (!bits) return true;
+        if (bits & 1 && !leat__wire_varint(wire, &size)) return false;
+        for (uint64_t left = (bits >> 1) + (bits & 1); left; left--) {
+            leat_bytes key, value;
+            if (!leat__take_sized(wire, &key) || !leat__take_sized(wire, &value)) return false;
+            if (leat_bytes_equal(key, LEAT_LITERAL("avro.schema"))) found->schema = value;
+            if (leat_bytes_equal(key, LEAT_LITERAL("avro.codec"))) found->codec = value;
+        }
+    }
+    return false;
+}
+
+bool leat__is_container(leat_bytes file)
+{
+    return file.size >= strlen(MAGIC) && memcmp(file.data, MAGIC, strlen(MAGIC)) == 0;
+}
+
+bool leat__container_take(leat_bytes file, leat__container *out)
+{
+    if (!leat__is_container(file)) return false;
+    leat__wire wire = leat__wire_of(file);
+    wire.at += strlen(MAGIC);
+    *out = (leat__container){.codec = LEAT_LITERAL("null")};
+    leat_bytes sync;
+    uint64_t bits;
+    if (!take_metadata(&wire, out) || !out->schema.data ||
+        !leat__wire_take(&wire, strlen(SYNC_MARKER), &sync))
+        return false;
+    if (!leat__wire_left(&wire)) return true;
+    if (!leat__wire_varint(&wire, &bits) || bits & 1) return false;
+    out->count = bits >> 1;
+    return leat__take_sized(&wire, &out->records);
 }

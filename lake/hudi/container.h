@@ -1,7 +1,8 @@
-/** Writing Avro's object container files, and spelling their schemas. */
+/** Avro's object container files, and spelling their schemas. */
 #ifndef LEAT_LAKE_HUDI_CONTAINER_H
 #define LEAT_LAKE_HUDI_CONTAINER_H
 
+#include "base/wire.h"
 #include <leat/arena.h>
 #include <leat/error.h>
 
@@ -24,5 +25,20 @@ void leat__container_put(leat_buf *out, const char *schema, const char *const *m
 
 /** A file of the one record that `json` holds, in the arena of that buffer. */
 leat_error *leat__container_of_json(const char *schema, const leat_buf *json, leat_bytes *out);
+
+/** A file's header and its first block, if it has one. It borrows from the file. */
+typedef struct leat__container {
+    leat_bytes schema, codec, records;
+    uint64_t count;
+} leat__container;
+
+/** Whether it begins as one. */
+bool leat__is_container(leat_bytes file);
+
+/** False if it is damaged. */
+bool leat__container_take(leat_bytes file, leat__container *out);
+
+/** A string or bytes. */
+bool leat__take_sized(leat__wire *wire, leat_bytes *out);
 
 #endif
