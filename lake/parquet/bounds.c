@@ -39,6 +39,16 @@ static inline bool less(leat__column_kind kind, leat_bytes a, leat_bytes b)
     }
 }
 
+bool leat__pq_less(leat__column_kind kind, leat_bytes a, leat_bytes b)
+{
+    return less(kind, a, b);
+}
+
+double leat__pq_real(leat_bytes plain)
+{
+    return real_at(plain.data, plain.size);
+}
+
 static bool is_real(leat__column_kind kind)
 {
     return kind == LEAT__COLUMN_FLOAT || kind == LEAT__COLUMN_DOUBLE;

@@ -21,6 +21,12 @@ typedef struct leat__pq_bounds {
     leat__pq_bound min, max;
 } leat__pq_bounds;
 
+/** The order of two plain values, which have no length in front. */
+bool leat__pq_less(leat__column_kind kind, leat_bytes a, leat_bytes b);
+
+/** A plain float or double. */
+double leat__pq_real(leat_bytes plain);
+
 /** Takes in plain values. A boolean is a byte. */
 void leat__pq_bounds_add(leat__pq_bounds *bounds, leat__column_kind kind, size_t width,
                          leat_bytes plain);

@@ -2,6 +2,7 @@
 #ifndef LEAT_LAKE_PARQUET_FIELDS_H
 #define LEAT_LAKE_PARQUET_FIELDS_H
 
+#include "lake/blob.h"
 #include "lake/parquet/footer.h"
 #include "lake/rows/schema.h"
 
@@ -21,6 +22,10 @@ typedef struct leat__pq_field {
 
 leat_error *leat__pq_fields(const leat__pq_footer *footer, leat_arena *arena,
                             const leat__pq_field **root, size_t *leaf_count);
+
+/** Reads a file's footer, whose statistics point into `tail`, and finds its fields. */
+leat_error *leat__pq_open(const leat__blob *blob, leat_buf *tail, leat_arena *arena,
+                          leat__pq_footer *footer, const leat__pq_field **root, size_t *leaf_count);
 
 leat_error *leat__pq_fields_schema(const leat__pq_field *root, leat_arena *arena,
                                    leat__schema **out);

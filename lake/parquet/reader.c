@@ -32,18 +32,18 @@ static leat_error *damaged(const char *what)
     return leat_error_new(LEAT_ERR_CORRUPT, "%s", what);
 }
 
-static leat_error *read_tail(leat__parquet_reader *reader, uint64_t size)
+static leat_error *read_tail(const leat__blob *blob, uint64_t size, leat_buf *tail)
 {
-    leat_buf_clear(&reader->tail);
-    return leat__blob_read(&reader->blob, reader->blob.size - size, size, &reader->tail);
+    leat_buf_clear(tail);
+    return leat__blob_read(blob, blob->size - size, size, tail);
 }
 
-static leat_error *read_footer(leat__parquet_reader *reader)
+static leat_error *read_footer(const leat__blob *blob, leat_buf *tail, leat_arena *arena,
+                               leat__pq_footer *footer)
 {
-    uint64_t size = reader->blob.size;
-    leat_buf *tail = &reader->tail;
+    uint64_t size = blob->size;
     if (size < MAGIC_BYTES + TRAILER_BYTES) return damaged("it is too short to be Parquet");
-    leat_error *error = read_tail(reader, size < TAIL_BYTES ? size : TAIL_BYTES);
+    leat_error *error = read_tail(blob, size < TAIL_BYTES ? size : TAIL_BYTES, tail);
     if (error) return error;
 
     const char *trailer = tail->data + tail->size - TRAILER_BYTES;
@@ -56,14 +56,24 @@ static leat_error *read_footer(leat__parquet_reader *reader)
     if (footer_size > size - MAGIC_BYTES - TRAILER_BYTES)
         return damaged("its footer is said to be larger than the file");
     if (footer_size + TRAILER_BYTES > tail->size &&
-        (error = read_tail(reader, footer_size + TRAILER_BYTES)))
+        (error = read_tail(blob, footer_size + TRAILER_BYTES, tail)))
         return error;
 
     leat_bytes bytes = {tail->data + tail->size - TRAILER_BYTES - footer_size, footer_size};
-    if (!leat__pq_footer_parse(bytes, &reader->arena, &reader->footer))
-        return reader->arena.failed ? leat_error_no_memory() : damaged("its footer is damaged");
-    if (tail->size == size)
-        reader->blob = leat__blob_of_bytes(leat_buf_bytes(tail), reader->blob.name);
+    if (leat__pq_footer_parse(bytes, arena, footer)) return NULL;
+    return arena->failed ? leat_error_no_memory() : damaged("its footer is damaged");
+}
+
+leat_error *leat__pq_open(const leat__blob *blob, leat_buf *tail, leat_arena *arena,
+                          leat__pq_footer *footer, const leat__pq_field **root, size_t *leaf_count)
+{
+    leat_error *error;
+    if ((error = read_footer(blob, tail, arena, footer)) ||
+        (error = leat__pq_fields(footer, arena, root, leaf_count)))
+        return error;
+    for (size_t i = 0; i < footer->group_count; i++)
+        if (footer->groups[i].chunk_count != *leaf_count)
+            return damaged("a row group has other columns than the schema");
     return NULL;
 }
 
@@ -71,13 +81,11 @@ static leat_error *open_file(leat__parquet_reader *reader)
 {
     const leat__pq_field *root;
     size_t leaf_count;
-    leat_error *error;
-    if ((error = read_footer(reader)) ||
-        (error = leat__pq_fields(&reader->footer, &reader->arena, &root, &leaf_count)))
-        return error;
-    for (size_t i = 0; i < reader->footer.group_count; i++)
-        if (reader->footer.groups[i].chunk_count != leaf_count)
-            return damaged("a row group has other columns than the schema");
+    leat_error *error = leat__pq_open(&reader->blob, &reader->tail, &reader->arena,
+                                      &reader->footer, &root, &leaf_count);
+    if (error) return error;
+    if (reader->tail.size == reader->blob.size)
+        reader->blob = leat__blob_of_bytes(leat_buf_bytes(&reader->tail), reader->blob.name);
     if (!reader->schema) {
         if ((error = leat__pq_fields_schema(root, &reader->arena, &reader->own_schema)))
             return error;
