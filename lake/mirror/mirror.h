@@ -15,6 +15,11 @@ typedef enum leat__mirror_format {
 /** Fill in `formats`, and zero the rest, which only spares requests. One thread at a time. */
 typedef struct leat__mirrors {
     unsigned formats; /**< Any of leat__mirror_format. */
+    /** For each format: the commit that it was brought up to, and what its hint file said then. */
+    struct leat__mirror_memory {
+        char instant[LEAT__INSTANT_BYTES];
+        int64_t hint;
+    } memories[2];
 } leat__mirrors;
 
 /** The formats that the table has metadata for. */
