@@ -65,8 +65,9 @@ static leat_error *plan(leat__background *self, const leat__lake *lake,
     clustering->shape = leat__file_shape_for(lake);
     clustering->spill_folder = lake->spill_folder;
     clustering->buffer_bytes = SORT_BUFFERS * lake->buffer_bytes;
-    clustering->bundles = leat__plan_upkeep(
-        inventory, &clustering->shape, (leat__pace){lake->cluster_files, quiet_since}, &work->plan);
+    clustering->bundles =
+        leat__plan_upkeep(inventory, &clustering->shape,
+                          (leat__cadence){lake->cluster_files, quiet_since}, &work->plan);
     for (const leat__bundle *bundle = clustering->bundles; bundle; bundle = bundle->next)
         clustering->bundle_count++;
     leat_bytes attempt =

@@ -160,7 +160,7 @@ static size_t count_due(const planner *self, const run *runs, size_t count, size
 }
 
 leat__bundle *leat__plan_upkeep(const leat__inventory *inventory, const leat__file_shape *shape,
-                                leat__pace pace, leat_arena *arena)
+                                leat__cadence cadence, leat_arena *arena)
 {
     planner self;
     begin(&self, inventory, shape, arena);
@@ -171,8 +171,8 @@ leat__bundle *leat__plan_upkeep(const leat__inventory *inventory, const leat__fi
                               inputs < MOST_INPUTS && next_partition(&self, &from, &to);) {
         size_t count = find_runs(&self, from, to, runs);
         qsort(runs, count, sizeof *runs, compare_runs);
-        count = count_due(&self, runs, count, pace.least_files,
-                          strcmp(self.live[to - 1].added, pace.quiet_since) <= 0);
+        count = count_due(&self, runs, count, cadence.least_files,
+                          strcmp(self.live[to - 1].added, cadence.quiet_since) <= 0);
         if (count) add_bundle(&self, runs, count);
         for (size_t i = 0; i < count; i++) {
             bytes += runs[i].bytes;

@@ -30,18 +30,18 @@ typedef struct leat__bundle {
     struct leat__bundle *next;
 } leat__bundle;
 
-typedef struct leat__pace {
+typedef struct leat__cadence {
     size_t least_files; /**< That a busy partition gathers before they are merged. */
     /** A partition is quiet if none of its files was added after this instant. */
     const char *quiet_since;
-} leat__pace;
+} leat__cadence;
 
 /* These give a list in order of partition, which lies in `arena` with all that it points to. They
  * may leave out anything if that fails. */
 
 /** For the background: a bounded piece of work, such that a row is rewritten only a few times. */
 leat__bundle *leat__plan_upkeep(const leat__inventory *inventory, const leat__file_shape *shape,
-                                leat__pace pace, leat_arena *arena);
+                                leat__cadence cadence, leat_arena *arena);
 
 /** For the command: each partition that is not in that shape. */
 leat__bundle *leat__plan_whole(const leat__inventory *inventory, const leat__file_shape *shape,

@@ -2,7 +2,9 @@
 #include "lake/upkeep/turn.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "lake/json.h"
+#include "lake/upkeep/workshop.h"
 #include <stdio.h>
 
 typedef struct turn {
@@ -63,6 +65,19 @@ static leat_error *make_copies(turn *self, leat_json copies)
     return error;
 }
 
+/* Its owner may have died. */
+static leat_error *remove_workshop(turn *self, leat_json first_copy)
+{
+    leat_json from = {0};
+    leat_json_next(first_copy, &(size_t){0}, NULL, &from);
+    const char *staged = leat__json_text(from, &self->arena);
+    if (!leat__starts_with(staged, LEAT__WORKSHOPS_FOLDER)) return NULL;
+    const char *end = strchr(staged + strlen(LEAT__WORKSHOPS_FOLDER), '/');
+    if (!end) return NULL;
+    leat_bytes folder = leat_arena_printf(&self->arena, "%.*s", (int)(end + 1 - staged), staged);
+    return folder.data ? leat__workshop_remove(self->table, folder.data) : leat_error_no_memory();
+}
+
 /* A staged file that is gone means that another has finished it. */
 static leat_error *carry_out(turn *self, bool *is_over)
 {
@@ -77,7 +92,7 @@ static leat_error *carry_out(turn *self, bool *is_over)
     leat_error *error = look_again(self, is_over);
     if (error || *is_over) {
         leat_error_free(failure);
-        return error;
+        return error ? error : remove_workshop(self, first);
     }
     if (!failure) return leat_error_new(LEAT_ERR_UNAVAILABLE, "a new commit is not listed yet");
     return leat_error_fix(leat__error_recode(failure, LEAT_ERR_DATA_LOSS),

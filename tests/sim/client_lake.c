@@ -1,8 +1,9 @@
 /* A lake table's folder as one process reaches it. It fails as the archive does, and has no
  * `interrupt`, so a zombie goes on for as long as it can. Traps know its calls as "lake_read" and
- * "lake_write". */
+ * "lake_write", or "lake_cluster" for a write to or from a clustering's workshop. */
 #include "base/text.h"
 #include "lake.h"
+#include "lake/upkeep/workshop.h"
 #include <stdio.h>
 
 #define BACKEND memory_objects_backend
@@ -13,9 +14,14 @@ static memory_objects *objects_of(void *client)
     return &((sim_client *)client)->network->lake;
 }
 
+static const char *write_call(const char *name)
+{
+    return leat__starts_with(name, LEAT__WORKSHOPS_FOLDER) ? "lake_cluster" : "lake_write";
+}
+
 static leat_error *put(const char *name, leat_bytes content, bool *created, void *user)
 {
-    if (!client_request_object(user, "lake_write")) return client_unavailable();
+    if (!client_request_object(user, write_call(name))) return client_unavailable();
     sim_note("%s puts %s", ((sim_client *)user)->name, name);
     sim_must(BACKEND.put(name, content, created, objects_of(user)));
     lake_audit_write(name, NULL);
@@ -24,7 +30,7 @@ static leat_error *put(const char *name, leat_bytes content, bool *created, void
 
 static leat_error *copy(const char *from, const char *to, void *user)
 {
-    if (!client_request_object(user, "lake_write")) return client_unavailable();
+    if (!client_request_object(user, write_call(from))) return client_unavailable();
     sim_note("%s copies %s to %s", ((sim_client *)user)->name, from, to);
     leat_error *error = BACKEND.copy(from, to, objects_of(user));
     if (!error) lake_audit_write(to, from);

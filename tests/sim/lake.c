@@ -14,7 +14,10 @@ static lake_options chosen;
 lake_options lake_choose(void)
 {
     lake_options options = {.writers = sim_between(1, LAKE_WRITERS_MOST), .partitioned = true};
-    if (sim_chance(30)) return options;
+    if (sim_chance(30)) {
+        options.sorted = sim_chance(50);
+        return options;
+    }
     options.keys = (uint64_t)SIM_PICK(7, 31, 211);
     options.type = sim_chance(65) ? LEAT_LAKE_MERGE_ON_READ : LEAT_LAKE_COPY_ON_WRITE;
     options.partitioned = sim_chance(40);
@@ -80,6 +83,7 @@ void lake_add(leat_stream *stream, lake_options options)
                              .type = options.type, .classify = classify,
                              .buckets = options.keys ? options.writers : 0,
                              .writers = options.writers, .compression = LEAT_LAKE_SNAPPY,
+                             .cluster_by = options.sorted ? LEAT_LIST("rank") : NULL,
                              .storage = open_storage));
 }
 
@@ -87,4 +91,5 @@ void lake_configure(leat_settings *settings)
 {
     sim_must(leat_settings_set(settings, "lake.commit.interval.ms", "1000"));
     sim_must(leat_settings_set(settings, "lake.retention.ms", "1000"));
+    sim_must(leat_settings_set(settings, "lake.cluster.files", "2"));
 }

@@ -15,6 +15,7 @@ typedef struct lake_options {
     uint64_t keys;   /**< 0: it is append-only. */
     leat_lake_type type;
     bool partitioned;
+    bool sorted; /**< As it is clustered, if it is append-only. */
 } lake_options;
 
 /** A table of any kind, at random. */
@@ -51,6 +52,7 @@ typedef struct lake_progress {
     int64_t swept_ms;     /**< That of the last one whose file has left the staging folder. */
     int64_t trimmed_ms;   /**< That of the last one that has left the timeline. */
     size_t carried_logs;  /**< Some of those that were published again, on a compacted slice. */
+    size_t clusterings;
 } lake_progress;
 
 lake_progress lake_audit_progress(void);

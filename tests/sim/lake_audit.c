@@ -77,8 +77,10 @@ void lake_audit_write(const char *name, const char *from)
     int64_t time_ms = time_after(TIMELINE, name);
     SIM_CHECK(!time_ms || time_ms > progress->trimmed_ms || strstr(name, ".clean"),
               "%s returns to the timeline after it was trimmed", name);
-    if (time_ms > progress->committed_ms && ends_with_commit(name))
+    if (time_ms > progress->committed_ms && ends_with_commit(name)) {
         progress->committed_ms = time_ms;
+        progress->clusterings += strstr(name, ".replacecommit") != NULL;
+    }
     if (from && leat__starts_with(name, LEAT__STAGING_FOLDER))
         (void)snprintf(table.carried, sizeof table.carried, "%s", name);
     else if (from && strcmp(from, table.carried) == 0)

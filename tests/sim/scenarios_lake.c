@@ -5,6 +5,7 @@
 /* A commit of a few files makes about so many writes, and the first has those of a new table. */
 #define COMMIT_WRITES 16
 #define NEW_TABLE_WRITES 4
+#define CLUSTERING_WRITES 7
 #define STRIDE 4
 
 static sim_machine *start_alone(sim_cluster *cluster, lake_options lake)
@@ -64,16 +65,21 @@ void script_lake_first_commit_fails(sim_cluster *cluster)
     await_first_commits();
 }
 
+static void wake(sim_machine *zombie)
+{
+    sim_note("%s wakes", zombie->name);
+    zombie->client.paused_until = 0;
+    for (int i = 0; i < 20; i++, sim_sleep(20 * MS))
+        lake_audit_read();
+}
+
 static void wake_after_trimming(sim_machine *zombie, const char *thread, const char *call,
                                 int64_t skip)
 {
     spring(zombie, (sim_trap){TRAP_PAUSE, thread, call, skip, FOREVER});
     machine_start(&zombie->cluster->machines[1]);
     await_trimming();
-    sim_note("%s wakes", zombie->name);
-    zombie->client.paused_until = 0;
-    for (int i = 0; i < 20; i++, sim_sleep(20 * MS))
-        lake_audit_read();
+    wake(zombie);
 }
 
 void script_lake_writer_wakes(sim_cluster *cluster)
@@ -113,4 +119,22 @@ void script_lake_compaction_lags(sim_cluster *cluster)
     }
     await_commit();
     lake_audit_read();
+}
+
+/* Its heir clusters the same files, or finishes its commit. */
+void script_lake_clustering_wakes(sim_cluster *cluster)
+{
+    lake_options lake = {.writers = 1, .partitioned = sim_chance(50), .sorted = sim_chance(50)};
+    sim_machine *zombie = start_alone(cluster, lake);
+    await_first_commits();
+    int64_t skip = sim_between(0, CLUSTERING_WRITES - 1);
+    if (sim_chance(30)) {
+        wake_after_trimming(zombie, "leat-publish", "lake_cluster", skip);
+        return;
+    }
+    spring(zombie, (sim_trap){TRAP_PAUSE, "leat-publish", "lake_cluster", skip, FOREVER});
+    size_t before = lake_audit_progress().clusterings;
+    machine_start(&cluster->machines[1]);
+    AWAIT(lake_audit_progress().clusterings > before, 20 * MS, "the heir clusters");
+    wake(zombie);
 }

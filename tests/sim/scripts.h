@@ -24,5 +24,6 @@ void script_lake_first_commit_fails(sim_cluster *cluster);
 void script_lake_writer_wakes(sim_cluster *cluster);
 void script_lake_publisher_wakes(sim_cluster *cluster);
 void script_lake_compaction_lags(sim_cluster *cluster);
+void script_lake_clustering_wakes(sim_cluster *cluster);
 
 #endif

@@ -78,7 +78,7 @@ static bool tend(model *self, bool quiet)
     leat_arena arena = {0};
     const leat__bundle *bundle =
         leat__plan_upkeep(&(leat__inventory){.files = self->files, .file_count = self->count},
-                          &self->shape, (leat__pace){8, quiet ? "9" : ""}, &arena);
+                          &self->shape, (leat__cadence){8, quiet ? "9" : ""}, &arena);
     for (size_t i = 0; bundle && i < bundle->count; i++)
         for (size_t at = 0; at < self->count; at++)
             if (strcmp(self->files[at].path, bundle->files[i].path) == 0)
