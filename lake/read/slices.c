@@ -27,8 +27,7 @@ static bool is_token(leat_bytes text)
     return text.size && strspn(text.data, "0123456789-") >= text.size;
 }
 
-/* ID_TOKEN_INSTANT.parquet, or .ID_INSTANT.log.VERSION_TOKEN. */
-static bool parse_name(const char *name, leat_arena *arena, leat__data_file *file)
+bool leat__parse_data_name(const char *name, leat_arena *arena, leat__data_file *file)
 {
     const char *slash = strrchr(name, '/'), *at = slash ? slash + 1 : name;
     bool is_log = *at == '.';
@@ -56,7 +55,7 @@ static leat_error *visit(const char *name, uint64_t size, void *user)
 {
     chooser *self = user;
     leat__data_file file;
-    if (!leat__starts_with(name, ".hoodie/") && parse_name(name, self->arena, &file)) {
+    if (!leat__starts_with(name, ".hoodie/") && leat__parse_data_name(name, self->arena, &file)) {
         file.shown.bytes = size;
         leat_buf_append(&self->listed, (leat_bytes){&file, sizeof file});
     }
@@ -152,7 +151,7 @@ static leat_error *check_written(chooser *self, const leat__written *written)
 {
     const leat__history *history = self->history;
     leat__data_file named;
-    if (!parse_name(written->name, self->arena, &named)) return NULL;
+    if (!leat__parse_data_name(written->name, self->arena, &named)) return NULL;
     leat__group_name name = group_of(&named);
     if (is_skipped_log(history, &named) || is_replaced(history, name)) return NULL;
     file_group *group =

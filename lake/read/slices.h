@@ -11,6 +11,9 @@ typedef struct leat__data_file {
     const leat__instant *commit;       /**< One in the view that names it; or NULL. */
 } leat__data_file;
 
+/** Whether the path ends in ID_TOKEN_INSTANT.parquet, or in .ID_INSTANT.log.VERSION_TOKEN. */
+bool leat__parse_data_name(const char *name, leat_arena *arena, leat__data_file *file);
+
 /** By group: the base file if there is one, then the logs in the order in which they apply. */
 typedef struct leat__slices {
     const leat__data_file *files;
