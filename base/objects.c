@@ -123,6 +123,11 @@ const char *leat_objects_url(const leat_objects *objects)
     return objects->url;
 }
 
+void *leat__objects_backend_user(const leat_objects *objects, void (*close)(void *user))
+{
+    return objects->backend.close == close ? objects->user : NULL;
+}
+
 static leat_error *store(leat_objects *objects, const char *name, leat_bytes content, bool *created)
 {
     leat_error *error = admit(objects, name);

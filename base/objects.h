@@ -13,6 +13,14 @@ const char *leat__object_name_fault(leat_bytes name);
 /** `folder` is absolute, and has no escapes. */
 leat_error *leat__objects_open_folder(const char *url, const char *folder, leat_objects **out);
 
+/** The `user` of its backend, if that has this `close`; otherwise NULL. */
+void *leat__objects_backend_user(const leat_objects *objects, void (*close)(void *user));
+
+/** Visits the files, which no listing shows, that uploads have abandoned in a folder. In other
+ *  storage it finds none. */
+leat_error *leat__objects_sweep(leat_objects *objects, bool removes, leat_object_visitor *visit,
+                                void *user);
+
 /** `location` is BUCKET or BUCKET/PREFIX. */
 leat_error *leat__objects_open_s3(const char *url, const char *location,
                                   const leat_objects_options *options, leat_objects **out);

@@ -132,20 +132,31 @@ static DIR *open_entries(int root, const char *path)
 }
 
 /* Other machines may be writing here, so only its age tells that a file was abandoned. */
+static leat_error *find_abandoned(int root, bool removes, leat_object_visitor *visit, void *user)
+{
+    DIR *entries = open_entries(root, STAGING);
+    if (!entries) return NULL;
+    leat_error *error = NULL;
+    struct stat status;
+    for (const struct dirent *next; !error && (next = readdir(entries));) {
+        if (fstatat(dirfd(entries), next->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+            !S_ISREG(status.st_mode) || time(NULL) - status.st_mtime <= ABANDONED_S ||
+            (removes && unlinkat(dirfd(entries), next->d_name, 0)) || !visit)
+            continue;
+        char name[NAME_ROOM];
+        snprintf(name, sizeof name, STAGING "/%s", next->d_name);
+        error = visit(name, (uint64_t)status.st_size, user);
+    }
+    closedir(entries);
+    return error;
+}
+
 static void sweep(folder *self, int root)
 {
     int64_t now_s = time(NULL), last_s = atomic_load(&self->swept_s);
-    if (now_s - last_s < SWEEP_EVERY_S ||
-        !atomic_compare_exchange_strong(&self->swept_s, &last_s, now_s))
-        return;
-    DIR *entries = open_entries(root, STAGING);
-    if (!entries) return;
-    struct stat status;
-    for (const struct dirent *next; (next = readdir(entries));)
-        if (fstatat(dirfd(entries), next->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode) && now_s - status.st_mtime > ABANDONED_S)
-            unlinkat(dirfd(entries), next->d_name, 0);
-    closedir(entries);
+    if (now_s - last_s >= SWEEP_EVERY_S &&
+        atomic_compare_exchange_strong(&self->swept_s, &last_s, now_s))
+        leat_error_free(find_abandoned(root, true, NULL, NULL));
 }
 
 static bool is_reserved(leat_bytes name)
@@ -472,6 +483,23 @@ static leat_error *list(const char *prefix, leat_object_visitor *visit, void *vi
     return error;
 }
 
+static void close_folder(void *self)
+{
+    free(self);
+}
+
+leat_error *leat__objects_sweep(leat_objects *objects, bool removes, leat_object_visitor *visit,
+                                void *user)
+{
+    folder *self = leat__objects_backend_user(objects, close_folder);
+    if (!self) return NULL;
+    int root, number = open_root(self, &root);
+    if (number) return root_failure(self, number);
+    leat_error *error = find_abandoned(root, removes, visit, user);
+    close(root);
+    return error;
+}
+
 leat_error *leat__objects_open_folder(const char *url, const char *path, leat_objects **out)
 {
     size_t size = strlen(path) + 1;
@@ -481,7 +509,7 @@ leat_error *leat__objects_open_folder(const char *url, const char *path, leat_ob
     return leat_objects_new(
         url,
         LEAT_OBJECTS_BACKEND(.put = put, .get = get, .remove = remove_object, .list = list,
-                             .close = free, .upload_begin = begin_upload,
+                             .close = close_folder, .upload_begin = begin_upload,
                              .upload_write = write_piece, .upload_finish = finish_upload,
                              .upload_close = close_upload, .copy = copy),
         self, out);
