@@ -29,8 +29,8 @@ leat_error *leat__lake_place_open(const char *place, leat_objects **out)
 
 /* Milliseconds since 1970 have 13 digits until the year 2286, so 14 or more are an instant. Few
  * digits are more likely a date than a moment of 1970, but 0 is the usual way to say the start. */
-static leat_error *read_limit(const leat_lake_table *table, const char *flag, const char **limit,
-                              char room[LEAT_LAKE_INSTANT_BYTES])
+leat_error *leat__lake_time(const leat_lake_table *table, const char *flag, const char **limit,
+                            char room[LEAT_LAKE_INSTANT_BYTES])
 {
     int64_t time_ms;
     if (!*limit || leat__instant_parse(*limit, &time_ms)) return NULL;
@@ -53,9 +53,9 @@ leat_error *leat__lake_reading_open(const char *place, leat_lake_query query,
     query.struct_size = sizeof query;
     leat_error *error = leat__lake_place_open(place, &reading->objects);
     if (!error) error = leat_lake_open(reading->objects, &reading->table);
-    if (!error) error = read_limit(reading->table, "--as-of", &query.as_of, rooms[0]);
-    if (!error) error = read_limit(reading->table, "--since", &query.since, rooms[1]);
-    if (!error) error = read_limit(reading->table, "--until", &query.until, rooms[2]);
+    if (!error) error = leat__lake_time(reading->table, "--as-of", &query.as_of, rooms[0]);
+    if (!error) error = leat__lake_time(reading->table, "--since", &query.since, rooms[1]);
+    if (!error) error = leat__lake_time(reading->table, "--until", &query.until, rooms[2]);
     if (error) return error;
     error = leat_lake_view_new(reading->table, &query, &reading->view);
     if (leat_error_get_code(error) != LEAT_ERR_ARGUMENT) return error;
