@@ -86,3 +86,21 @@ leat_error *leat__workshop_collect(leat_objects *table, const leat__inventory *i
     leat__arena_release(&arena);
     return *removed ? leat__workshop_remove(table, folder) : error;
 }
+
+leat_error *leat__workshop_foresee(leat_objects *table, const leat__inventory *inventory,
+                                   const char *folder, bool *removed)
+{
+    leat_arena arena = {0};
+    leat_buf content = leat_arena_buf(&arena);
+    const char *name = leat_arena_printf(&arena, "%s" VERDICT, folder).data;
+    leat_error *error = name ? leat_objects_get(table, name, 0, LEAT_TO_END, &content) : NULL;
+    if (leat_error_get_code(error) == LEAT_ERR_NOT_FOUND) {
+        leat_error_free(error);
+        error = NULL;
+    }
+    const char *verdict = name ? leat__buf_string(&content) : NULL;
+    *removed = verdict && (!*verdict || leat__workshop_is_stale(inventory, folder) ||
+                           is_outrun(inventory, folder, verdict));
+    leat__arena_release(&arena);
+    return error || verdict ? error : leat_error_no_memory();
+}

@@ -24,6 +24,10 @@ leat_error *leat__workshop_close(leat_objects *table, const char *folder, const 
 leat_error *leat__workshop_collect(leat_objects *table, const leat__inventory *inventory,
                                    const char *folder, bool *removed);
 
+/** Whether that would remove it now. This changes nothing. */
+leat_error *leat__workshop_foresee(leat_objects *table, const leat__inventory *inventory,
+                                   const char *folder, bool *removed);
+
 /** Removes it, for the clustering itself or whoever has made its commit. */
 leat_error *leat__workshop_remove(leat_objects *table, const char *folder);
 
