@@ -60,8 +60,9 @@ static size_t count_trimmed(const leat__timeline *timeline, const char *earliest
     return count;
 }
 
-static bool has_work(const leat__inventory *inventory)
+bool leat__clean_is_due(const leat__inventory *inventory)
 {
+    if (!inventory->commit_count) return false;
     const char *earliest = leat__inventory_latest(inventory)->notes.earliest;
     if (strcmp(inventory->commits[0].time, earliest) < 0 ||
         count_trimmed(&inventory->timeline, earliest))
@@ -132,7 +133,7 @@ static leat_error *clean(leat_objects *table, leat__inventory *inventory)
 
 leat_error *leat__clean(leat_objects *table, leat__inventory *inventory)
 {
-    if (!inventory->commit_count || !has_work(inventory)) return NULL;
+    if (!leat__clean_is_due(inventory)) return NULL;
     leat_error *error = clean(table, inventory);
     if (error) leat__inventory_release(inventory); /* It may have forgotten what is left to do. */
     return leat_error_wrap(error, "cleaning");

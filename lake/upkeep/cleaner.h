@@ -11,6 +11,9 @@ bool leat__is_own_clean(const leat__instant *instant);
 const char *leat__choose_earliest(const leat__inventory *inventory, int64_t time_ms,
                                   int64_t retention_ms);
 
+/** Whether leat__clean() has anything to do. */
+bool leat__clean_is_due(const leat__inventory *inventory);
+
 /** Removes what lies before the earliest commit, as the inventory's latest has decided, unless a
  *  savepoint needs it. It goes on from wherever an earlier call was cut short, and any number may
  *  run at once. Iceberg and Delta must have been brought up to that commit. Afterwards the

@@ -1,15 +1,18 @@
 /* A listing is no snapshot, and a cleaner may be at work. Either shows as a commit or a checkpoint
- * that is gone, or as a commit that does not follow the last; the reading then starts afresh. */
+ * that is gone, or as a commit that does not follow the last; the reading then starts afresh.
+ * Only damage makes it miss the same thing again and again. */
 #include "lake/upkeep/inventory.h"
 
 #include "base/error.h"
 #include "lake/hudi/body.h"
 #include "lake/json.h"
 #include "lake/sink/owner.h"
+#include "lake/sink/slice.h"
 #include "lake/upkeep/checkpoint.h"
 #include <stdlib.h>
 
-#define READINGS 4
+#define READINGS_ALIKE 3
+#define MOST_READINGS 32
 
 /* One update. */
 typedef struct reading {
@@ -111,6 +114,9 @@ static leat_error *read_commit(reading *self, const leat__instant *instant)
     const char *name = instant->files[LEAT__INSTANT_COMPLETED];
     leat_error *error = leat__body_load(self->table, name, &self->scratch, &body);
     if (error) return error;
+    if (!body.type)
+        return leat_error_fix(leat_error_new(LEAT_ERR_CORRUPT, "%s is empty", name),
+                              "restore the file from a copy of the table");
     leat__commit_notes notes = leat__commit_notes_of(body, &self->scratch);
     if (self->scratch.failed) return leat_error_no_memory();
     if (!*notes.identity)
@@ -122,6 +128,10 @@ static leat_error *read_commit(reading *self, const leat__instant *instant)
     if (!is_checkpoint && gap < 0)
         return leat__second_writer(self->table, "the commit %s does not follow %s", instant->time,
                                    latest->time);
+    if (!is_checkpoint && gap && !latest)
+        return leat_error_new(LEAT_ERR_NOT_FOUND,
+                              "the commit %s is missing, or else the file in %s that replaced it",
+                              notes.previous, LEAT__CHECKPOINTS_FOLDER);
     if (!is_checkpoint && gap) return missing(notes.previous);
     add_commit(inventory, (leat__kept_commit){instant->time, instant->action, notes});
     if (has_failed(inventory)) return leat_error_no_memory();
@@ -138,6 +148,19 @@ const leat__stock *leat__inventory_find(const leat__inventory *inventory, const 
     if (!inventory->file_count) return NULL;
     return bsearch(&(leat__stock){.path = path}, inventory->files, inventory->file_count,
                    sizeof *inventory->files, compare_paths);
+}
+
+size_t leat__inventory_seek(const leat__inventory *inventory, const char *prefix)
+{
+    size_t low = 0, high = inventory->file_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(inventory->files[middle].path, prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static void settle(const reading *self)
@@ -179,32 +202,59 @@ static leat_error *read_news(reading *self)
     return error;
 }
 
+static leat_error *read_once(leat__inventory *inventory, leat_objects *table)
+{
+    reading self = {.inventory = inventory, .table = table};
+    leat_error *error = read_news(&self);
+    leat_buf_free(&self.removals);
+    leat__arena_release(&self.arena);
+    leat__arena_release(&self.scratch);
+    if (error) leat__inventory_release(inventory);
+    return error;
+}
+
 leat_error *leat__inventory_update(leat__inventory *inventory, leat_objects *table)
 {
-    for (int readings = 1;; readings++) {
-        reading self = {.inventory = inventory, .table = table};
-        leat_error *error = read_news(&self);
-        leat_buf_free(&self.removals);
-        leat__arena_release(&self.arena);
-        leat__arena_release(&self.scratch);
-        if (error) leat__inventory_release(inventory);
-        if (leat_error_get_code(error) != LEAT_ERR_NOT_FOUND) return error;
-        if (readings == READINGS)
+    leat_error *error = read_once(inventory, table);
+    for (int readings = 1, alike = 1; leat_error_get_code(error) == LEAT_ERR_NOT_FOUND; readings++) {
+        if (alike == READINGS_ALIKE)
             return leat_error_fix(leat__error_recode(error, LEAT_ERR_DATA_LOSS),
                                   "put it back, and let nothing but leat change %s",
                                   leat_objects_url(table));
-        leat_error_free(error);
+        if (readings == MOST_READINGS)
+            return leat_error_wrap(leat__error_recode(error, LEAT_ERR_UNAVAILABLE),
+                                   "the timeline is cleaned faster than it can be read");
+        leat_error *last = error;
+        error = read_once(inventory, table);
+        alike = strcmp(leat_error_message(error), leat_error_message(last)) == 0 ? alike + 1 : 1;
+        leat_error_free(last);
     }
+    return error;
+}
+
+const char *leat__inventory_oldest(const leat__inventory *inventory)
+{
+    if (!inventory->commit_count) return NULL;
+    const char *earliest = leat__inventory_latest(inventory)->notes.earliest;
+    return strcmp(earliest, inventory->commits[0].time) > 0 ? earliest : inventory->commits[0].time;
+}
+
+/* A reader of a savepoint opens its slices' later logs too, so a log counts from its base on. */
+static const char *slice_of(const leat__stock *file, char room[LEAT__INSTANT_BYTES])
+{
+    const char *mark = file->kind == LEAT__STOCK_LOG ? strchr(leat__path_name(file->path), '_') : NULL;
+    return mark && leat__instant_take(mark + 1, room) ? room : file->added;
 }
 
 bool leat__inventory_keeps(const leat__inventory *inventory, const leat__stock *file)
 {
     const char *earliest = leat__inventory_latest(inventory)->notes.earliest;
     if (!file->removed || strcmp(file->removed, earliest) >= 0) return true;
+    char room[LEAT__INSTANT_BYTES];
+    const char *since = slice_of(file, room);
     const leat__instant *at = inventory->timeline.instants, *end = at + inventory->timeline.count;
     for (; at < end && strcmp(at->time, file->removed) < 0; at++)
-        if (at->action == LEAT__ACTION_SAVEPOINT && leat__stock_lives_at(file, at->time))
-            return true;
+        if (at->action == LEAT__ACTION_SAVEPOINT && strcmp(at->time, since) >= 0) return true;
     return false;
 }
 

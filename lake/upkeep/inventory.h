@@ -55,8 +55,14 @@ static inline const leat__kept_commit *leat__inventory_latest(const leat__invent
     return inventory->commit_count ? &inventory->commits[inventory->commit_count - 1] : NULL;
 }
 
+/** The oldest commit that is readable without a savepoint. NULL if the table has none. */
+const char *leat__inventory_oldest(const leat__inventory *inventory);
+
 /** NULL if it has no such file. */
 const leat__stock *leat__inventory_find(const leat__inventory *inventory, const char *path);
+
+/** The index of the first file whose path is not before `prefix`. */
+size_t leat__inventory_seek(const leat__inventory *inventory, const char *prefix);
 
 /** Whether the table has that file as of the commit at `time`. */
 static inline bool leat__stock_lives_at(const leat__stock *file, const char *time)
