@@ -6,6 +6,7 @@
 
 enum {
     MOST_SLIPS = 2,
+    MOST_DAYS = 36500,
     DEFAULT_TIMEOUT_S = 600,
     MOST_TIMEOUT_S = 7 * 24 * 3600
 };
@@ -73,7 +74,7 @@ leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv)
         if (error) return error;
     }
     for (; flags->name; flags++)
-        if (flags->name[0] != '-' && !*flags->value)
+        if (flags->name[0] != '-' && !*flags->value && !flags->is_optional)
             return leat_error_new(LEAT_ERR_SETTING, "%s is missing", flags->name);
     return NULL;
 }
@@ -89,6 +90,21 @@ leat_error *leat__flags_long_timeout(const char *text, int64_t *seconds)
     if (!text || (leat__flags_number(text, seconds) && *seconds <= MOST_TIMEOUT_S)) return NULL;
     return leat_error_new(LEAT_ERR_SETTING, "--timeout takes 0 to %d seconds, not '%s'",
                           MOST_TIMEOUT_S, text);
+}
+
+bool leat__flags_duration(const char *text, int64_t *duration_ms)
+{
+    static const char units[] = "smhd";
+    static const int64_t units_ms[] = {1000, 60000, 3600000, 86400000};
+    if (strcmp(text, "0") == 0) text = "0s";
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text[digits] && !text[digits + 1] ? strchr(units, text[digits]) : NULL;
+    int64_t count = 0;
+    if (!unit || !leat__whole_number((leat_bytes){text, digits}, &count) ||
+        count > MOST_DAYS * units_ms[3] / units_ms[unit - units])
+        return false;
+    *duration_ms = count * units_ms[unit - units];
+    return true;
 }
 
 static bool skip(const char **at, char byte)

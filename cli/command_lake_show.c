@@ -1,7 +1,11 @@
 /* `leat lake show`. It reads the timeline and lists the files, and opens none of those. */
 #include "cli/command_flags.h"
 #include "cli/command_lake.h"
+#include "cli/command_lake_savepoint.h"
 #include "cli/command_print.h"
+#include "lake/hudi/body.h"
+#include "lake/read/view.h"
+#include "lake/sink/commit.h"
 
 static const struct fact {
     const char *name, *property, *older_property;
@@ -19,7 +23,48 @@ static const char *value_of(const leat_lake_table *table, const struct fact *fac
     return value || !fact->older_property ? value : leat_lake_property(table, fact->older_property);
 }
 
-static leat_error *print_json(const leat__lake_reading *reading)
+/* What the public view does not tell. */
+typedef struct extras {
+    const char **watermarks; /* For each instant of the timeline; or NULL. */
+    const char *watermark;   /* Of the view's commit; or NULL. */
+    leat__savepoints savepoints;
+    leat_arena arena;
+} extras;
+
+/* A commit may have been trimmed since, and one that is outside the view may be damaged. */
+static leat_error *read_watermark(leat_objects *table, const leat__instant *commit,
+                                  leat_arena *arena, const char **watermark)
+{
+    leat_arena scratch = {0};
+    leat_json body = {0};
+    leat_error *error =
+        leat__body_load(table, commit->files[LEAT__INSTANT_COMPLETED], &scratch, &body);
+    const char *text = error ? "" : leat__commit_notes_of(body, &scratch).watermark;
+    if (*text) *watermark = leat__arena_string(arena, text);
+    leat__arena_release(&scratch);
+    leat_error_code code = leat_error_get_code(error);
+    if (code != LEAT_ERR_NOT_FOUND && code != LEAT_ERR_CORRUPT) return error;
+    leat_error_free(error);
+    return NULL;
+}
+
+static leat_error *read_extras(const leat__lake_reading *reading, extras *out)
+{
+    const leat__history *history = &reading->view->history;
+    const leat__timeline *timeline = &history->timeline;
+    out->watermarks = leat__arena_array(&out->arena, timeline->count + 1, sizeof *out->watermarks);
+    leat_error *error = out->watermarks ? NULL : leat_error_no_memory();
+    for (size_t i = 0; out->watermarks && i < timeline->count && !error; i++) {
+        const leat__instant *instant = &timeline->instants[i];
+        if (leat__is_commit(instant))
+            error = read_watermark(reading->objects, instant, &out->arena, &out->watermarks[i]);
+        if (instant == history->newest) out->watermark = out->watermarks[i];
+    }
+    return error ? error
+                 : leat__savepoints_read(reading->objects, timeline, &out->arena, &out->savepoints);
+}
+
+static leat_error *print_json(const leat__lake_reading *reading, const extras *more)
 {
     leat_buf out = {0};
     const leat_lake_view *view = reading->view;
@@ -28,6 +73,7 @@ static leat_error *print_json(const leat__lake_reading *reading)
     for (const struct fact *fact = facts; fact->name; fact++)
         leat_json_put_string(&out, fact->name, leat_text(value_of(reading->table, fact)));
     leat_json_put_string(&out, "commit", leat_text(leat_lake_view_commit(view)));
+    leat_json_put_string(&out, "watermark", leat_text(more->watermark));
     leat_json_put_raw(&out, "schema", leat_text(schema ? leat_avro_schema_text(schema) : "null"));
 
     leat_json_begin_array(&out, "timeline");
@@ -38,9 +84,11 @@ static leat_error *print_json(const leat__lake_reading *reading)
         leat_json_put_string(&out, "action", leat_text(instant->action));
         leat_json_put_string(&out, "state", leat_text(instant->state));
         leat_json_put_string(&out, "completion", leat_text(instant->completion));
+        leat_json_put_string(&out, "watermark", leat_text(more->watermarks[i]));
         leat_json_end_object(&out);
     }
     leat_json_end_array(&out);
+    leat__put_savepoints(&out, more->savepoints);
 
     leat_json_begin_array(&out, "files");
     const leat_lake_file *file;
@@ -119,15 +167,16 @@ static leat_error *print_columns(const leat_avro_schema *schema)
     return leat__text_table_print(&table);
 }
 
-static leat_error *print_timeline(const leat_lake_view *view)
+static leat_error *print_timeline(const leat_lake_view *view, const extras *more)
 {
-    leat__text_table table = begin_table(LEAT_LIST("INSTANT", "ACTION", "STATE"));
+    leat__text_table table = begin_table(LEAT_LIST("INSTANT", "ACTION", "STATE", "WATERMARK"));
     const leat_lake_instant *instant;
     for (size_t i = 0; (instant = leat_lake_view_instant(view, i)); i++) {
         leat__text_table_add(&table, "%s", instant->time);
         leat__text_table_add(&table, "%s", instant->action);
         leat__text_table_add(&table, "%s%s%s", instant->state, instant->completion ? " at " : "",
                              instant->completion ? instant->completion : "");
+        leat__text_table_add(&table, "%s", more->watermarks[i] ? more->watermarks[i] : "");
     }
     return leat__text_table_print(&table);
 }
@@ -144,7 +193,7 @@ static leat_error *print_files(const leat_lake_view *view)
     return leat__text_table_print(&table);
 }
 
-static leat_error *print_text(const leat__lake_reading *reading)
+static leat_error *print_text(const leat__lake_reading *reading, const extras *more)
 {
     const leat_lake_view *view = reading->view;
     for (const struct fact *fact = facts; fact->name; fact++)
@@ -152,9 +201,14 @@ static leat_error *print_text(const leat__lake_reading *reading)
             leat__print_line("%-13s %s", fact->name, value_of(reading->table, fact));
     const char *commit = leat_lake_view_commit(view);
     leat__print_line("%-13s %s", "commit", commit ? commit : "none");
+    if (more->watermark) leat__print_line("%-13s %s", "watermark", more->watermark);
     leat_error *error = NULL;
     if (leat_lake_view_schema(view)) error = print_columns(leat_lake_view_schema(view));
-    if (!error && leat_lake_view_instant(view, 0)) error = print_timeline(view);
+    if (!error && leat_lake_view_instant(view, 0)) error = print_timeline(view, more);
+    if (!error && more->savepoints.count) {
+        leat__print_line("%s", "");
+        error = leat__print_savepoints(more->savepoints);
+    }
     if (!error && leat_lake_view_file(view, 0)) error = print_files(view);
     return error;
 }
@@ -170,9 +224,12 @@ leat_error *leat__command_lake_show(const leat_settings *settings, int argc, cha
                                 {"--json", .given = &as_json},
                                 {0}};
     leat__lake_reading reading = {0};
+    extras more = {0};
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error) error = leat__lake_reading_open(place, query, &reading);
-    if (!error) error = as_json ? print_json(&reading) : print_text(&reading);
+    if (!error) error = read_extras(&reading, &more);
+    if (!error) error = as_json ? print_json(&reading, &more) : print_text(&reading, &more);
+    leat__arena_release(&more.arena);
     leat__lake_reading_close(&reading);
     return error;
 }
