@@ -1,11 +1,12 @@
-"""A reader that polls customer360's tables while they are written."""
+"""A reader that polls customer360's tables while they are written, and a collector."""
 
 import itertools
 import threading
 
 import pyarrow
 from lakes import rows_written, visible
-from readers import Query, ordered
+from readers import Leat, Query, ordered
+from upkeep import Looping, findings, gc, orphans
 
 PAUSE_S = 2
 COMMIT_TIME = "_hoodie_commit_time"
@@ -76,3 +77,24 @@ class Witness:
             instant = max(row[COMMIT_TIME] for row in rows)
             self.profiles[instant] = ordered(map(visible, rows))
             self.seen["profiles"].add(instant)
+
+
+class Collector(Looping):
+    """For `with`. It runs `leat lake gc` with no grace, and fails if `verify` finds a fault."""
+
+    def __init__(self, app, bin_dir):
+        super().__init__(self.collect, PAUSE_S / 2)
+        self.leat = Leat(bin_dir)
+        self.tables = app.sales, app.profiles
+
+    def collect(self):
+        for table in filter(lambda each: each.commit_files(), self.tables):
+            gc(self.leat, table.url, "--yes", env=table.env)
+            found = findings(self.leat, table.url, "--quick", env=table.env)
+            assert all(level == "note" for level, _, _ in found), found
+
+    def check_at_rest(self):
+        self.collect()
+        for table in self.tables:
+            assert findings(self.leat, table.url, env=table.env) == set()
+            assert orphans(table.names(), table.get) == []

@@ -43,10 +43,13 @@ class Table:
         matches = map(COMMIT.fullmatch, self.names(".hoodie/"))
         return {match[1]: match[0] for match in matches if match}
 
-    def commit(self, name):
+    def get(self, name):
         if self.bucket:
-            return json.loads(self.bucket.get(f"{self.name}/{name}"))
-        return json.loads((self.folder / name).read_bytes())
+            return self.bucket.get(f"{self.name}/{name}")
+        return (self.folder / name).read_bytes()
+
+    def commit(self, name):
+        return json.loads(self.get(name))
 
     def last_commit(self):
         return self.commit(max(self.commit_files().values()))

@@ -1,4 +1,5 @@
-"""The faults of test_chaos.py and those of S3, while customer360 writes its tables to a bucket."""
+"""The faults of test_chaos.py and those of S3, while customer360 writes its tables to a bucket
+and `leat lake gc` runs beside it."""
 
 import random
 import signal
@@ -7,7 +8,7 @@ import time
 
 import pytest
 from clusters import flowing
-from lake_witness import Witness
+from lake_witness import Collector, Witness
 from lakes import Customer360WithLake, trickling, whole_records
 from profiles import RETAIL, generated_sales, retail_sales
 from s3_proxy import cut_body, error, lose_answer
@@ -96,8 +97,9 @@ def test_tables_stay_exact(kafka, proxy, topics, nodes, release_bin_dir, s3):
     app = Customer360WithLake(topics, nodes, release_bin_dir, s3)
     app.settings["lake.commit.interval.ms"] = 2000
     chaos = LakeChaos(app, "profiles", kafka, proxy, chance)
+    collector = Collector(app, release_bin_dir)
 
-    with Witness(app) as witness:
+    with collector, Witness(app) as witness:
         for number, fault in enumerate(faults):
             start, end = (len(records) * n // len(faults) for n in (number, number + 1))
             share = records[start:end]
@@ -108,10 +110,12 @@ def test_tables_stay_exact(kafka, proxy, topics, nodes, release_bin_dir, s3):
                 fault(chaos)
                 chaos.cluster.settle().check_racks()
             topics.write("sales", share)
+        app.check_lake(chaos.nodes, sales)
     assert all(len(commits) >= len(faults) // 2 for commits in witness.seen.values())
+    assert collector.turns >= len(faults)
 
-    app.check_lake(chaos.nodes, sales)
     witness.look_at_sales()
     app.check(chance.choice(chaos.nodes), sales.profiles)
     for node in chaos.nodes:
         chaos.cluster.stop(node)
+    collector.check_at_rest()
