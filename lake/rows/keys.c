@@ -7,9 +7,6 @@
 #include "base/text.h"
 #include "lake/rows/row.h"
 
-#define NULL_STAND_IN "__null__"
-#define EMPTY_STAND_IN "__empty__"
-
 typedef struct builder {
     const leat__table_spec *spec;
     leat_buf *text;
@@ -65,8 +62,8 @@ static leat_error *add(builder *key, size_t index, leat_bytes value)
     key->hash = 31 * key->hash + java_hash(value);
     key->has_value = key->has_value || value.size;
     if (key->spec->key_count > 1) {
-        if (leat_bytes_equal(value, LEAT_LITERAL(NULL_STAND_IN)) ||
-            leat_bytes_equal(value, LEAT_LITERAL(EMPTY_STAND_IN)))
+        if (leat_bytes_equal(value, LEAT_LITERAL(LEAT__NULL_STAND_IN)) ||
+            leat_bytes_equal(value, LEAT_LITERAL(LEAT__EMPTY_STAND_IN)))
             return leat_error_new(
                 LEAT_ERR_BAD_RECORD,
                 "field '%s': in a key of several fields, %.*s stands for no value", name,
@@ -78,7 +75,7 @@ static leat_error *add(builder *key, size_t index, leat_bytes value)
         if (index) leat__buf_put(key->text, ',');
         leat_buf_append(key->text, leat_text(name));
         leat__buf_put(key->text, ':');
-        if (!value.size) value = leat_text(value.data ? EMPTY_STAND_IN : NULL_STAND_IN);
+        if (!value.size) value = leat_text(value.data ? LEAT__EMPTY_STAND_IN : LEAT__NULL_STAND_IN);
     }
     leat_buf_append(key->text, value);
     return NULL;

@@ -6,6 +6,10 @@
 
 #define LEAT__INTEGER_TEXT_BYTES 20
 
+/* In a key of several fields. */
+#define LEAT__NULL_STAND_IN "__null__"
+#define LEAT__EMPTY_STAND_IN "__empty__"
+
 leat_bytes leat__integer_text(char room[LEAT__INTEGER_TEXT_BYTES], int64_t value);
 
 /** Sets the edit's key and bucket from the cells at hand. */

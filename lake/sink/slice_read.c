@@ -144,7 +144,7 @@ leat_error *leat__slice_read(const leat__lake *lake, leat_objects *table,
         .order_cell = ordering ? leat__column_find(&stored->root, ordering) : SIZE_MAX,
         .deleted_cell = leat__column_find(&stored->root, LEAT__DELETED_COLUMN),
     };
-    leat_error *error = add_file(&model, slice->base_file, BASE, merge);
+    leat_error *error = slice->base_file ? add_file(&model, slice->base_file, BASE, merge) : NULL;
     if (!error && slice->tombstones) error = add_file(&model, slice->tombstones, TOMBSTONES, merge);
     for (size_t i = 0; i < slice->n_logs && !error; i++)
         error = add_file(&model, slice->logs[i], LOG, merge);
