@@ -11,7 +11,6 @@
 #include "lake/json.h"
 #include "lake/sink/slice.h"
 #include "lake/upkeep/cleaner.h"
-#include <stdio.h>
 
 #define LARGEST_SCHEMA_BYTES ((size_t)256 << 10) /* Well within what any topic takes. */
 
@@ -113,18 +112,20 @@ static void tell_commit(telling *self, const leat__kept_commit *commit)
     self->last_commit = commit->time;
 }
 
+/* A clean lies in the second of the round that chose its earliest, ahead of any clustering. */
 static void tell_clean(telling *self, const leat__kept_commit *chooser)
 {
-    char time[LEAT__INSTANT_BYTES];
-    if (strlen(chooser->time) != LEAT__SECOND_DIGITS) return;
-    snprintf(time, sizeof time, "%.14s001", chooser->time);
-    const leat__instant *clean = leat__timeline_find(&self->inventory->timeline, time);
-    if (!clean || !leat__is_own_clean(clean) || clean->state != LEAT__INSTANT_COMPLETED ||
-        strcmp(time, self->last_clean) <= 0)
-        return;
-    leat__json_put_text(begin(self, "clean", time), "earliest", chooser->notes.earliest);
-    end(self);
-    self->last_clean = clean->time;
+    const leat__timeline *timeline = &self->inventory->timeline;
+    const leat__instant *at = leat__timeline_find(timeline, chooser->time);
+    for (; at && at < timeline->instants + timeline->count; at++) {
+        if (strncmp(at->time, chooser->time, LEAT__SECOND_DIGITS) != 0) break;
+        if (!leat__is_own_clean(at) || at->state != LEAT__INSTANT_COMPLETED ||
+            strcmp(at->time, self->last_clean) <= 0)
+            continue;
+        leat__json_put_text(begin(self, "clean", at->time), "earliest", chooser->notes.earliest);
+        end(self);
+        self->last_clean = at->time;
+    }
 }
 
 static leat_error *read_note(telling *self, leat_bytes note)

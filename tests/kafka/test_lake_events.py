@@ -46,7 +46,7 @@ class Copier(App):
         run_program(self.program.parent / "leat", "lake", "cluster", self.table.url, "--by", "id")
 
     def commits(self):
-        names = (path.name for path in (self.table.folder / ".hoodie").iterdir())
+        names = (path.name for path in self.table.folder.glob(".hoodie/*commit"))
         return sorted(match.groups() for match in map(ANY_COMMIT.fullmatch, names) if match)
 
     def check_events(self):

@@ -382,6 +382,53 @@ Test(source, or_it_goes_on_with_what_has_changed_since)
     ASSERT_GIVES("2=2@35");
 }
 
+/* In these tests every sink draws the same identity. */
+static void give_the_table_another_identity(void)
+{
+    for (memory_object *at = flow_objects.first; at; at = at->next) {
+        char *identity = strstr(at->name, "commit") && at->content.size ? strstr(at->content.data, "-0707") : NULL;
+        if (identity) identity[1] = 'f';
+    }
+}
+
+Test(source, a_table_that_was_made_anew_is_a_gap)
+{
+    open_shop((leat_lake_options){0});
+    open_copier((leat_lake_source_options){.on_gap = go_on});
+    COMMIT("{'id':1,'seq':1}");
+    ASSERT_GIVES("~=1@20");
+    app_close(&shop);
+    memory_objects_clear(&flow_objects);
+    open_shop((leat_lake_options){KEYED});
+    leat_driver_set_wall_time_ms(shop.driver, START_MS + 60000);
+    COMMIT("{'id':1,'seq':2}");
+    give_the_table_another_identity();
+    ASSERT_GIVES("1=2@20");
+    assert_text(leat_text(gap_told), "rows ~ 59 0: the table has been replaced by another");
+}
+
+Test(source, each_allocation_may_fail)
+{
+    open_shop((leat_lake_options){ORDERED});
+    COMMIT("{'id':1,'seq':1}", "{'id':2,'seq':1}");
+    COMMIT("{'id':1,'seq':2}");
+    erase("1");
+    COMMIT(NULL);
+    int step = getenv("LEAT_FULL") ? 1 : 7, count = 0;
+    for (bool failed = true; failed; count += step) {
+        open_copier((leat_lake_source_options){.after = "20231114221320"});
+        fail_allocation_after(count);
+        leat_error *error = wait_a_while();
+        failed = allocation_failed();
+        if (error)
+            assert_error(error, LEAT_ERR_NO_MEMORY, "memory");
+        else
+            ASSERT_TAKEN("1=2@21 1=~@22");
+        app_close(&copier);
+    }
+    cr_assert_gt(count, 50);
+}
+
 Test(source, a_long_outage_parks_the_task_with_an_error_that_a_node_retries)
 {
     open_shop((leat_lake_options){0});
