@@ -67,8 +67,9 @@ bool leat__difference_next(leat__difference *self, leat__row_change *change, lea
             order = leat__compare_short(now->at.key, before->at.key);
         now->stays = order > 0;
         before->stays = order < 0;
-        leat_bytes time = now->stays ? LEAT_LITERAL("")
-                                     : leat__cell_bytes(range->stored->root.children, now->at.origin);
+        leat_bytes time = now->stays
+                              ? LEAT_LITERAL("")
+                              : leat__cell_bytes(range->stored->root.children, now->at.origin);
         bool is_new = leat_bytes_compare(time, leat_text(range->since)) > 0;
         if (!now->stays && !now->at.deleted) {
             *change = (leat__row_change){now->at.key, now->at.row, time};

@@ -123,9 +123,9 @@ static leat_error *open_part(follower *self)
                                               &self->range.parts[self->cursor.part]);
     for (uint64_t i = 0; i < self->cursor.of_part && !error; i++)
         if (!leat__difference_next(&self->difference, &change, &error) && !error)
-            error = leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS,
-                                                  "it has fewer rows than when it was begun"),
-                                   "put its files back as they were written");
+            error = leat_error_fix(
+                leat_error_new(LEAT_ERR_DATA_LOSS, "it has fewer rows than when it was begun"),
+                "put its files back as they were written");
     return error;
 }
 

@@ -77,7 +77,7 @@ Test(events, a_commit_gives_its_counts)
 /* What the events have said so far. */
 typedef struct story {
     const char *commit, *instant;
-    size_t commits, cleans, others;
+    size_t commits, clusterings, cleans, others;
 } story;
 
 static void follow(story *self)
@@ -95,6 +95,7 @@ static void follow(story *self)
             &flow_objects, leat_arena_printf(flow_arena(), ".hoodie/%s.%s", instant, action).data));
         cr_assert(strcmp(instant, self->instant) > 0);
         self->instant = instant;
+        self->clusterings += strcmp(action, "replacecommit") == 0;
         if (is_clean) {
             cr_assert(strcmp(flow_field(event.value, "earliest"), instant) < 0);
             continue;
@@ -126,6 +127,21 @@ Test(events, nothing_is_told_twice_or_early_through_failures_restarts_and_cleans
         } while (error);
     }
     cr_assert_eq(heard.commits, 21);
+    cr_assert_eq(heard.cleans, 2);
+    cr_assert_eq(heard.others, 2);
+}
+
+Test(events, clusterings_are_told_in_their_place_among_commits_and_cleans)
+{
+    app_open(&shop, shop_topology((leat_lake_options){.partition_by = LEAT_LIST("part")}),
+             LEAT_LIST("lake.retention.ms=1000", "lake.cluster.files=4"));
+    story heard = {.commit = "null", .instant = ""};
+    for (int round = 1; round <= 20; round++) {
+        COMMIT("{'id':1,'seq':1,'part':'a'}");
+        follow(&heard);
+    }
+    cr_assert_gt(heard.clusterings, 0);
+    cr_assert_eq(heard.commits - heard.clusterings, 21);
     cr_assert_eq(heard.cleans, 2);
     cr_assert_eq(heard.others, 2);
 }

@@ -50,7 +50,8 @@ static void open_copier(leat_lake_source_options options)
 
 static void open_shop(leat_lake_options options)
 {
-    app_open(&shop, shop_topology(options), LEAT_LIST("lake.retention.ms=1000"));
+    app_open(&shop, shop_topology(options),
+             LEAT_LIST("lake.retention.ms=1000", "lake.cluster.files=4"));
 }
 
 static leat_error *relay(void)
@@ -312,14 +313,19 @@ static void commit_rounds(int count)
         COMMIT("{'id':1,'seq':2,'part':'0'}");
 }
 
+static size_t count_objects(const char *part)
+{
+    size_t count = 0;
+    for (const memory_object *at = flow_objects.first; at; at = at->next)
+        count += strstr(at->name, part) != NULL;
+    return count;
+}
+
 Test(source, a_large_commit_goes_on_where_it_stopped_though_it_has_been_compacted)
 {
     size_t count = stop_in_mid_commit((leat_lake_options){ORDERED}, (leat_lake_source_options){0});
     commit_rounds(3);
-    size_t bases = 0;
-    for (const memory_object *at = flow_objects.first; at; at = at->next)
-        bases += strstr(at->name, ".parquet") != NULL;
-    cr_assert_geq(bases, 4);
+    cr_assert_geq(count_objects(".parquet"), 4);
     assert_ok(wait_a_while());
     cr_assert_eq(count + take_many(), MANY + 3);
     for (size_t id = 0; id < MANY; id++)
@@ -339,8 +345,8 @@ static bool go_on(leat_context *context, const leat_lake_gap *gap, void *user)
 
 Test(source, a_commit_that_is_cleaned_in_its_middle_says_what_comes_again)
 {
-    size_t count =
-        stop_in_mid_commit((leat_lake_options){PARTED}, (leat_lake_source_options){.on_gap = go_on});
+    size_t count = stop_in_mid_commit((leat_lake_options){PARTED},
+                                      (leat_lake_source_options){.on_gap = go_on});
     commit_rounds(14);
     assert_ok(wait_a_while());
     assert_text(leat_text(gap_told),
@@ -350,6 +356,34 @@ Test(source, a_commit_that_is_cleaned_in_its_middle_says_what_comes_again)
                                   count)
                     .data);
     cr_assert_eq(take_many(), MANY + 14);
+}
+
+/* Two rows a round, with ids from `first` on. */
+static int append_rounds(int first, int count)
+{
+    for (int id = first; id < first + 2 * count; id++) {
+        shop_send("{'id':%d,'seq':1}", id);
+        if (id % 2) COMMIT(NULL);
+    }
+    cr_assert_gt(count_objects(".replacecommit"), 0);
+    return first + 2 * count;
+}
+
+Test(source, clustering_gives_no_row_twice_nor_does_a_gap_behind_it)
+{
+    open_shop((leat_lake_options){.cluster_by = LEAT_LIST("id")});
+    open_copier((leat_lake_source_options){.on_gap = go_on});
+    int sent = append_rounds(0, 7);
+    assert_ok(relay());
+    sent = append_rounds(sent, 8);
+    assert_ok(relay());
+    cr_assert_null(gap_told);
+    sent = append_rounds(sent, 16);
+    assert_ok(relay());
+    cr_assert_not_null(gap_told);
+    cr_assert_eq(take_many(), (size_t)sent);
+    for (int id = 0; id < sent; id++)
+        cr_assert_eq(times_given[id], 1);
 }
 
 static void fall_behind(leat_lake_source_options options)
@@ -386,7 +420,9 @@ Test(source, or_it_goes_on_with_what_has_changed_since)
 static void give_the_table_another_identity(void)
 {
     for (memory_object *at = flow_objects.first; at; at = at->next) {
-        char *identity = strstr(at->name, "commit") && at->content.size ? strstr(at->content.data, "-0707") : NULL;
+        char *identity = strstr(at->name, "commit") && at->content.size
+                             ? strstr(at->content.data, "-0707")
+                             : NULL;
         if (identity) identity[1] = 'f';
     }
 }
@@ -403,7 +439,7 @@ Test(source, a_table_that_was_made_anew_is_a_gap)
     leat_driver_set_wall_time_ms(shop.driver, START_MS + 60000);
     COMMIT("{'id':1,'seq':2}");
     give_the_table_another_identity();
-    ASSERT_GIVES("1=2@20");
+    ASSERT_GIVES("1=2@00");
     assert_text(leat_text(gap_told), "rows ~ 59 0: the table has been replaced by another");
 }
 
@@ -447,7 +483,8 @@ Test(source, it_waits_for_a_commit_that_was_announced)
     open_shop((leat_lake_options){0});
     open_copier((leat_lake_source_options){0});
     leat_record event = {LEAT_LITERAL("rows"),
-                         LEAT_LITERAL("{\"event\":\"commit\",\"instant\":\"20231114221321\"}"), .timestamp_ms = 1};
+                         LEAT_LITERAL("{\"event\":\"commit\",\"instant\":\"20231114221321\"}"),
+                         .timestamp_ms = 1};
     assert_ok(leat_driver_send(copier.driver, EVENTS, &event));
     event.value = LEAT_LITERAL("nonsense");
     assert_ok(leat_driver_send(copier.driver, EVENTS, &event));
