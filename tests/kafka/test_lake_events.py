@@ -12,17 +12,17 @@ from lakes import Table, use_lake, wait_for_a_round
 from nodes import run_program
 from waiting import wait_for_equal
 
-ANY_COMMIT = re.compile(r"(\d+)\.(commit|replacecommit)")
+ANY_COMMIT = re.compile(r"\.hoodie/(\d+)\.(commit|replacecommit)")
 PARTS = 4
 
 
 class Copier(App):
-    """tests/apps/copier.c, on the table below `folder`."""
+    """tests/apps/copier.c, on the table in `place`, a folder or a bucket."""
 
-    def __init__(self, topics, nodes, bin_dir, folder):
+    def __init__(self, topics, nodes, bin_dir, place):
         super().__init__(topics, nodes, bin_dir / "copier")
-        use_lake(self, folder)
-        self.table = Table(folder, "rows")
+        use_lake(self, place)
+        self.table = Table(place, "rows")
         self.input, self.output = f"{self.id}-input", f"{self.id}-output"
         self.events = f"{self.id}-lake-events"
         self.sent = 0
@@ -46,8 +46,8 @@ class Copier(App):
         run_program(self.program.parent / "leat", "lake", "cluster", self.table.url, "--by", "id")
 
     def commits(self):
-        names = (path.name for path in self.table.folder.glob(".hoodie/*commit"))
-        return sorted(match.groups() for match in map(ANY_COMMIT.fullmatch, names) if match)
+        matches = map(ANY_COMMIT.fullmatch, self.table.names(".hoodie/"))
+        return sorted(match.groups() for match in matches if match)
 
     def check_events(self):
         """They are the table's commits, each once. Returns those."""
@@ -99,6 +99,17 @@ def test_an_application_copies_its_own_table(new_app, topics):
     app.check_copy(app)
     app.check_events()
     assert topics.config(app.events, "retention.ms") == "-1"
+    node.stop()
+
+
+@pytest.mark.full
+def test_a_table_in_a_bucket_is_copied(topics, nodes, bin_dir, s3):
+    app = Copier(topics, nodes, bin_dir, s3).writing().copying()
+    node = app.start()
+    for _ in range(2):
+        topics.write(app.input, app.rows(200))
+        app.check_copy(app)
+    app.check_events()
     node.stop()
 
 
