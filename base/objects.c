@@ -11,6 +11,7 @@
 
 struct leat_objects {
     leat_objects_backend backend;
+    leat__folder_lister *list_folders;
     void *user;
     char *url;
     atomic_bool interrupted;
@@ -220,6 +221,21 @@ leat_error *leat_objects_list(leat_objects *objects, const char *prefix, leat_ob
     else
         error = objects->backend.list(prefix, pass_on, &list, objects->user);
     return list.ended_by_visitor ? error : about(error, "listing", objects, prefix);
+}
+
+void leat__objects_set_folder_lister(leat_objects *objects, leat__folder_lister *lister)
+{
+    objects->list_folders = lister;
+}
+
+leat_error *leat__objects_list_folders(leat_objects *objects, leat_object_visitor *visit,
+                                       void *user)
+{
+    listing list = {objects, visit, user, false};
+    leat_error *error = objects->list_folders
+                            ? objects->list_folders(pass_on, &list, objects->user)
+                            : leat_error_new(LEAT_ERR_ARGUMENT, "this storage has no folders");
+    return list.ended_by_visitor ? error : about(error, "listing", objects, "");
 }
 
 leat_error *leat_upload_begin(leat_objects *objects, const char *name, leat_upload **out)

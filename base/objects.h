@@ -25,6 +25,15 @@ leat_error *leat__objects_sweep(leat_objects *objects, bool removes, leat_object
 leat_error *leat__objects_open_s3(const char *url, const char *location,
                                   const leat_objects_options *options, leat_objects **out);
 
+/** Visits the first segments of the names that have several, in no set order and without listing
+ *  what lies below them. Their size is 0, and one may hold no object. Not for a user's backend. */
+leat_error *leat__objects_list_folders(leat_objects *objects, leat_object_visitor *visit,
+                                       void *user);
+
+/** How a backend does that. `user` is the backend's. */
+typedef leat_error *leat__folder_lister(leat_object_visitor *visit, void *visit_user, void *user);
+void leat__objects_set_folder_lister(leat_objects *objects, leat__folder_lister *lister);
+
 static inline leat_error *leat__objects_interrupted(void)
 {
     return leat_error_new(LEAT_ERR_UNAVAILABLE, "interrupted");

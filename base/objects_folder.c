@@ -410,6 +410,7 @@ typedef struct walk {
     leat_arena arena;
     leat_object_visitor *visit;
     void *user;
+    bool folders_only; /* Those of the root are visited, and not entered. */
 } walk;
 
 static int compare_entries(const void *a, const void *b)
@@ -446,6 +447,16 @@ static int read_entries(walk *walker, leat_bytes parent, const char *start, leat
     return number;
 }
 
+static leat_error *walk_folder(walk *walker, leat_bytes parent, const char *start);
+
+static leat_error *enter_folder(walk *walker, leat_bytes path)
+{
+    if (!walker->folders_only) return walk_folder(walker, path, "");
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "%.*s", (int)path.size - 1, (const char *)path.data);
+    return walker->visit(name, 0, walker->user);
+}
+
 static leat_error *walk_folder(walk *walker, leat_bytes parent, const char *start)
 {
     leat__arena_mark mark = leat__arena_here(&walker->arena);
@@ -458,20 +469,18 @@ static leat_error *walk_folder(walk *walker, leat_bytes parent, const char *star
     if (count) qsort(items, count, sizeof *items, compare_entries);
     for (size_t i = 0; i < count && !error; i++) {
         leat_bytes path = leat_text(items[i].path);
-        error = items[i].path[path.size - 1] == '/'
-                    ? walk_folder(walker, path, "")
-                    : walker->visit(items[i].path, items[i].size, walker->user);
+        if (items[i].path[path.size - 1] == '/')
+            error = enter_folder(walker, path);
+        else if (!walker->folders_only)
+            error = walker->visit(items[i].path, items[i].size, walker->user);
     }
     leat_buf_free(&found);
     leat__arena_rewind(&walker->arena, mark);
     return error;
 }
 
-static leat_error *list(const char *prefix, leat_object_visitor *visit, void *visit_user,
-                        void *user)
+static leat_error *walk_root(folder *self, const char *prefix, walk walker)
 {
-    folder *self = user;
-    walk walker = {.visit = visit, .user = visit_user};
     bool seen = atomic_load(&self->seen);
     int number = open_root(self, &walker.root);
     if (number) return number == ENOENT && !seen ? NULL : root_failure(self, number);
@@ -500,17 +509,30 @@ leat_error *leat__objects_sweep(leat_objects *objects, bool removes, leat_object
     return error;
 }
 
+static leat_error *list(const char *prefix, leat_object_visitor *visit, void *visit_user,
+                        void *user)
+{
+    return walk_root(user, prefix, (walk){.visit = visit, .user = visit_user});
+}
+
+static leat_error *list_folders(leat_object_visitor *visit, void *visit_user, void *user)
+{
+    return walk_root(user, "", (walk){.visit = visit, .user = visit_user, .folders_only = true});
+}
+
 leat_error *leat__objects_open_folder(const char *url, const char *path, leat_objects **out)
 {
     size_t size = strlen(path) + 1;
     folder *self = calloc(1, sizeof *self + size);
     if (!self) return leat_error_no_memory();
     memcpy(self->path, path, size);
-    return leat_objects_new(
+    leat_error *error = leat_objects_new(
         url,
         LEAT_OBJECTS_BACKEND(.put = put, .get = get, .remove = remove_object, .list = list,
                              .close = close_folder, .upload_begin = begin_upload,
                              .upload_write = write_piece, .upload_finish = finish_upload,
                              .upload_close = close_upload, .copy = copy),
         self, out);
+    if (!error) leat__objects_set_folder_lister(*out, list_folders);
+    return error;
 }

@@ -57,5 +57,7 @@ leat_error *leat__objects_open_s3(const char *url, const char *location,
                              .upload_write = leat__s3_upload_write,
                              .upload_finish = leat__s3_upload_finish,
                              .upload_close = leat__s3_upload_close, .copy = leat__s3_copy);
-    return leat_objects_new(url, backend, s3, out);
+    if (!(error = leat_objects_new(url, backend, s3, out)))
+        leat__objects_set_folder_lister(*out, leat__s3_list_folders);
+    return error;
 }

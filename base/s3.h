@@ -78,6 +78,7 @@ leat_error *leat__s3_get(const char *name, uint64_t offset, uint64_t size, leat_
                          void *user);
 leat_error *leat__s3_list(const char *prefix, leat_object_visitor *visit, void *visit_user,
                           void *user);
+leat_error *leat__s3_list_folders(leat_object_visitor *visit, void *visit_user, void *user);
 leat_error *leat__s3_put(const char *name, leat_bytes content, bool *created, void *user);
 leat_error *leat__s3_copy(const char *from, const char *to, void *user);
 leat_error *leat__s3_remove(const char *name, void *user);

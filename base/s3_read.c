@@ -73,22 +73,27 @@ static leat_error *bad_listing(const char *fault)
     return leat_error_new(LEAT_ERR_IO, "the server's listing %s", fault);
 }
 
-leat_error *leat__s3_visit_page(const leat__xml *page, const char *prefix, leat_arena *arena,
-                                leat_object_visitor *visit, void *user, const char **token)
+static leat_error *visit_page(const leat__xml *page, const char *prefix, bool folders,
+                              leat_arena *arena, leat_object_visitor *visit, void *user,
+                              const char **token)
 {
     bool is_encoded = strcmp(leat__xml_text(page, "EncodingType"), "url") == 0;
     for (const leat__xml *item = page->first; item; item = item->next) {
-        if (strcmp(item->name, "Contents") != 0) continue;
-        leat_bytes key = leat_text(leat__xml_text(item, "Key"));
+        if (strcmp(item->name, folders ? "CommonPrefixes" : "Contents") != 0) continue;
+        leat_bytes key = leat_text(leat__xml_text(item, folders ? "Prefix" : "Key"));
         if (is_encoded) key = leat__percent_decode(arena, key, true);
         if (arena->failed) return leat_error_no_memory();
-        int64_t size;
-        if (!key.size || !leat__whole_number(leat_text(leat__xml_text(item, "Size")), &size))
+        int64_t size = 0;
+        if (!key.size ||
+            !(folders || leat__whole_number(leat_text(leat__xml_text(item, "Size")), &size)))
             return bad_listing("has an entry without a proper key or size");
         if (!leat__starts_with(key.data, prefix)) return bad_listing("has a key of another prefix");
         /* Keys that no call here could name, such as the "folder/" that a console makes. */
         const char *name = (const char *)key.data + strlen(prefix);
-        if (strlen(key.data) != key.size || leat__object_name_fault(leat_text(name))) continue;
+        if (strlen(key.data) != key.size) continue;
+        if (folders) name = leat_arena_printf(arena, "%.*s", (int)strcspn(name, "/"), name).data;
+        if (!name) return leat_error_no_memory();
+        if (leat__object_name_fault(leat_text(name))) continue;
         leat_error *error = visit(name, (uint64_t)size, user);
         if (error) return error;
     }
@@ -97,12 +102,19 @@ leat_error *leat__s3_visit_page(const leat__xml *page, const char *prefix, leat_
     return *token && !**token ? bad_listing("stops short, with no token to go on from") : NULL;
 }
 
+leat_error *leat__s3_visit_page(const leat__xml *page, const char *prefix, leat_arena *arena,
+                                leat_object_visitor *visit, void *user, const char **token)
+{
+    return visit_page(page, prefix, false, arena, visit, user, token);
+}
+
 /* Replaces `token` with the next page's, which is empty after the last. */
-static leat_error *list_page(leat__s3 *s3, const char *prefix, leat_buf *token,
+static leat_error *list_page(leat__s3 *s3, const char *prefix, bool folders, leat_buf *token,
                              leat_object_visitor *visit, void *user)
 {
     leat__s3_request request = {.method = "GET", .document = "ListBucketResult"};
     if (token->size) leat__s3_parameter(&request.query, "continuation-token", token->data);
+    if (folders) leat__s3_parameter(&request.query, "delimiter", "/");
     leat__s3_parameter(&request.query, "encoding-type", "url");
     leat__s3_parameter(&request.query, "list-type", "2");
     leat__s3_parameter(&request.query, "prefix", s3->place.prefix);
@@ -112,7 +124,7 @@ static leat_error *list_page(leat__s3 *s3, const char *prefix, leat_buf *token,
     leat_error *error = leat__s3_send(s3, &request);
     if (!error)
         error =
-            leat__s3_visit_page(request.root, s3->place.prefix, &request.arena, visit, user, &next);
+            visit_page(request.root, s3->place.prefix, folders, &request.arena, visit, user, &next);
     if (!error && next && token->size && strcmp(next, token->data) == 0)
         error = bad_listing("gives the same page again");
     leat_buf_clear(token);
@@ -121,14 +133,25 @@ static leat_error *list_page(leat__s3 *s3, const char *prefix, leat_buf *token,
     return !error && token->failed ? leat_error_no_memory() : error;
 }
 
-leat_error *leat__s3_list(const char *prefix, leat_object_visitor *visit, void *visit_user,
-                          void *user)
+static leat_error *list_pages(leat__s3 *s3, const char *prefix, bool folders,
+                              leat_object_visitor *visit, void *user)
 {
     leat_buf token = {0};
     leat_error *error;
     do
-        error = list_page(user, prefix, &token, visit, visit_user);
+        error = list_page(s3, prefix, folders, &token, visit, user);
     while (!error && token.size);
     leat_buf_free(&token);
     return error;
+}
+
+leat_error *leat__s3_list(const char *prefix, leat_object_visitor *visit, void *visit_user,
+                          void *user)
+{
+    return list_pages(user, prefix, false, visit, visit_user);
+}
+
+leat_error *leat__s3_list_folders(leat_object_visitor *visit, void *visit_user, void *user)
+{
+    return list_pages(user, "", true, visit, visit_user);
 }
