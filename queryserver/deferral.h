@@ -28,7 +28,9 @@ void leat__lobby_free(leat__lobby *lobby);
 
 typedef struct leat__errands leat__errands;
 
-leat_error *leat__errands_open(leat_node *node, const char *thread_name, leat__errands **out);
+/** A request is refused while `most_requests` are waiting or being run. */
+leat_error *leat__errands_open(leat__platform *platform, const char *thread_name,
+                               size_t most_requests, leat__errands **out);
 
 /** For a request whose valve is paused. It is resumed with its answer, which may be a 503. */
 void leat__errands_run(leat__errands *errands, leat__deferred *request);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #define MOST_THREADS 32
+#define STOPPING "the server is stopping"
+#define CROWDED "too many requests like this one are waiting"
 
 struct leat__errands {
     leat__platform *platform;
@@ -11,18 +13,18 @@ struct leat__errands {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     leat__deferred *first, *last;
-    size_t queued;
+    size_t queued, running, most_requests;
     size_t idle;
     bool stopped;
     leat__thread *threads[MOST_THREADS];
     size_t thread_count;
 };
 
-static void finish(const leat__deferred *request, bool refused)
+static void finish(const leat__deferred *request, const char *refusal)
 {
     leat__exchange *exchange = request->exchange;
     exchange->link = NULL;
-    if (refused) leat__exchange_problem(exchange, 503, "Unavailable", "the server is stopping");
+    if (refusal) leat__exchange_problem(exchange, 503, "Unavailable", "%s", refusal);
     exchange->valve.resume(exchange->valve.connection);
 }
 
@@ -37,6 +39,7 @@ static leat__deferred *next_request(leat__errands *errands)
     if (!request) return NULL;
     errands->first = request->next;
     errands->queued--;
+    errands->running++;
     return request;
 }
 
@@ -50,18 +53,21 @@ static void serve(void *user)
         pthread_mutex_unlock(&errands->lock);
         request->exchange->link = &link;
         if (!refused) request->exchange->route->answer(request->exchange);
-        finish(request, refused);
         pthread_mutex_lock(&errands->lock);
+        errands->running--;
+        finish(request, refused ? STOPPING : NULL);
     }
     pthread_mutex_unlock(&errands->lock);
     leat__http_close(link.http);
 }
 
-leat_error *leat__errands_open(leat_node *node, const char *thread_name, leat__errands **out)
+leat_error *leat__errands_open(leat__platform *platform, const char *thread_name,
+                               size_t most_requests, leat__errands **out)
 {
     leat__errands *errands = calloc(1, sizeof *errands);
     if (!errands) return leat_error_no_memory();
-    errands->platform = node->platform;
+    errands->platform = platform;
+    errands->most_requests = most_requests;
     errands->thread_name = thread_name;
     pthread_mutex_init(&errands->lock, NULL);
     pthread_cond_init(&errands->changed, NULL);
@@ -84,12 +90,13 @@ static leat_error *add_thread(leat__errands *errands)
 void leat__errands_run(leat__errands *errands, leat__deferred *request)
 {
     pthread_mutex_lock(&errands->lock);
-    bool stopped = errands->stopped;
+    const char *refusal = errands->stopped ? STOPPING : NULL;
+    if (errands->queued + errands->running >= errands->most_requests) refusal = CROWDED;
     bool short_handed = errands->queued >= errands->idle && errands->thread_count < MOST_THREADS;
     bool failed =
-        !stopped && short_handed && leat__exchange_fail(request->exchange, add_thread(errands));
-    if (stopped || failed) {
-        finish(request, stopped);
+        !refusal && short_handed && leat__exchange_fail(request->exchange, add_thread(errands));
+    if (refusal || failed) {
+        finish(request, refusal);
     } else {
         request->next = NULL;
         *(errands->first ? &errands->last->next : &errands->first) = request;

@@ -100,6 +100,10 @@ void leat__exchange_problem(leat__exchange *exchange, unsigned status, const cha
     if (status == 503) leat__exchange_header(exchange, "Retry-After", "1");
     leat_buf *body = &exchange->body;
     leat_buf_clear(body);
+    if (exchange->service->put_problem) {
+        exchange->service->put_problem(exchange, title, detail);
+        return;
+    }
     leat_json_begin_object(body, NULL);
     leat_json_put_string(body, "title", leat_text(title));
     leat_json_put_int64(body, "status", status);

@@ -14,8 +14,15 @@
 #define LEAT__PARAMETERS_MOST 24
 #define LEAT__SHUNNED_SLOTS 1024
 
+struct leat__exchange;
+
 /** What the routes share. */
 typedef struct leat__service {
+    const struct leat__route_entry *routes; /**< They end with a NULL method. */
+    const char *route_hint;                 /**< For a request that matches none. */
+    /** Writes a problem into the empty body. NULL: as RFC 9457 has it. */
+    void (*put_problem)(struct leat__exchange *exchange, const char *title, const char *detail);
+    struct leat__catalog *catalog; /**< It has either this, or a node with watchers and traffic. */
     leat_node *node;
     leat__keyring *keyring;
     struct leat__watchers *watchers;
@@ -69,8 +76,9 @@ typedef struct leat__exchange {
     const char *query; /**< Likewise, without the '?'. */
     leat_bytes token;
     unsigned scopes;
-    bool accepts_bytes; /**< It asks for application/octet-stream. */
-    bool reconnects;    /**< It has a Last-Event-ID. */
+    bool accepts_bytes;     /**< It asks for application/octet-stream. */
+    bool reconnects;        /**< It has a Last-Event-ID. */
+    const char *known_tags; /**< Its If-None-Match, or NULL. */
     leat_bytes payload;
     const struct leat__route_entry *route;
     leat_bytes captures[LEAT__CAPTURES_MOST]; /**< The route's variable segments, decoded. */
@@ -79,9 +87,10 @@ typedef struct leat__exchange {
 
     /* The answer. */
     leat__need need;
+    struct leat__errands *errands; /**< Whose thread it needs. NULL: the node's. */
     int64_t until_ms;
     unsigned status;
-    const char *content_type;
+    const char *content_type; /**< NULL if there is no body. */
     leat_buf body;
     struct leat__watcher *watcher; /**< Gives the body instead, unless it is NULL. */
     leat__answer_header headers[LEAT__HEADERS_MOST];
@@ -110,7 +119,7 @@ void leat__exchange_number_header(leat__exchange *exchange, const char *name, in
 /** The node's plan, for the caller to release. If there is none, NULL, and the answer is a 503. */
 leat__plan *leat__exchange_need_plan(leat__exchange *exchange);
 
-/** Replaces the body with an RFC 9457 problem. A 503 also says when to try again. */
+/** Replaces the body with a problem. A 503 also says when to try again. */
 void leat__exchange_problem(leat__exchange *exchange, unsigned status, const char *title,
                             const char *format, ...) LEAT_PRINTF(4, 5);
 

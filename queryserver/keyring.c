@@ -9,7 +9,8 @@
 #define RELOAD_INTERVAL_MS 1000
 
 struct leat__keyring {
-    leat_node *node;
+    const leat__log *log;
+    leat__scope needed;
     const char *tokens_path, *chain_path, *key_path, *authorities_path;
     leat__worker reloader;
     _Atomic uint64_t generation;
@@ -37,8 +38,7 @@ static void swap_texts(leat_buf *a, leat_buf *b)
 static void note_change(leat__keyring *keyring, const char *path)
 {
     keyring->generation++;
-    if (keyring->reloader.user)
-        leat__log_printf(&keyring->node->log, LEAT_LOG_INFO, "reloaded %s", path);
+    if (keyring->reloader.user) leat__log_printf(keyring->log, LEAT_LOG_INFO, "reloaded %s", path);
 }
 
 static leat_error *take_tokens(leat__keyring *keyring, leat_bytes text)
@@ -46,10 +46,15 @@ static leat_error *take_tokens(leat__keyring *keyring, leat_bytes text)
     leat_arena arena = {0};
     leat__tokens tokens = {0};
     leat_error *error = leat__tokens_parse(text, &arena, &tokens);
-    if (!error && !leat__tokens_first(&tokens, LEAT__SCOPE_PEER))
-        error = leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "no token has the scope 'peer'"),
-            "add a line \"peer TOKEN\", the same on every node, since nodes ask each other");
+    if (!error && !leat__tokens_first(&tokens, keyring->needed)) {
+        const char *scope = leat__scope_name(keyring->needed);
+        error =
+            leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "no token has the scope '%s'", scope),
+                           "add a line \"%s TOKEN\"%s", scope,
+                           keyring->needed == LEAT__SCOPE_PEER
+                               ? ", the same on every node, since nodes ask each other"
+                               : "");
+    }
     if (!error) {
         pthread_mutex_lock(&keyring->lock);
         leat_arena replaced = keyring->tokens_arena;
@@ -141,8 +146,7 @@ static void keep_reloading(void *user)
     while (leat__worker_sleep(&keyring->reloader, RELOAD_INTERVAL_MS)) {
         leat_error *error = leat_error_wrap(reload(keyring), "keeping what was loaded before");
         if (error && strcmp(leat_error_message(error), leat_error_message(keyring->trouble)) != 0)
-            leat__log_printf(&keyring->node->log, LEAT_LOG_WARNING, "%s",
-                             leat_error_message(error));
+            leat__log_printf(keyring->log, LEAT_LOG_WARNING, "%s", leat_error_message(error));
         pthread_mutex_lock(&keyring->lock);
         leat_error_free(keyring->trouble);
         keyring->trouble = error;
@@ -150,7 +154,8 @@ static void keep_reloading(void *user)
     }
 }
 
-static leat_error *fill(leat__keyring *keyring, const leat_settings *settings)
+static leat_error *fill(leat__keyring *keyring, const leat_settings *settings,
+                        leat__platform *platform)
 {
     keyring->tokens_path = leat_settings_get(settings, "http.tokens.file");
     keyring->chain_path = leat_settings_get(settings, "http.tls.cert.file");
@@ -162,17 +167,19 @@ static leat_error *fill(leat__keyring *keyring, const leat_settings *settings)
     if (!keyring->key_path) keyring->key_path = keyring->chain_path;
     leat_error *error = reload(keyring);
     if (error || keyring->generation == 0) return error;
-    if ((error = leat__worker_init(&keyring->reloader, keyring->node->platform))) return error;
+    if ((error = leat__worker_init(&keyring->reloader, platform))) return error;
     return leat__worker_start(&keyring->reloader, "leat-keys", keep_reloading, keyring);
 }
 
-leat_error *leat__keyring_open(leat_node *node, leat__keyring **out)
+leat_error *leat__keyring_open(const leat_settings *settings, leat__platform *platform,
+                               const leat__log *log, leat__scope needed, leat__keyring **out)
 {
     leat__keyring *keyring = calloc(1, sizeof *keyring);
     if (!keyring) return leat_error_no_memory();
-    keyring->node = node;
+    keyring->log = log;
+    keyring->needed = needed;
     pthread_mutex_init(&keyring->lock, NULL);
-    leat_error *error = fill(keyring, node->settings);
+    leat_error *error = fill(keyring, settings, platform);
     if (error)
         leat__keyring_close(keyring);
     else

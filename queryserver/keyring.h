@@ -8,8 +8,10 @@
 
 typedef struct leat__keyring leat__keyring;
 
-/** Reads the files that the node's settings name. Errors: LEAT_ERR_SETTING. */
-leat_error *leat__keyring_open(leat_node *node, leat__keyring **out);
+/** Reads the files that the settings name. Some token must have the scope `needed`. The arguments
+ *  outlive it. Errors: LEAT_ERR_SETTING. */
+leat_error *leat__keyring_open(const leat_settings *settings, leat__platform *platform,
+                               const leat__log *log, leat__scope needed, leat__keyring **out);
 void leat__keyring_close(leat__keyring *keyring);
 
 /** Every scope, where no tokens are set. */

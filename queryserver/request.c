@@ -140,7 +140,7 @@ static struct MHD_Response *make_response(leat__exchange *exchange)
         if (!stream) leat__watcher_close(exchange->watcher);
         return stream;
     }
-    if (strstr(exchange->content_type, "json"))
+    if (exchange->content_type && strstr(exchange->content_type, "json"))
         leat_buf_append(&exchange->body, LEAT_LITERAL("\n"));
     if (exchange->arena->failed) return NULL;
     return MHD_create_response_from_buffer(exchange->body.size, exchange->body.data,
@@ -155,12 +155,14 @@ static enum MHD_Result send_answer(leat_server *server, struct MHD_Connection *c
     if (exchange->watcher) linger(server, current);
     struct MHD_Response *response = make_response(exchange);
     if (!response) return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
+    if (exchange->content_type)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     for (size_t i = 0; i < exchange->header_count; i++)
         MHD_add_response_header(response, exchange->headers[i].name, exchange->headers[i].value);
-    leat__traffic_count(&server->traffic, exchange->route, exchange->status,
-                        leat__system_now_us() - current->began_us);
+    if (server->service.traffic)
+        leat__traffic_count(server->service.traffic, exchange->route, exchange->status,
+                            leat__system_now_us() - current->began_us);
     enum MHD_Result result = MHD_queue_response(connection, exchange->status, response);
     MHD_destroy_response(response);
     return result;
@@ -188,6 +190,8 @@ static enum MHD_Result read_header(void *user, enum MHD_ValueKind kind, const ch
         exchange->accepts_bytes = strcasecmp(value, "application/octet-stream") == 0;
     else if (strcasecmp(name, "Last-Event-ID") == 0)
         exchange->reconnects = true;
+    else if (strcasecmp(name, MHD_HTTP_HEADER_IF_NONE_MATCH) == 0)
+        exchange->known_tags = value;
     return MHD_YES;
 }
 
@@ -231,8 +235,8 @@ static bool run_route(leat_server *server, request *current)
 {
     leat__exchange *exchange = &current->exchange;
     leat__arena_mark mark = leat__arena_here(&current->arena);
-    current->deferred =
-        (leat__deferred){.exchange = exchange, .news_seen = exchange->node->news.count};
+    current->deferred = (leat__deferred){.exchange = exchange};
+    if (exchange->node) current->deferred.news_seen = exchange->node->news.count;
     exchange->payload = leat_buf_bytes(&current->payload);
     exchange->route->answer(exchange);
     leat__need need = exchange->need;
@@ -247,9 +251,10 @@ static bool run_route(leat_server *server, request *current)
         return false;
     }
     current->phase = PHASE_ANSWERED;
-    leat__errands_run(exchange->route->scope == LEAT__SCOPE_PEER ? server->peer_errands
-                                                                 : server->errands,
-                      &current->deferred);
+    if (!exchange->errands)
+        exchange->errands =
+            exchange->route->scope == LEAT__SCOPE_PEER ? server->peer_errands : server->errands;
+    leat__errands_run(exchange->errands, &current->deferred);
     return false;
 }
 

@@ -47,7 +47,7 @@ static bool find_route(leat__exchange *exchange)
 {
     const char *method = strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method;
     leat_buf allowed = leat_arena_buf(exchange->arena);
-    for (const leat__route_entry *route = leat__routes; route->method; route++) {
+    for (const leat__route_entry *route = exchange->service->routes; route->method; route++) {
         memset(exchange->captures, 0, sizeof exchange->captures);
         if (!matches(route->pattern, exchange->path, exchange->captures)) continue;
         if (strcmp(route->method, method) == 0) {
@@ -57,8 +57,7 @@ static bool find_route(leat__exchange *exchange)
         leat_buf_printf(&allowed, "%s%s", allowed.size ? ", " : "", route->method);
     }
     if (allowed.size == 0) {
-        leat__exchange_problem(exchange, 404, "No such route",
-                               "/openapi.json lists them; write any '/' in a key as %%2F");
+        leat__exchange_problem(exchange, 404, "No such route", "%s", exchange->service->route_hint);
         return false;
     }
     leat__exchange_header(exchange, "Allow", allowed.data);

@@ -13,9 +13,8 @@
 
 /* The library clears a connection's memory after every request, so much more would slow them all.
  */
-static leat_error *start_daemon(leat_server *server)
+leat_error *leat__server_serve(leat_server *server, const leat_settings *settings)
 {
-    const leat_settings *settings = server->service.node->settings;
     int64_t connections = leat_settings_get_int(settings, "http.max.connections");
     int64_t threads = leat_settings_get_int(settings, "http.threads");
     if (threads > connections) threads = connections; /* They share the limit out. */
@@ -41,39 +40,74 @@ static leat_error *start_daemon(leat_server *server)
     return server->daemon ? NULL : leat_error_new(LEAT_ERR_IO, "the HTTP server did not start");
 }
 
+leat_error *leat__server_listen(leat_server *server, const leat_settings *settings,
+                                leat__platform *platform, const leat__log *log, leat__scope needed)
+{
+    leat__service *service = &server->service;
+    server->listener.socket = -1;
+    server->body_bytes = (size_t)leat_settings_get_int(settings, "http.max.body.bytes");
+    leat_error *error = leat__keyring_open(settings, platform, log, needed, &service->keyring);
+    if (error || (error = leat__listener_open(settings, &server->listener))) return error;
+    server->first_certificate = leat__keyring_certificate(service->keyring);
+    if (server->listener.exposed && !server->first_certificate &&
+        leat_settings_get(settings, "http.tokens.file"))
+        leat__log_printf(log, LEAT_LOG_WARNING,
+                         "tokens will cross the network unencrypted; see http.tls.cert.file");
+    return NULL;
+}
+
+void leat__server_refuse(leat_server *server)
+{
+    server->service.stopping = true;
+    while (server->serving > 0)
+        leat__system_sleep(1);
+}
+
+void leat__server_hang_up(leat_server *server)
+{
+    for (int waited_ms = 0; server->lingering > 0 && waited_ms < LINGER_MS; waited_ms++)
+        leat__system_sleep(1);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon); /* It closes the socket. */
+    else if (server->listener.socket >= 0)
+        close(server->listener.socket);
+}
+
+void leat__server_release(leat_server *server)
+{
+    leat__certificate_release(server->first_certificate);
+    leat__keyring_close(server->service.keyring);
+    leat_buf_free(&server->listener.url);
+}
+
 static leat_error *open_parts(leat_server *server, leat_node *node)
 {
     const leat_settings *settings = node->settings;
+    leat__platform *platform = node->platform;
     leat__service *service = &server->service;
+    service->routes = leat__routes;
+    service->route_hint = "/openapi.json lists them; write any '/' in a key as %2F";
     service->node = node;
     service->traffic = &server->traffic;
     service->proxies = strcmp(leat_settings_get(settings, "http.proxy.lookups"), "true") == 0;
-    server->body_bytes = (size_t)leat_settings_get_int(settings, "http.max.body.bytes");
-    leat_error *error = leat__keyring_open(node, &service->keyring);
-    if (!error) error = leat__listener_open(settings, &server->listener);
+    leat_error *error =
+        leat__server_listen(server, settings, platform, &node->log, LEAT__SCOPE_PEER);
     if (!error)
         error = leat__node_advertise(node, server->listener.url.data, server->listener.loopback);
     if (!error) error = leat__watchers_open(node, service->keyring, &service->watchers);
     if (!error) error = leat__lobby_open(node, &server->lobby);
-    if (!error) error = leat__errands_open(node, "leat-errand", &server->errands);
-    if (!error) error = leat__errands_open(node, "leat-peer", &server->peer_errands);
-    if (error) return error;
-    leat__node_set_peers(node, (leat__peers){leat__ask_lender, service});
-    server->first_certificate = leat__keyring_certificate(service->keyring);
-    if (server->listener.exposed && !server->first_certificate &&
-        leat_settings_get(settings, "http.tokens.file"))
-        leat__log_printf(&node->log, LEAT_LOG_WARNING,
-                         "tokens will cross the network unencrypted; see http.tls.cert.file");
-    return NULL;
+    if (!error) error = leat__errands_open(platform, "leat-errand", SIZE_MAX, &server->errands);
+    if (!error) error = leat__errands_open(platform, "leat-peer", SIZE_MAX, &server->peer_errands);
+    if (!error) leat__node_set_peers(node, (leat__peers){leat__ask_lender, service});
+    return error;
 }
 
 leat_error *leat_server_start(leat_node *node, leat_server **out)
 {
     leat_server *server = calloc(1, sizeof *server);
     if (!server) return leat_error_no_memory();
-    server->listener.socket = -1;
     leat_error *error = open_parts(server, node);
-    if (!error) error = start_daemon(server);
+    if (!error) error = leat__server_serve(server, node->settings);
     if (error)
         leat_server_stop(server);
     else
@@ -90,27 +124,18 @@ void leat_server_stop(leat_server *server)
 {
     if (!server) return;
     leat__service *service = &server->service;
-    service->stopping = true;
+    leat__server_refuse(server);
     leat__node_set_peers(service->node, (leat__peers){0});
-    while (server->serving > 0)
-        leat__system_sleep(1);
     leat__lobby_stop(server->lobby);
     leat__watchers_stop(service->watchers);
     leat__errands_stop(server->errands);
     leat__errands_stop(server->peer_errands);
-    for (int waited_ms = 0; server->lingering > 0 && waited_ms < LINGER_MS; waited_ms++)
-        leat__system_sleep(1);
-    if (server->daemon)
-        MHD_stop_daemon(server->daemon); /* It closes the socket. */
-    else if (server->listener.socket >= 0)
-        close(server->listener.socket);
+    leat__server_hang_up(server);
 
     leat__errands_free(server->peer_errands);
     leat__errands_free(server->errands);
     leat__lobby_free(server->lobby);
     leat__watchers_free(service->watchers);
-    leat__certificate_release(server->first_certificate);
-    leat__keyring_close(service->keyring);
-    leat_buf_free(&server->listener.url);
+    leat__server_release(server);
     free(server);
 }

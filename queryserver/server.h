@@ -23,6 +23,19 @@ struct leat_server {
     leat__traffic traffic;
 };
 
+/* The steps that a node's server shares with a catalog, in their order. */
+
+/** For a zeroed server: opens the keyring and the socket. The last three steps follow even an
+ * error. */
+leat_error *leat__server_listen(leat_server *server, const leat_settings *settings,
+                                leat__platform *platform, const leat__log *log, leat__scope needed);
+leat_error *leat__server_serve(leat_server *server, const leat_settings *settings);
+/** Afterwards no request is set aside. The caller then resumes those that are. */
+void leat__server_refuse(leat_server *server);
+/** Closes the connections and the socket. The caller then frees what the routes used. */
+void leat__server_hang_up(leat_server *server);
+void leat__server_release(leat_server *server);
+
 /* libmicrohttpd's callbacks. Each takes the server first. */
 void leat__connection_notify(void *server, struct MHD_Connection *connection, void **context,
                              enum MHD_ConnectionNotificationCode code);
