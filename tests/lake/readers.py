@@ -358,6 +358,9 @@ class Spark(Reader):
             options["hoodie.datasource.read.end.instanttime"] = query.until
         return options
 
+    def sql(self, statement):
+        return self._ask("sql", statement=statement)
+
     def upsert(self, folder, rows, buckets=None, options=None):
         """Writes into the table itself, which no other writer may have open. `buckets` is its
         number of buckets, if it has them. `options` are Hudi's, and override the others."""

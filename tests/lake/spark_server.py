@@ -58,6 +58,10 @@ def read(spark, path, options):
     return [plain(row) for row in spark.read.format("hudi").options(**options).load(path).collect()]
 
 
+def sql(spark, statement):
+    return [plain(row) for row in spark.sql(statement).collect()]
+
+
 def upsert(spark, path, rows, options):
     lines = (Path(path) / ".hoodie/hoodie.properties").read_text().splitlines()
     properties = dict(line.split("=", 1) for line in lines if "=" in line)
@@ -88,7 +92,7 @@ def main():
     while sys.stdin.buffer.peek(1):
         action, arguments = pickle.load(sys.stdin.buffer)
         try:
-            answer = None, {"read": read, "upsert": upsert}[action](spark, **arguments)
+            answer = None, {"read": read, "sql": sql, "upsert": upsert}[action](spark, **arguments)
         except Exception as error:
             lines = f"{type(error).__name__}: {error}".splitlines()
             answer = "\n".join(line for line in lines if not line.startswith("\t")), None
