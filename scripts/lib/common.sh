@@ -51,3 +51,5 @@ source "$LEAT_ROOT/scripts/lib/native.sh"
 source "$LEAT_ROOT/scripts/lib/minio.sh"
 # shellcheck source=scripts/lib/spark.sh
 source "$LEAT_ROOT/scripts/lib/spark.sh"
+# shellcheck source=scripts/lib/trino.sh
+source "$LEAT_ROOT/scripts/lib/trino.sh"
