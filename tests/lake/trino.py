@@ -80,7 +80,10 @@ class Trino:
     def _has_started(self):
         text = self.log.read_text(errors="replace")
         assert self.process.poll() is None, text[-5000:]
-        return "SERVER STARTED" in text
+        try:
+            return "SERVER STARTED" in text and self.query("SELECT * FROM system.runtime.nodes")
+        except Refused:
+            return False
 
     def _ask(self, method, path, body=None):
         link = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
