@@ -43,7 +43,7 @@ def catalog(bin_dir, home, tmp_path_factory):
         yield catalog
 
 
-def test_pyiceberg_follows_two_lakes(bin_dir, tmp_path, s3):
+def test_pyiceberg_follows_two_lakes(bin_dir, leat, tmp_path, s3):
     folder = tmp_path / "east"
     folder.mkdir()
     with Catalog(bin_dir, tmp_path, {"west": s3.url, "east": folder}, env=s3.env) as catalog:
@@ -65,6 +65,11 @@ def test_pyiceberg_follows_two_lakes(bin_dir, tmp_path, s3):
                 assert rows_of(client, name) == ordered(old)
                 new = sink.add([row | {"till": 7} for row in sales(month + 1)])
             assert rows_of(client, name) == ordered([row | {"till": None} for row in old] + new)
+            unclustered = client.load_table(name).current_snapshot()
+            assert (
+                leat.run("cluster", sink.table, "--by", "price", env=s3.direct_env).returncode == 0
+            )
+            assert client.load_table(name).current_snapshot() != unclustered
             assert rows_of(client, name, row_filter=f"month = '{new[0]['month']}'") == ordered(new)
         loaded = catalog.ask("/v1/namespaces/west/tables/rows").document
     assert loaded["config"] == {}

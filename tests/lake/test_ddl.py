@@ -78,6 +78,7 @@ def test_merge_on_read_is_two_tables_and_values_stay_text(leat, merged):
     assert (partitions + repair).replace("rows_ro", "rows_rt") == live_partitions + live_repair
 
 
+@pytest.mark.full
 def test_many_partitions_on_s3(bin_dir, leat, s3):
     with closing(
         Sink(bin_dir, s3.url, record(id="int", x="int"), env=s3.direct_env, partition_by=["id"])
