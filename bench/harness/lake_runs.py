@@ -13,7 +13,8 @@ from .lake_table import LakeTable
 from .node import Node, compiling_seconds, cpu_seconds
 from .report import Figures
 
-COMMIT_INTERVAL_MS = 1000
+# Spark merges no small files either.
+SETTINGS = {"lake.commit.interval.ms": 1000, "lake.cluster.files": 0}
 TIMEOUT_S = 1800
 POLL_S = 0.02
 # A node is at rest after so long with no commit, and with no more CPU time than this.
@@ -66,9 +67,9 @@ def run(bench: Bench, side: str, plan: Plan) -> Figures:
 def _run_leat(application: Application, plan: Plan, table: LakeTable) -> Figures:
     """Its first step can be far ahead of its commits, so the span is all of a node's work."""
     bench = application.bench
+    tried = {setting.partition("=")[0] for setting in bench.options.set}
     settings = [f"lake.url={table.path.parent.as_uri()}"]
-    if not any(setting.startswith("lake.commit.interval.ms=") for setting in bench.options.set):
-        settings.append(f"lake.commit.interval.ms={COMMIT_INTERVAL_MS}")
+    settings += [f"{key}={value}" for key, value in SETTINGS.items() if key not in tried]
     loading_rss_mb = 0.0
     if plan.load:
         loading = replace(application.job, input=plan.load.topic, right="")
