@@ -184,12 +184,24 @@ static leat_error *check_cleans(const leat__history *history, leat__timeline now
     return leat_error_fix(error, "read a snapshot, or the changes since %s", stamp_of(lost));
 }
 
+/* A replica that catches up trims all its commits at once, and a listing may then find none. */
+static leat_error *check_overtaken(leat__history *history, leat__timeline now)
+{
+    const char *horizon = horizon_of(now), *newest = history->newest ? history->newest->time : "";
+    history->stale = strcmp(horizon, newest) > 0 && (*newest || !*history->horizon);
+    if (!history->stale) return NULL;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_UNAVAILABLE, "the timeline was replaced as the table was listed"),
+        "read again");
+}
+
 leat_error *leat__history_confirm(leat__history *history, leat_arena *arena)
 {
     leat__timeline now;
     leat_error *error =
         leat__timeline_load(history->table->objects, history->table->version, arena, &now);
-    if (error || !history->newest) return error;
+    if (error) return error;
+    if (!history->newest) return check_overtaken(history, now);
     for (const leat__instant *at = now.instants; at < now.instants + now.count; at++) {
         if (!in_view(history, at) || strcmp(at->time, history->newest->time) > 0) continue;
         const leat__instant *seen = leat__timeline_find(&history->timeline, at->time);
@@ -203,7 +215,8 @@ leat_error *leat__history_confirm(leat__history *history, leat_arena *arena)
     }
     /* The first listing may have seen an old commit and missed the next, as both were trimmed. */
     if (strcmp(horizon_of(now), history->horizon) > 0) history->horizon = horizon_of(now);
-    return check_cleans(history, now, arena);
+    error = check_cleans(history, now, arena);
+    return error ? error : check_overtaken(history, now);
 }
 
 leat_error *leat__history_check_cleans(const leat__history *history)
