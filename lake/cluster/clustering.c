@@ -142,15 +142,20 @@ static leat_error *write_bundle(leat__clustering *clustering, const leat__bundle
     return error;
 }
 
+leat_error *leat__replace_plan(leat_arena *arena, leat_bytes *out)
+{
+    leat_buf json = leat_arena_buf(arena);
+    leat_buf_printf(&json, "{\"operationType\":null,\"version\":1}");
+    return leat__container_of_json(plan_schema, &json, out);
+}
+
 /* It comes first, so that the workshop shows from the start. */
 static leat_error *stage_plan(leat__clustering *clustering)
 {
-    leat_buf json = leat_arena_buf(&clustering->arena);
-    leat_buf_printf(&json, "{\"operationType\":null,\"version\":1}");
     leat_bytes plan,
         name = leat_arena_printf(&clustering->arena, "%s" LEAT__PLAN_FILE, clustering->workshop);
     leat_error *error =
-        name.data ? leat__container_of_json(plan_schema, &json, &plan) : leat_error_no_memory();
+        name.data ? leat__replace_plan(&clustering->arena, &plan) : leat_error_no_memory();
     return error ? error : leat_objects_put(clustering->table, name.data, plan);
 }
 

@@ -63,4 +63,7 @@ static inline Leat__Sink__Written **leat__clustering_outputs(const leat__cluster
     return (void *)clustering->outputs.data;
 }
 
+/** What a replacecommit's requested file holds. */
+leat_error *leat__replace_plan(leat_arena *arena, leat_bytes *out);
+
 #endif
