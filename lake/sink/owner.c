@@ -1,9 +1,9 @@
 #include "lake/sink/owner.h"
 
 #include "base/text.h"
+#include "lake/replica/takeover.h"
 #include "lake/sink/properties.h"
 
-#define OWNER_FILE LEAT__PRIVATE_FOLDER "owner.json"
 #define PROPERTIES_FILE ".hoodie/hoodie.properties"
 #define MOST_BYTES 65536
 
@@ -54,7 +54,7 @@ static leat_error *check(const leat__lake *lake, leat_objects *table, leat_bytes
     bool whole = leat_json_to_int64(values[FORMAT], &format) && format == LEAT__LAKE_FORMAT;
     for (int i = APPLICATION; i < FIELDS && whole; i++)
         whole = leat_json_to_string(values[i], arena, &texts[i]);
-    if (!whole) return leat__lake_format_error(OWNER_FILE, (uint64_t)format);
+    if (!whole) return leat__lake_format_error(LEAT__OWNER_FILE, (uint64_t)format);
 
     if (!leat_bytes_equal(texts[APPLICATION], leat_text(lake->application)))
         return leat__second_writer(table, "it belongs to the application '%.*s'",
@@ -78,7 +78,7 @@ static leat_error *read_owner(leat_objects *table, bool is_new, leat_arena *aren
         leat_error_free(error); /* The first write makes the folder, or fails in the same way. */
         return NULL;
     }
-    if (error || (error = read_small(table, OWNER_FILE, arena, owner))) return error;
+    if (error || (error = read_small(table, LEAT__OWNER_FILE, arena, owner))) return error;
     *has_properties = properties.data;
     if (owner->data || !properties.data) return NULL;
     return leat__second_writer(table, "it holds a table that leat did not make");
@@ -91,6 +91,7 @@ leat_error *leat__owner_check_writer(const leat__lake *lake, leat_objects *table
     bool has_properties = false;
     leat_error *error = read_owner(table, is_new, &arena, &owner, &has_properties);
     if (!error && owner.data) error = check(lake, table, owner, NULL, &arena);
+    if (!error && owner.data) error = leat__takeover_check(table, has_properties);
     leat__arena_release(&arena);
     return error;
 }
@@ -112,7 +113,8 @@ static leat_error *claim(const leat__lake *lake, leat_objects *table,
     bool has_properties = false;
     leat_error *error =
         read_owner(table, !publication->previous_ms, arena, &owner, &has_properties);
-    if (error) return error;
+    if (!error && owner.data) error = check(lake, table, owner, publication->identity, arena);
+    if (error || (error = leat__takeover(table, has_properties, publication))) return error;
     if (publication->previous_ms && !has_properties)
         return leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS, "%s no longer holds its commits",
                                              leat_objects_url(table)),
@@ -125,10 +127,10 @@ static leat_error *claim(const leat__lake *lake, leat_objects *table,
         leat_json_put_string(&content, field_names[LAYOUT], leat_text(lake->layout));
         leat_json_put_string(&content, field_names[IDENTITY], leat_text(publication->identity));
         leat_json_end_object(&content);
-        if ((error = create_or_read(table, OWNER_FILE, &content, arena, &owner))) return error;
+        error = create_or_read(table, LEAT__OWNER_FILE, &content, arena, &owner);
+        if (!error) error = check(lake, table, owner, publication->identity, arena);
     }
-    if ((error = check(lake, table, owner, publication->identity, arena)) || has_properties)
-        return error;
+    if (error || has_properties) return error;
     content = leat_arena_buf(arena);
     leat__write_table_properties(lake, &content);
     return create_or_read(table, PROPERTIES_FILE, &content, arena, &properties);
@@ -167,7 +169,7 @@ static leat_error *read_claim(leat_bytes claim, const char *name, leat__column_k
 leat_error *leat__owner_claim_column(leat_objects *table, const char *name, leat__column_kind *kind)
 {
     leat_arena arena = {0};
-    leat_bytes path = leat_arena_printf(&arena, LEAT__PRIVATE_FOLDER "columns/%s", name), claim;
+    leat_bytes path = leat_arena_printf(&arena, LEAT__COLUMNS_FOLDER "%s", name), claim;
     for (size_t i = 0; i < path.size; i++)
         ((char *)path.data)[i] = leat__to_lower(((const char *)path.data)[i]);
     leat_buf content = leat_arena_buf(&arena);

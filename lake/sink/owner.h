@@ -5,11 +5,15 @@
 
 #include "lake/sink/sink.h"
 
+#define LEAT__OWNER_FILE LEAT__PRIVATE_FOLDER "owner.json"
+#define LEAT__COLUMNS_FOLDER LEAT__PRIVATE_FOLDER "columns/"
+
 /** Refuses a folder that is some other table's, before a writer stages anything in it. Only a
  *  writer that `is_new` may find no folder: for any other, a share is not mounted. */
 leat_error *leat__owner_check_writer(const leat__lake *lake, leat_objects *table, bool is_new);
 
-/** Makes the owner file and hoodie.properties, or checks that they are this sink's. */
+/** Makes the owner file and hoodie.properties, or checks that they are this sink's. A replica of
+ *  its table is taken over. */
 leat_error *leat__owner_claim_table(const leat__lake *lake, leat_objects *table,
                                     const leat_publication *publication);
 
