@@ -7,6 +7,7 @@
 #include "cli/command_print.h"
 #include "lake/cluster/clustering.h"
 #include "lake/mirror/mirror.h"
+#include "lake/replica/marker.h"
 #include "lake/sink/slice.h"
 #include "lake/upkeep/turn.h"
 #include "lake/upkeep/workshop.h"
@@ -72,6 +73,11 @@ static leat_error *check_table(clusterer *self)
             leat_error_new(LEAT_ERR_SETTING, "the table has a key, so its files are its buckets"),
             "only append-only tables that leat wrote can be clustered");
     leat_lake_close(table);
+    leat__marker marker = {0};
+    if (!error) error = leat__marker_read(self->table, &self->arena, &marker);
+    if (!error && marker.identity)
+        error = leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "the table is a replica"),
+                               "cluster the original, and the replica will follow");
     if (!error) error = leat__inventory_update(&self->inventory, self->table);
     return error || self->dry_run ? error : leat__turn_finish(self->table, &self->inventory);
 }
