@@ -11,7 +11,8 @@
 #include <stdatomic.h>
 
 #define GROUP "leat-replicate" /* It is never joined. */
-#define FIRST_RETRY_MS 500
+#define FIRST_RETRY_MS 250
+#define LAST_RETRY_MS 8000
 #define TOPIC_RETRY_MS 1000
 #define TOPIC_CHECK_MS 60000
 #define PREFETCH_BYTES ((size_t)1 << 20)
@@ -172,7 +173,7 @@ static void run_copier(void *user)
         complain(self, leat_error_wrap(error, "trying again"), &last);
         if ((self->error = start_listener(self))) break;
         int64_t wait_ms = last && retry_ms < interval_ms ? retry_ms : interval_ms;
-        retry_ms = last ? 2 * wait_ms : FIRST_RETRY_MS;
+        retry_ms = !last ? FIRST_RETRY_MS : retry_ms < LAST_RETRY_MS ? 2 * retry_ms : retry_ms;
         if (!self->stopping) self->platform->bell_wait(self->platform, self->news, wait_ms);
     }
     leat_error_free(last);

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from lakes import Customer360WithLake, Table, first_lines, wait_for_a_round, whole_records
+from lakes import Customer360WithLake, Table, first_lines, whole_records
 from nodes import SANITIZER_REPORT, clean_environment
 from profiles import generated_sales
 from waiting import PATIENCE_S, wait_until
@@ -29,50 +29,66 @@ def follow(bin_dir, tmp_path):
         process.wait()
 
 
+def wait_for_rows(table, count, *logs):
+    def has_them():
+        return (table.folder / ".hoodie/hoodie.properties").exists() and table.count() == count
+
+    wait_until(has_them, lambda: [table.url, *(log.read_text() for log in logs)])
+
+
+def stop(process, log):
+    process.terminate()
+    assert process.wait(PATIENCE_S) == 0 and not SANITIZER_REPORT.search(log.read_text())
+
+
+@pytest.fixture
+def app(topics, nodes, bin_dir, tmp_path):
+    return Customer360WithLake(topics, nodes, bin_dir, tmp_path / "lake")
+
+
+@pytest.fixture
+def sales(bin_dir):
+    return first_lines(generated_sales(bin_dir, 6000), 300)
+
+
 @pytest.mark.tsan
-def test_following_through_an_outage_and_failing_over(
-    topics, nodes, bin_dir, tmp_path, proxy, follow
-):
-    app = Customer360WithLake(topics, nodes, bin_dir, tmp_path / "lake")
-    sales = first_lines(generated_sales(bin_dir, 6000), 400)
-    records = whole_records(sales)
-    replicas = [Table(tmp_path / "far", name) for name in ("sales", "profiles")]
-    pairs = list(zip((app.sales, app.profiles), replicas, strict=True))
-    followers = [follow(table, replica, proxy.bootstrap) for table, replica in pairs]
-
-    def wait_for_rows(table, count):
-        def has_them():
-            return (table.folder / ".hoodie/hoodie.properties").exists() and table.count() == count
-
-        wait_until(has_them, lambda: [table.url, *(log.read_text() for _, log in followers)])
-
+def test_events_drive_it_through_an_outage(topics, app, sales, tmp_path, proxy, follow):
+    records, replica = whole_records(sales), Table(tmp_path / "far", "sales")
+    process, log = follow(app.sales, replica, proxy.bootstrap)
     topics.write("sales", records[:100])
     node = app.start()
-    wait_for_rows(replicas[0], 100)
-    for _, log in followers:
-        wait_until(lambda log=log: f"events in '{app.id}-lake-events'" in log.read_text(), log)
+    wait_for_rows(replica, 100, log)
+    wait_until(lambda: f"following the events in '{app.id}-" in log.read_text(), log.read_text)
     topics.write("sales", records[100:200])
-    wait_for_rows(replicas[0], 200)
+    wait_for_rows(replica, 200, log)
 
     proxy.down()
-    topics.write("sales", records[200:300])
+    topics.write("sales", records[200:])
     wait_for_rows(app.sales, 300)
     proxy.up()
-    wait_for_rows(replicas[0], 300)
-
-    app.wait_for_offsets("sales", node)
-    wait_for_a_round([node])
-    node.stop()
+    wait_for_rows(replica, 300, log)
     proxy.down()
-    for (process, log), (table, replica) in zip(followers, pairs, strict=True):
-        process.terminate()
-        assert process.wait(PATIENCE_S) == 0 and not SANITIZER_REPORT.search(log.read_text())
+    stop(process, log)
+    node.kill()
+
+
+@pytest.mark.full
+def test_an_application_fails_over(topics, app, sales, tmp_path, follow):
+    records = whole_records(sales)
+    pairs = [(table, Table(tmp_path / "far", table.name)) for table in (app.sales, app.profiles)]
+    followers = [follow(table, replica, topics.bootstrap) for table, replica in pairs]
+    topics.write("sales", records[:200])
+    node = app.start()
+    wait_for_rows(pairs[0][1], 200)
+    app.check_lake([node], first_lines(sales, 200))
+    node.stop()
+    for follower, (table, replica) in zip(followers, pairs, strict=True):
+        stop(*follower)
         assert app.readers[1].run("replicate", table.url, replica.url).returncode == 0
 
     shutil.rmtree(tmp_path / "lake")
-    app.sales, app.profiles = replicas
-    topics.write("sales", records[300:])
+    app.sales, app.profiles = (replica for _, replica in pairs)
+    topics.write("sales", records[200:])
     node.start({"lake.url": (tmp_path / "far").as_uri()})
-    wait_for_rows(app.sales, 400)
     app.check_lake([node], sales)
     node.stop()
