@@ -147,11 +147,31 @@ static leat_error *ensure_checkpoint(updating *self, int64_t version)
     return leat__overtaken();
 }
 
-static bool is_checkpoint_due(const updating *self)
+/* Readers of the newest version must stop needing an entry well before it expires. */
+static leat_error *checkpoint_if_due(updating *self)
 {
-    int64_t entries = self->log.newest - leat__delta_checkpoint_before(&self->log, self->log.newest);
-    return entries >= MOST_ENTRIES ||
-           (entries >= FEWEST_ENTRIES && (uint64_t)entries >= self->head.file_count / FILES_PER_ENTRY);
+    const leat__inventory *inventory = self->source->inventory;
+    int64_t last = leat__delta_checkpoint_before(&self->log, self->log.newest);
+    if (last < 0) last = 0;
+    int64_t entries = self->log.newest - last;
+    bool due =
+        entries >= MOST_ENTRIES ||
+        (entries >= FEWEST_ENTRIES && (uint64_t)entries >= self->head.file_count / FILES_PER_ENTRY);
+    if (!due && entries && inventory->commit_count >= FEWEST_ENTRIES) {
+        leat__delta_note next;
+        leat_error *error = leat__delta_read_note(self->look, last + 1, &next);
+        if (error) return error;
+        due = strcmp(next.mark.instant, inventory->commits[inventory->commit_count / 2].time) < 0;
+    }
+    return due ? ensure_checkpoint(self, self->log.newest) : NULL;
+}
+
+static leat_error *confirm_newest(updating *self, int64_t checkpoint)
+{
+    leat_error *error = leat__delta_list(self->look, &self->log);
+    if (error || leat__delta_checkpoint_before(&self->log, self->log.newest) == checkpoint)
+        return error;
+    return leat__overtaken();
 }
 
 static leat_error *point_hint(updating *self)
@@ -164,18 +184,13 @@ static leat_error *point_hint(updating *self)
         (error = leat__delta_read_note(look, version, &note)))
         return error;
     /* Its rows are the files, the schema and the protocol. */
-    leat_bytes text = leat_arena_printf(look->arena, "{\"version\":%" PRId64 ",\"size\":%" PRIu64 "}\n",
-                                        version, note.file_count + 2);
-    if (!text.data) return leat_error_no_memory();
-    /* A hint that looks ahead may be right, and the listing old. */
-    if (look->hint > version && (error = leat__delta_list(look, &self->log))) return error;
-    if (leat__delta_checkpoint_before(&self->log, self->log.newest) == version &&
-        ((error = leat_objects_put(look->table, HINT_FILE, text)) ||
-         (error = leat__delta_list(look, &self->log))))
-        return error;
+    leat_bytes text =
+        leat_arena_printf(look->arena, "{\"version\":%" PRId64 ",\"size\":%" PRIu64 "}\n", version,
+                          note.file_count + 2);
     look->hint = version;
-    if (leat__delta_checkpoint_before(&self->log, self->log.newest) == version) return NULL;
-    return leat__overtaken();
+    error = text.data ? confirm_newest(self, version) : leat_error_no_memory();
+    if (!error) error = leat_objects_put(look->table, HINT_FILE, text);
+    return error ? error : confirm_newest(self, version);
 }
 
 /* Oldest first, so that what is left can be read. */
@@ -195,7 +210,7 @@ static leat_error *tidy(updating *self)
     leat_buf garbage = leat_arena_buf(self->look->arena);
     leat_error *error = find_base(self, &base);
     if (!error && base > self->log.oldest) error = ensure_checkpoint(self, base);
-    if (!error && is_checkpoint_due(self)) error = ensure_checkpoint(self, self->log.newest);
+    if (!error) error = checkpoint_if_due(self);
     if (!error) error = point_hint(self);
     if (!error) error = gather_before(&self->log, base, &garbage);
     return error ? error : leat__delete_listed(self->look->table, &garbage);

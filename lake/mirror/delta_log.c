@@ -64,7 +64,8 @@ leat_error *leat__delta_list(leat__look *look, leat__delta_log *out)
 int64_t leat__delta_checkpoint_before(const leat__delta_log *log, int64_t version)
 {
     for (size_t i = log->listing.count; i-- > 0;) {
-        int64_t found = leat__delta_version_of(log->listing.objects[i].name, LEAT__DELTA_CHECKPOINT);
+        int64_t found =
+            leat__delta_version_of(log->listing.objects[i].name, LEAT__DELTA_CHECKPOINT);
         if (found >= log->oldest && found <= version) return found;
     }
     return -1;

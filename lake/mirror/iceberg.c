@@ -25,18 +25,27 @@ static leat_error *read_hint(leat_objects *table, int64_t *version)
     return leat__is_absence(&error) ? NULL : error;
 }
 
+static leat_error *confirm_newest(leat__look *look)
+{
+    leat__listing listing;
+    leat_error *error = leat__list(look->table, LEAT__ICEBERG_FOLDER "v", look->arena, &listing);
+    return error || leat__iceberg_newest_in(listing) == look->version ? error : leat__overtaken();
+}
+
 /* It has no line end, which pyiceberg would take for a part of a name. */
 static leat_error *write_hint(leat__look *look)
 {
     char text[24];
-    snprintf(text, sizeof text, "%" PRId64, look->version);
-    leat__listing listing;
+    snprintf(text, sizeof text, "%" PRId64, look->hint = look->version);
     leat_error *error = leat_objects_put(look->table, HINT_FILE, leat_text(text));
-    if (!error) error = leat__list(look->table, LEAT__ICEBERG_FOLDER "v", look->arena, &listing);
-    if (error) return error;
-    look->hint = look->version;
-    if (leat__iceberg_newest_in(listing) == look->version) return NULL;
-    return leat__overtaken();
+    return error ? error : confirm_newest(look);
+}
+
+static leat_error *mend_hint(leat__look *look)
+{
+    leat_error *error = read_hint(look->table, &look->hint);
+    if (error || look->hint == look->version || (error = confirm_newest(look))) return error;
+    return write_hint(look);
 }
 
 static void need(leat__listing listing, bool *needed, const char *name)
@@ -103,11 +112,12 @@ static leat_error *update(leat__look *look, leat__source *source)
     if (!error) error = leat__iceberg_check_owner(look->table, &head, source->inventory);
     if (error || (error = leat__iceberg_advance(look, source, &head))) return error;
     int64_t made = head.file.version;
+    if (!made) return NULL;
     if (made == look->version)
-        error = read_hint(look->table, &look->hint);
-    else if (!(error = leat__iceberg_load(look, &listing, &head)) && look->version != made)
-        return leat__overtaken();
-    if (error || !made || (look->hint != made && (error = write_hint(look)))) return error;
+        error = mend_hint(look);
+    else if (!(error = leat__iceberg_load(look, &listing, &head)))
+        error = look->version == made ? write_hint(look) : leat__overtaken();
+    if (error) return error;
 
     leat_buf garbage = leat_arena_buf(look->arena);
     error = gather_garbage(look, &head, listing, 1, &garbage);

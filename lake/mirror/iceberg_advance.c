@@ -58,8 +58,7 @@ static leat_error *carry(leat__file_entry *entry, const char *path, void *user)
 {
     advance *self = user;
     const leat__stock *file = leat__inventory_find(self->draft.source->inventory, path);
-    if (!file)
-        return leat_error_new(LEAT_ERR_CORRUPT, "it names %s, which the table lacks", path);
+    if (!file) return leat_error_new(LEAT_ERR_CORRUPT, "it names %s, which the table lacks", path);
     entry->status = LEAT__ENTRY_EXISTING;
     if (!leat__step_removes(&self->step, file))
         return leat__manifest_add(&self->live, entry, file->added);
@@ -264,7 +263,8 @@ leat_error *leat__iceberg_advance(leat__look *look, leat__source *source, leat__
 {
     const leat__snapshot *current =
         head->snapshot_count ? &head->snapshots[head->snapshot_count - 1] : NULL;
-    if (current && strcmp(current->mark.instant, leat__inventory_latest(source->inventory)->time) > 0)
+    if (current &&
+        strcmp(current->mark.instant, leat__inventory_latest(source->inventory)->time) > 0)
         return NULL;
     advance self = {.look = look,
                     .draft = {.source = source,
@@ -281,7 +281,8 @@ leat_error *leat__iceberg_advance(leat__look *look, leat__source *source, leat__
         leat__mark_is_known(source->inventory, current->mark))
         inherit(&self, head);
     bool changed = false;
-    leat_error *error = self.snapshots.failed ? leat_error_no_memory() : take_steps(&self, &changed);
+    leat_error *error =
+        self.snapshots.failed ? leat_error_no_memory() : take_steps(&self, &changed);
     if (!error && self.snapshots.size) error = create(&self, changed, head);
     leat__manifest_writer_release(&self.live);
     leat__manifest_writer_release(&self.gone);

@@ -46,7 +46,8 @@ static void put_folder(leat_buf *out, leat_bytes path)
     while (path.size) {
         leat_bytes segment = leat__next_field(&path, '/');
         if (leat_bytes_equal(segment, LEAT_LITERAL(".."))) {
-            while (out->size > root && out->data[--out->size] != '/') {}
+            while (out->size > root && out->data[--out->size] != '/') {
+            }
         } else if (segment.size && !leat_bytes_equal(segment, LEAT_LITERAL("."))) {
             leat_buf_printf(out, "/%.*s", LEAT_FORMAT(segment));
         }
@@ -115,7 +116,8 @@ static int64_t number_of(leat_json object, const char *name)
     return (int64_t)leat__json_count(leat_json_field(object, name));
 }
 
-static bool read_snapshot(leat_json json, const char *location, leat_arena *arena, leat__snapshot *out)
+static bool read_snapshot(leat_json json, const char *location, leat_arena *arena,
+                          leat__snapshot *out)
 {
     const char *list = leat__json_text(leat_json_field(json, "manifest-list"), arena);
     *out = (leat__snapshot){json.text,
@@ -149,7 +151,7 @@ static leat_error *understand(leat__look *look, leat__iceberg_head *head)
         return leat_error_no_memory();
     for (size_t cursor = 0; leat_json_next(snapshots, &cursor, NULL, &each);)
         if (!read_snapshot(each, head->location, look->arena,
-                               &head->snapshots[head->snapshot_count++]))
+                           &head->snapshots[head->snapshot_count++]))
             return leat__lake_format_error(name, 0);
     return NULL;
 }

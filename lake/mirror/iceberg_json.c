@@ -46,12 +46,15 @@ static void put_nested(leat_buf *out, const leat__column *column)
 
 static void put_type(leat_buf *out, const char *name, const leat__column *column)
 {
-    static const char *const names[] = {
-        [LEAT__COLUMN_BOOLEAN] = "boolean", [LEAT__COLUMN_INT] = "int",
-        [LEAT__COLUMN_LONG] = "long",       [LEAT__COLUMN_FLOAT] = "float",
-        [LEAT__COLUMN_DOUBLE] = "double",   [LEAT__COLUMN_STRING] = "string",
-        [LEAT__COLUMN_BYTES] = "binary",    [LEAT__COLUMN_DATE] = "date",
-        [LEAT__COLUMN_TIMESTAMP] = "timestamptz"};
+    static const char *const names[] = {[LEAT__COLUMN_BOOLEAN] = "boolean",
+                                        [LEAT__COLUMN_INT] = "int",
+                                        [LEAT__COLUMN_LONG] = "long",
+                                        [LEAT__COLUMN_FLOAT] = "float",
+                                        [LEAT__COLUMN_DOUBLE] = "double",
+                                        [LEAT__COLUMN_STRING] = "string",
+                                        [LEAT__COLUMN_BYTES] = "binary",
+                                        [LEAT__COLUMN_DATE] = "date",
+                                        [LEAT__COLUMN_TIMESTAMP] = "timestamptz"};
     char decimal[40];
     if (column->kind >= LEAT__COLUMN_STRUCT) {
         leat_json_begin_object(out, name);
@@ -134,7 +137,8 @@ static void put_properties(leat_buf *out, int64_t version, leat__mark mark)
     leat_json_begin_object(out, "properties");
     /* So that no engine's expiry, or dropping of the table, deletes its files. */
     leat__json_put_text(out, "gc.enabled", "false");
-    leat_json_put_string(out, "leat.format", leat_arena_printf(out->arena, "%d", LEAT__LAKE_FORMAT));
+    leat_json_put_string(out, "leat.format",
+                         leat_arena_printf(out->arena, "%d", LEAT__LAKE_FORMAT));
     leat_json_put_string(out, "leat.version", leat_arena_printf(out->arena, "%" PRId64, version));
     leat__json_put_text(out, "leat.instant", mark.instant);
     if (*mark.watermark) leat__json_put_text(out, "leat.watermark", mark.watermark);
@@ -146,11 +150,10 @@ static void put_snapshots(leat_buf *out, const leat__iceberg_head *head)
     const leat__snapshot *end = head->snapshots + head->snapshot_count;
     int64_t current = leat__instant_number(end[-1].mark.instant);
     leat_json_put_int64(out, "current-snapshot-id", current);
-    leat_json_put_raw(out, "refs",
-                      leat_arena_printf(out->arena,
-                                        "{\"main\":{\"snapshot-id\":%" PRId64
-                                        ",\"type\":\"branch\"}}",
-                                        current));
+    leat_json_put_raw(
+        out, "refs",
+        leat_arena_printf(out->arena,
+                          "{\"main\":{\"snapshot-id\":%" PRId64 ",\"type\":\"branch\"}}", current));
     leat_json_begin_array(out, "snapshots");
     for (const leat__snapshot *at = head->snapshots; at < end; at++)
         leat_json_put_raw(out, NULL, at->text);

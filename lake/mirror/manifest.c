@@ -125,7 +125,8 @@ static const char *kinds_of_schema(leat_bytes schema, leat_arena *arena)
     leat_buf kinds = leat_arena_buf(arena);
     for (size_t cursor = 0; leat_json_next(fields, &cursor, NULL, &field);) {
         leat_bytes type = leat_json_field(field, "type").text;
-        leat__buf_put(&kinds, leat_bytes_equal(type, LEAT_LITERAL(AVRO_MAYBE(AVRO_TEXT))) ? 's' : 'n');
+        leat__buf_put(&kinds,
+                      leat_bytes_equal(type, LEAT_LITERAL(AVRO_MAYBE(AVRO_TEXT))) ? 's' : 'n');
     }
     return fields.type ? leat__buf_string(&kinds) : NULL;
 }
@@ -218,7 +219,7 @@ static const char *spell_schema(const leat__source *source, leat_arena *arena)
     for (size_t i = 0; i < source->partition_count; i++)
         leat_buf_printf(&out,
                         "%s{\"name\":\"%s\",\"type\":" AVRO_MAYBE("%s") ",\"default\":null,"
-                        "\"field-id\":%zu}",
+                                                                        "\"field-id\":%zu}",
                         i ? "," : "", source->partitions[i]->name,
                         types[source->partitions[i]->kind], LEAT__FIRST_PARTITION_ID + i);
     leat_buf_append(&out, leat_text(after_partition));

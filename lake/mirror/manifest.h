@@ -6,7 +6,8 @@
 #include "lake/hudi/container.h"
 #include "lake/mirror/iceberg_head.h"
 
-#define ICEBERG_FIELD(id, name, type) "{\"name\":\"" name "\",\"type\":" type ",\"field-id\":" #id "}"
+#define ICEBERG_FIELD(id, name, type)                                                              \
+    "{\"name\":\"" name "\",\"type\":" type ",\"field-id\":" #id "}"
 #define ICEBERG_AND(id, name, type) "," ICEBERG_FIELD(id, name, type)
 #define ICEBERG_MAYBE(id, name, type)                                                              \
     ",{\"name\":\"" name "\",\"type\":[\"null\"," type "],\"default\":null,\"field-id\":" #id "}"
@@ -54,8 +55,8 @@ typedef struct leat__draft {
 } leat__draft;
 
 /** The entry by which the snapshot adds a file. It lies in `room`, and lacks its URL. */
-leat_error *leat__file_entry_new(const leat__draft *draft, const leat__source_file *file, leat_buf *room,
-                            leat__file_entry *out);
+leat_error *leat__file_entry_new(const leat__draft *draft, const leat__source_file *file,
+                                 leat_buf *room, leat__file_entry *out);
 
 /** Gathers entries, and writes a manifest of each so many. Fill in the first two. */
 typedef struct leat__manifest_writer {

@@ -100,8 +100,8 @@ static bool is_empty_string(const leat__source_file *file, const leat__column *c
            (!column->nullable || (found && found->min.data && !found->nulls));
 }
 
-leat_error *leat__file_entry_new(const leat__draft *draft, const leat__source_file *file, leat_buf *room,
-                            leat__file_entry *out)
+leat_error *leat__file_entry_new(const leat__draft *draft, const leat__source_file *file,
+                                 leat_buf *room, leat__file_entry *out)
 {
     const leat__source *source = draft->source;
     const char *path = file->stock->path;
@@ -128,11 +128,11 @@ leat_error *leat__file_entry_new(const leat__draft *draft, const leat__source_fi
         put_measure(room, &all, which, file->statistics.rows);
     if (room->failed) return leat_error_no_memory();
     *out = (leat__file_entry){.status = LEAT__ENTRY_ADDED,
-                         .snapshot = draft->snapshot,
-                         .sequence = draft->sequence,
-                         .file = leat_buf_bytes(room),
-                         .partition = {room->data + start, end - start},
-                         .rows = file->statistics.rows,
-                         .bytes = file->stock->bytes};
+                              .snapshot = draft->snapshot,
+                              .sequence = draft->sequence,
+                              .file = leat_buf_bytes(room),
+                              .partition = {room->data + start, end - start},
+                              .rows = file->statistics.rows,
+                              .bytes = file->stock->bytes};
     return NULL;
 }

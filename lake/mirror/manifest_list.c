@@ -37,18 +37,13 @@ static const char list_schema[] =
 
 /* The fields between the path and the partitions. */
 #define NUMBERS(manifest, zero)                                                                    \
-    {&(manifest)->bytes,                                                                           \
-     zero,                                                                                         \
-     zero,                                                                                         \
-     &(manifest)->sequence,                                                                        \
-     &(manifest)->least_sequence,                                                                  \
-     &(manifest)->snapshot,                                                                        \
-     &(manifest)->files[LEAT__ENTRY_ADDED],                                                        \
-     &(manifest)->files[LEAT__ENTRY_EXISTING],                                                     \
-     &(manifest)->files[LEAT__ENTRY_DELETED],                                                      \
-     &(manifest)->rows[LEAT__ENTRY_ADDED],                                                         \
-     &(manifest)->rows[LEAT__ENTRY_EXISTING],                                                      \
-     &(manifest)->rows[LEAT__ENTRY_DELETED]}
+    {                                                                                              \
+        &(manifest)->bytes, zero, zero, &(manifest)->sequence, &(manifest)->least_sequence,        \
+            &(manifest)->snapshot, &(manifest)->files[LEAT__ENTRY_ADDED],                          \
+            &(manifest)->files[LEAT__ENTRY_EXISTING], &(manifest)->files[LEAT__ENTRY_DELETED],     \
+            &(manifest)->rows[LEAT__ENTRY_ADDED], &(manifest)->rows[LEAT__ENTRY_EXISTING],         \
+            &(manifest)->rows[LEAT__ENTRY_DELETED]                                                 \
+    }
 
 static void spell_ending(const leat_buf *content, char out[ENDING_BYTES])
 {
@@ -139,7 +134,7 @@ leat_error *leat__manifests_read(leat_objects *table, const char *location, cons
         if (take_manifest(&wire, location, arena, &manifest))
             leat_buf_append(out, (leat_bytes){&manifest, sizeof manifest});
         else
-            error = leat__lake_format_error(name, 0);
+            error = arena->failed ? leat_error_no_memory() : leat__lake_format_error(name, 0);
     }
     leat_buf_free(&content);
     return !error && out->failed ? leat_error_no_memory() : error;
@@ -164,11 +159,16 @@ leat_error *leat__manifests_write(const leat__draft *draft, int64_t parent,
             leat__put_long(&records, *numbers[at]);
         leat_buf_append(&records, all[i].summaries);
     }
-    const char *const metadata[] = {"avro.codec",         "null",
-                                    "format-version",     "2",
-                                    "snapshot-id",        text_of(&arena, draft->snapshot),
-                                    "parent-snapshot-id", parent ? text_of(&arena, parent) : "null",
-                                    "sequence-number",    text_of(&arena, draft->sequence),
+    const char *const metadata[] = {"avro.codec",
+                                    "null",
+                                    "format-version",
+                                    "2",
+                                    "snapshot-id",
+                                    text_of(&arena, draft->snapshot),
+                                    "parent-snapshot-id",
+                                    parent ? text_of(&arena, parent) : "null",
+                                    "sequence-number",
+                                    text_of(&arena, draft->sequence),
                                     NULL};
     leat__container_put(&content, list_schema, metadata, leat_buf_bytes(&records), count);
     const char *role = leat_arena_printf(&arena, "snap-%" PRId64, draft->snapshot).data;

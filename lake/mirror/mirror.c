@@ -41,7 +41,8 @@ static leat_error *persist(const leat__format *format, leat_objects *table, chor
         }
         if (!leat__is_absence(&error)) break;
     }
-    if (leat_error_get_code(error) == LEAT_ERR_CORRUPT)
+    if (leat_error_get_code(error) == LEAT_ERR_CORRUPT &&
+        !strstr(leat_error_message(error), "To fix:"))
         error = leat_error_fix(error,
                                "if `leat lake verify` finds the data files whole, remove the "
                                "folder %s, which leat writes anew while `lake.formats` has it",

@@ -20,7 +20,7 @@ typedef struct leat__source {
     size_t partition_count;
 
     uint64_t schema_hash;
-    const char *partition_names; /**< With commas between. */
+    const char *partition_names;     /**< With commas between. */
     leat__file_statistics *measured; /**< For each of the inventory's files. */
     leat_arena arena, measures, scratch;
 } leat__source;
@@ -45,7 +45,8 @@ void leat__source_uuid(const leat__inventory *inventory, char out[LEAT__UUID_BYT
 /** Appends the whole object. */
 static inline leat_error *leat__get_all(leat_objects *table, const char *name, leat_buf *out)
 {
-    return name ? leat_objects_get(table, name, 0, LEAT_TO_END, out) : leat_error_no_memory();
+    leat_error *error = name ? leat_objects_get(table, name, 0, LEAT_TO_END, out) : NULL;
+    return !error && (!name || out->failed) ? leat_error_no_memory() : error;
 }
 
 /** Whether `error` says that there is no such object. It is then freed. */

@@ -60,8 +60,9 @@ bool leat__mark_is_known(const leat__inventory *inventory, leat__mark mark)
 static leat__step step_to(const leat__inventory *inventory, leat__mark from,
                           const leat__kept_commit *commit)
 {
-    leat__step step = {commit, from,
-                       .to = {commit->time, commit->notes.watermark, 0, hash_of(commit->notes.schema)}};
+    leat__step step = {
+        commit, from,
+        .to = {commit->time, commit->notes.watermark, 0, hash_of(commit->notes.schema)}};
     leat__instant_parse(commit->time, &step.time_ms);
     bool alone = *from.instant; /* No earlier commit's change comes with it. */
     for (const leat__stock *file = inventory->files, *end = file + inventory->file_count;

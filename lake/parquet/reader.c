@@ -81,8 +81,8 @@ static leat_error *open_file(leat__parquet_reader *reader)
 {
     const leat__pq_field *root;
     size_t leaf_count;
-    leat_error *error = leat__pq_open(&reader->blob, &reader->tail, &reader->arena,
-                                      &reader->footer, &root, &leaf_count);
+    leat_error *error = leat__pq_open(&reader->blob, &reader->tail, &reader->arena, &reader->footer,
+                                      &root, &leaf_count);
     if (error) return error;
     if (reader->tail.size == reader->blob.size)
         reader->blob = leat__blob_of_bytes(leat_buf_bytes(&reader->tail), reader->blob.name);
