@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 from contextlib import closing
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import fastavro
 import pytest
+from mirrors import Delta, Iceberg
 from readers import SNAPSHOT, Query, Refused, ordered
 from tables import COPY_ON_WRITE, DELETE, Sink, record
 from upkeep import CHECKPOINTS, DELETES, findings, gc, names_in, orphans_in, run_json
@@ -281,6 +283,35 @@ def test_files_with_no_timeline_at_all_are_a_fault_and_stay(leat, table):
     assert findings(leat, table.folder) == {("fault", "timeline", None)}
     gc(leat, table.folder, "--yes")
     assert {name for name in before - names_in(table.folder) if "city=" in name} == set()
+
+
+def test_iceberg_and_delta_are_collected_and_checked(bin_dir, leat, tmp_path):
+    with closing(Sink(bin_dir, tmp_path, ROW, writers=1)) as sink:
+        for number in range(2):
+            sink.publish(*rows_of(number))
+    manifest = min((sink.table / "metadata").glob("*.avro"))
+    loser = manifest.with_name(re.sub("[0-9a-f]{8}(?=[^-]*$)", "0" * 8, manifest.name, count=1))
+    shutil.copy(manifest, loser)
+    assert gc(leat, sink.table, "--yes") == {f"metadata/{loser.name}": ("mirror", "removed")}
+    assert len(Iceberg().read(sink.table)) == len(Delta().read(sink.table)) == 8
+
+    entry = max((sink.table / "_delta_log").glob("*.json"))
+    entry.write_text(entry.read_text().replace("_0-0-0_", "_0-0-1_"))
+    assert findings(leat, sink.table) == {("fault", "mirror", None)}
+    shutil.rmtree(entry.parent)
+    assert findings(leat, sink.table) == set()
+    for path in manifest.parent.glob("*.avro"):
+        os.truncate(path, 10)
+    assert findings(leat, sink.table) == {("fault", "mirror", None)}
+
+
+@pytest.mark.parametrize("name", ["v6_mor_parquet_rollback", "v9_mor_compacted_clustered"])
+def test_sparks_tables_are_only_read(leat, sample, name):
+    folder = sample(name)
+    before, rows = names_in(folder), len(leat.read(folder))
+    assert f"Read {rows} rows" in leat.run("verify", folder).stdout
+    assert "leat did not write it" in refusal(leat, "gc", folder, "--grace", "0", "--yes")
+    assert names_in(folder) == before
 
 
 def add_property(line):
