@@ -8,7 +8,8 @@
 /** `place` is a folder that exists, or a URL. */
 leat_error *leat__lake_place_open(const char *place, leat_objects **out);
 
-/** Turns what the user wrote for `flag`, unless that is NULL, into an instant, perhaps in `room`. */
+/** Turns what the user wrote for `flag`, unless that is NULL, into an instant, perhaps in `room`.
+ */
 leat_error *leat__lake_time(const leat_lake_table *table, const char *flag, const char **limit,
                             char room[LEAT_LAKE_INSTANT_BYTES]);
 

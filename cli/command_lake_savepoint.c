@@ -149,9 +149,10 @@ static leat_error *discard(int argc, char **argv, leat__lake_reading *opened)
     if ((error = open_table(place, opened)) ||
         (error = leat__savepoint_delete(opened->table, instant)))
         return error;
-    leat__print_line("Deleted the savepoint %s. The sink, or `leat lake gc`, removes the files that "
-                     "only it needed.",
-                     instant);
+    leat__print_line(
+        "Deleted the savepoint %s. The sink, or `leat lake gc`, removes the files that "
+        "only it needed.",
+        instant);
     return NULL;
 }
 

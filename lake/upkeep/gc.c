@@ -192,8 +192,8 @@ static leat_error *run(collector *self, const leat_lake_table *table)
         self->damage = NULL;
         return error;
     }
-    if ((error = finish_commit(self, is_replica)) || (error = leat__survey_take(table, &self->survey)) ||
-        (error = check_files(self)) ||
+    if ((error = finish_commit(self, is_replica)) ||
+        (error = leat__survey_take(table, &self->survey)) || (error = check_files(self)) ||
         (error = leat__objects_sweep(self->table, self->gc->removes, tell_upload, self)) ||
         (error = collect_spares(self)) || (error = finish_clean(self)))
         return error;

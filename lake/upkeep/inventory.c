@@ -125,7 +125,7 @@ static leat_error *read_commit(reading *self, const leat__instant *instant)
     const leat__kept_commit *latest = leat__inventory_latest(inventory);
     bool is_checkpoint = strcmp(instant->time, self->checkpoint) == 0;
     int gap = strcmp(notes.previous, latest ? latest->time : "");
-    if (!is_checkpoint && gap < 0)
+    if (!is_checkpoint && latest && gap < 0)
         return leat__second_writer(self->table, "the commit %s does not follow %s", instant->time,
                                    latest->time);
     if (!is_checkpoint && gap && !latest)
@@ -216,7 +216,8 @@ static leat_error *read_once(leat__inventory *inventory, leat_objects *table)
 leat_error *leat__inventory_update(leat__inventory *inventory, leat_objects *table)
 {
     leat_error *error = read_once(inventory, table);
-    for (int readings = 1, alike = 1; leat_error_get_code(error) == LEAT_ERR_NOT_FOUND; readings++) {
+    for (int readings = 1, alike = 1; leat_error_get_code(error) == LEAT_ERR_NOT_FOUND;
+         readings++) {
         if (alike == READINGS_ALIKE)
             return leat_error_fix(leat__error_recode(error, LEAT_ERR_DATA_LOSS),
                                   "put it back, and let nothing but leat change %s",
@@ -242,7 +243,8 @@ const char *leat__inventory_oldest(const leat__inventory *inventory)
 /* A reader of a savepoint opens its slices' later logs too, so a log counts from its base on. */
 static const char *slice_of(const leat__stock *file, char room[LEAT__INSTANT_BYTES])
 {
-    const char *mark = file->kind == LEAT__STOCK_LOG ? strchr(leat__path_name(file->path), '_') : NULL;
+    const char *mark =
+        file->kind == LEAT__STOCK_LOG ? strchr(leat__path_name(file->path), '_') : NULL;
     return mark && leat__instant_take(mark + 1, room) ? room : file->added;
 }
 

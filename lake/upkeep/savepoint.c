@@ -102,10 +102,10 @@ static leat_error *check_retained(const leat__inventory *inventory, const char *
     if (!oldest)
         return leat_error_fix(leat_error_new(LEAT_ERR_NOT_FOUND, "the table has no commit"),
                               "wait for its first");
-    return leat_error_fix(
-        leat_error_new(LEAT_ERR_DATA_LOSS, "the table no longer reaches back to %s, or never did",
-                       time),
-        "ask for %s or later", oldest);
+    return leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS,
+                                         "the table no longer reaches back to %s, or never did",
+                                         time),
+                          "ask for %s or later", oldest);
 }
 
 /* On the timeline, since that also has the old commits which are pinned already. */

@@ -9,6 +9,7 @@
 #include "lake/hudi/log.h"
 #include "lake/mirror/mirror.h"
 #include "lake/read/slices.h"
+#include "lake/replica/marker.h"
 #include "lake/sink/slice.h"
 #include "lake/upkeep/checkpoint.h"
 #include "lake/upkeep/turn.h"
@@ -17,14 +18,14 @@
 
 #define HOODIE_FOLDER ".hoodie/"
 #define DELETES_FOLDER LEAT__PRIVATE_FOLDER "deletes/"
-#define REPLICA_FOLDER ".hoodie/.temp/leat-replica/"
 #define LOG_WINDOW_BYTES 65536
 
 typedef struct surveyor {
     leat_objects *table;
     const leat__inventory *inventory;
     const char *partition_fields; /* With commas between. */
-    const char *latest, *round;   /* Empty if there is no commit. */
+    /* Of the inventory's commits. Empty if it has none. */
+    const char *first, *latest, *round;
     leat_arena scratch;
 } surveyor;
 
@@ -180,8 +181,7 @@ static bool sort_instant(const surveyor *self, leat__spare *spare)
     const leat__inventory *inventory = self->inventory;
     const leat__instant *instant = leat__timeline_find(&inventory->timeline, spare->time);
     if (!instant || instant->state == LEAT__INSTANT_COMPLETED ||
-        instant->action > LEAT__ACTION_REPLACECOMMIT || !inventory->commit_count ||
-        strcmp(spare->time, inventory->commits[0].time) < 0)
+        instant->action > LEAT__ACTION_REPLACECOMMIT || strcmp(spare->time, self->first) < 0)
         return false;
     spare->is_pending = strcmp(spare->time, self->latest) > 0;
     for (leat__instant_state state = 0; state < LEAT__INSTANT_COMPLETED; state++)
@@ -199,11 +199,12 @@ static leat_error *sort_hidden(surveyor *self, leat__spare *spare, bool *is_spar
         spare->is_pending = !leat__turn_is_over(inventory, name);
     } else if (take_time(spare, LEAT__WORKSHOPS_FOLDER, LEAT__SPARE_WORKSHOP)) {
         spare->is_pending = !leat__workshop_is_stale(inventory, name);
-    } else if (leat__starts_with(name, REPLICA_FOLDER)) { /* Those with no instant are its clock. */
-        *is_spare = take_time(spare, REPLICA_FOLDER, LEAT__SPARE_STAGED);
+    } else if (leat__starts_with(name, LEAT__REPLICA_FOLDER)) {
+        /* Those with no instant are its clock. */
+        *is_spare = take_time(spare, LEAT__REPLICA_FOLDER, LEAT__SPARE_STAGED);
         spare->is_pending = strcmp(spare->time, self->latest) > 0;
     } else if (take_time(spare, LEAT__CHECKPOINTS_FOLDER, LEAT__SPARE_CHECKPOINT)) {
-        *is_spare = inventory->commit_count && strcmp(spare->time, inventory->commits[0].time) < 0;
+        *is_spare = strcmp(spare->time, self->first) < 0;
     } else if (take_time(spare, HOODIE_FOLDER, LEAT__SPARE_INSTANT)) {
         *is_spare = sort_instant(self, spare);
     } else if (leat__starts_with(name, DELETES_FOLDER) && last_part &&
@@ -212,8 +213,8 @@ static leat_error *sort_hidden(surveyor *self, leat__spare *spare, bool *is_spar
         spare->is_pending = strcmp(spare->time, self->latest) > 0;
         return leat__object_exists(self->table, name, is_spare);
     } else {
-        *is_spare =
-            !leat__starts_with(name, LEAT__PRIVATE_FOLDER) && strcmp(name, LEAT__PROPERTIES_FILE) != 0;
+        *is_spare = !leat__starts_with(name, LEAT__PRIVATE_FOLDER) &&
+                    strcmp(name, LEAT__PROPERTIES_FILE) != 0;
     }
     return NULL;
 }
@@ -242,6 +243,7 @@ static leat_error *sort_objects(const leat_lake_table *table, leat__survey *surv
     surveyor self = {.table = table->objects,
                      .inventory = &survey->inventory,
                      .partition_fields = leat_lake_property(table, "hoodie.table.partition.fields"),
+                     .first = latest ? survey->inventory.commits->time : "",
                      .latest = latest ? latest->time : "",
                      .round = latest ? latest->notes.round : ""};
     leat_error *error = NULL;

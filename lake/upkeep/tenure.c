@@ -3,10 +3,9 @@
 #include "base/text.h"
 #include "lake/listing.h"
 #include "lake/read/table.h"
+#include "lake/replica/marker.h"
+#include "lake/sink/owner.h"
 #include "lake/upkeep/cleaner.h"
-
-#define OWNER_FILE LEAT__PRIVATE_FOLDER "owner.json"
-#define REPLICA_FILE LEAT__PRIVATE_FOLDER "replica.json"
 
 /* A clustering stays within the second of the round before it, but a replica's catching up does
  * not. Once complete, either says who made it. */
@@ -38,19 +37,20 @@ static leat_error *judge_timeline(leat_objects *table, leat_arena *arena, leat__
         leat_error *error = leat__timeline_load(table, 6, arena, &timeline);
         if (error || !(foreign = find_foreign(&timeline, out->is_replica))) return error;
     }
-    out->stranger = leat_arena_printf(arena, "another writer has made the instant %s", foreign->time)
-                    .data;
+    out->stranger =
+        leat_arena_printf(arena, "another writer has made the instant %s", foreign->time).data;
     return out->stranger ? NULL : leat_error_no_memory();
 }
 
 leat_error *leat__tenure_read(const leat_lake_table *table, leat_arena *arena, leat__tenure *out)
 {
     leat__listing owner, replica;
-    leat_error *error = leat__list(table->objects, OWNER_FILE, arena, &owner);
-    if (error || (error = leat__list(table->objects, REPLICA_FILE, arena, &replica))) return error;
-    *out = (leat__tenure){.is_replica = leat__listing_find(replica, REPLICA_FILE)};
-    if (!out->is_replica && !leat__listing_find(owner, OWNER_FILE))
-        out->stranger = "leat did not write it, or " OWNER_FILE " is gone";
+    leat_error *error = leat__list(table->objects, LEAT__OWNER_FILE, arena, &owner);
+    if (error || (error = leat__list(table->objects, LEAT__REPLICA_FILE, arena, &replica)))
+        return error;
+    *out = (leat__tenure){.is_replica = leat__listing_find(replica, LEAT__REPLICA_FILE)};
+    if (!out->is_replica && !leat__listing_find(owner, LEAT__OWNER_FILE))
+        out->stranger = "leat did not write it, or " LEAT__OWNER_FILE " is gone";
     else if (table->version != 6)
         out->stranger = "another writer has upgraded it";
     else if (leat_lake_property(table, "hoodie.table.metadata.partitions"))

@@ -101,10 +101,11 @@ static leat_error *check_marker(verifier *self, const leat__stock *file)
     snprintf(line, sizeof line, "partitionDepth=%d\n", depth);
     const char *name =
         leat_arena_printf(&self->arena, "%.*s" LEAT__PARTITION_MARKER, size, file->path).data;
-    const char *fix = leat_arena_printf(&self->arena,
-                                        "write it with the lines commitTime=%s and partitionDepth=%d",
-                                        file->added, depth)
-                          .data;
+    const char *fix =
+        leat_arena_printf(&self->arena,
+                          "write it with the lines commitTime=%s and partitionDepth=%d",
+                          file->added, depth)
+            .data;
     if (!name || !fix) return leat_error_no_memory();
     if (!leat__listing_find(self->survey.listing, name)) {
         leat__verify_tell(self->verify, fault("marker", name, fix),

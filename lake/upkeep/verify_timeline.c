@@ -40,7 +40,8 @@ leat_error *leat__verify_blame(leat__verify *verify, const char *kind, const cha
                              .kind = kind,
                              .object = object,
                              .fix = mark ? mark + strlen(FIX_MARK) : LEAT__RESTORE_IT};
-    leat__verify_tell(verify, finding, "%.*s", (int)(mark ? (size_t)(mark - text) : strlen(text)), text);
+    leat__verify_tell(verify, finding, "%.*s", (int)(mark ? (size_t)(mark - text) : strlen(text)),
+                      text);
     leat_error_free(error);
     return NULL;
 }
@@ -77,7 +78,8 @@ static leat_error *check_link(walker *self, const char *name, const leat__commit
     leat_error *error = gap > 0 ? confirm_absence(self, notes->previous, before, &holds) : NULL;
     if (holds)
         leat__verify_tell(self->verify, fault(NULL, LEAT__RESTORE_IT),
-                          "the commit %s, which comes before %s, is missing", notes->previous, name);
+                          "the commit %s, which comes before %s, is missing", notes->previous,
+                          name);
     return error;
 }
 
@@ -107,10 +109,10 @@ static leat_error *check_completed(walker *self, const leat__instant *instant)
 static leat_error *check_pending(walker *self, const leat__instant *instant)
 {
     bool is_round = instant->action != LEAT__ACTION_REPLACECOMMIT, holds = false;
-    const char *prefix =
-        leat_arena_printf(&self->scratch, "%s%s", is_round ? LEAT__STAGING_FOLDER : LEAT__TURNS_FOLDER,
-                          is_round ? instant->time : "")
-            .data;
+    const char *prefix = leat_arena_printf(&self->scratch, "%s%s",
+                                           is_round ? LEAT__STAGING_FOLDER : LEAT__TURNS_FOLDER,
+                                           is_round ? instant->time : "")
+                             .data;
     leat__listing signs = {0};
     leat_error *error =
         prefix ? leat__list(self->table, prefix, &self->scratch, &signs) : leat_error_no_memory();

@@ -1,7 +1,6 @@
 """A reader that polls customer360's tables while they are written, and a collector."""
 
 import itertools
-import threading
 
 import pyarrow
 from lakes import rows_written, visible
@@ -12,39 +11,26 @@ PAUSE_S = 2
 COMMIT_TIME = "_hoodie_commit_time"
 
 
-class Witness:
+class Witness(Looping):
     """For `with`. It fails unless each snapshot is of whole commits, which never change later."""
 
     def __init__(self, app):
+        super().__init__(self.look, PAUSE_S)
         self.app = app
         self.written = {}  # By commit of `sales`, the rows that its statistics add up to.
         self.totals = {}  # Likewise, those of its rows in the last snapshot.
         self.profiles = {}  # By commit of `profiles`, a snapshot that has not been read again.
         self.seen = {"sales": set(), "profiles": set()}
-        self.done = threading.Event()
-        self.failure = None
-        self.thread = threading.Thread(target=self.run)
+        self.readers = itertools.cycle(app.readers)
 
-    def __enter__(self):
-        self.thread.start()
-        return self
+    def __exit__(self, kind, *rest):
+        super().__exit__(kind, *rest)
+        if not kind:
+            self.look()
 
-    def __exit__(self, *_):
-        self.done.set()
-        self.thread.join()
-        if self.failure:
-            raise self.failure
-
-    def run(self):
-        try:
-            for reader in itertools.cycle(self.app.readers):
-                is_last = self.done.wait(PAUSE_S)
-                self.look_at_sales()
-                self.look_at_profiles(reader)
-                if is_last:
-                    return
-        except BaseException as failure:
-            self.failure = failure
+    def look(self):
+        self.look_at_sales()
+        self.look_at_profiles(next(self.readers))
 
     def note_commits(self):
         for instant, name in self.app.sales.commit_files().items():

@@ -99,19 +99,20 @@ def test_tables_stay_exact(kafka, proxy, topics, nodes, release_bin_dir, s3):
     chaos = LakeChaos(app, "profiles", kafka, proxy, chance)
     collector = Collector(app, release_bin_dir)
 
-    with collector, Witness(app) as witness:
-        for number, fault in enumerate(faults):
-            start, end = (len(records) * n // len(faults) for n in (number, number + 1))
-            share = records[start:end]
-            with flowing(topics, "sales", trickling(share)):
-                chaos.wait_for_a_commit()
-                time.sleep(chance.uniform(0, 2))
-                print(time.strftime("%H:%M:%S", time.gmtime()), fault.__name__, flush=True)
-                fault(chaos)
-                chaos.cluster.settle().check_racks()
-            topics.write("sales", share)
+    with collector:
+        with Witness(app) as witness:
+            for number, fault in enumerate(faults):
+                start, end = (len(records) * n // len(faults) for n in (number, number + 1))
+                share = records[start:end]
+                with flowing(topics, "sales", trickling(share)):
+                    chaos.wait_for_a_commit()
+                    time.sleep(chance.uniform(0, 2))
+                    print(time.strftime("%H:%M:%S", time.gmtime()), fault.__name__, flush=True)
+                    fault(chaos)
+                    chaos.cluster.settle().check_racks()
+                topics.write("sales", share)
+        assert all(len(commits) >= len(faults) // 2 for commits in witness.seen.values())
         app.check_lake(chaos.nodes, sales)
-    assert all(len(commits) >= len(faults) // 2 for commits in witness.seen.values())
     assert collector.turns >= len(faults)
 
     witness.look_at_sales()

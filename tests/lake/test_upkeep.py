@@ -356,7 +356,9 @@ def test_a_savepoint_is_hudis_and_is_shown(leat, table):
     named = {f"{p['partitionPath']}/{name}" for p in partitions for name in p["savepointDataFile"]}
     shown = run_json(leat, "show", table.folder, "--as-of", instant)
     last = (table.folder / table.commit_file(-1)).read_text()
-    later = {s["path"] for stats in json.loads(last)["partitionToWriteStats"].values() for s in stats}
+    later = {
+        s["path"] for stats in json.loads(last)["partitionToWriteStats"].values() for s in stats
+    }
     assert named == {each["name"] for each in shown["files"]} - later
 
     listed = run_json(leat, "savepoint", "list", table.folder)["savepoints"]
@@ -379,10 +381,14 @@ def test_show_has_each_commits_watermark(leat, table):
         path.write_text(json.dumps(commit))
     shown = run_json(leat, "show", table.folder, "--as-of", table.commits[-2])
     assert shown["watermark"] == marks[table.commits[-2]]
-    assert {each["instant"]: each["watermark"] for each in shown["timeline"]}.items() >= marks.items()
+    assert {
+        each["instant"]: each["watermark"] for each in shown["timeline"]
+    }.items() >= marks.items()
     lines = [line.split() for line in leat.run("show", table.folder).stdout.splitlines()]
     assert ["watermark", marks[table.commits[-1]]] in lines
-    assert all([instant, "deltacommit", "completed", mark] in lines for instant, mark in marks.items())
+    assert all(
+        [instant, "deltacommit", "completed", mark] in lines for instant, mark in marks.items()
+    )
 
 
 def test_an_unfinished_savepoint_can_only_be_deleted(leat, table):
@@ -399,7 +405,10 @@ def test_deleting_a_savepoint_lets_gc_finish_the_clean(leat, table):
     assert leat.run("savepoint", "delete", table.folder, table.commits[0]).returncode == 0
     with pytest.raises(Refused, match="cleaned"):
         leat.read(table.folder, Query(as_of=table.commits[0]))
-    assert gc(leat, table.folder, "--yes", "--grace", "2h")[table.pinned] == ("superseded", "recent")
+    assert gc(leat, table.folder, "--yes", "--grace", "2h")[table.pinned] == (
+        "superseded",
+        "recent",
+    )
     assert run_json(leat, "gc", table.folder, "--grace", "0")["unfinished"] == ["clean"]
     assert table.pinned in orphans_in(table.folder)
     assert gc(leat, table.folder, "--yes")[table.pinned] == ("superseded", "removed")
@@ -434,7 +443,10 @@ KINDS = {
 }
 
 
-@pytest.fixture(scope="module", params=["merge-on-read", *(pytest.param(k, marks=FULL) for k in list(KINDS)[1:])])
+@pytest.fixture(
+    scope="module",
+    params=["merge-on-read", *(pytest.param(k, marks=FULL) for k in list(KINDS)[1:])],
+)
 def pinned(request, bin_dir, leat, tmp_path_factory):
     """A table with two savepoints far behind its cleaner, and by instant the rows of each."""
     options, states = KINDS[request.param], {}
@@ -492,5 +504,7 @@ def test_the_sink_frees_what_a_deleted_savepoint_held(bin_dir, leat, tmp_path):
             assert leat.run("savepoint", "delete", sink.table, instant).returncode == 0
             sink.publish(*rows_of(20))
             assert not set(states[instant][0]) & set(sink.files())
-            assert sink.instants()[0] == (following or sink.commit()["extraMetadata"]["leat.earliest"])
+            assert sink.instants()[0] == (
+                following or sink.commit()["extraMetadata"]["leat.earliest"]
+            )
     assert orphans_in(sink.table) == []

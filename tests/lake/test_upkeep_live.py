@@ -175,7 +175,8 @@ def test_gc_leaves_a_round_that_kafka_has_committed(bin_dir, leat, hudi_rs, s3, 
 
 
 @pytest.mark.parametrize(
-    ("ending", "unfinished"), [pytest.param("/verdict", [], marks=pytest.mark.full), (".replacecommit", ["clustering"])]
+    ("ending", "unfinished"),
+    [pytest.param("/verdict", [], marks=pytest.mark.full), (".replacecommit", ["clustering"])],
 )
 def test_gc_ends_a_clustering_that_was_cut_short(bin_dir, leat, hudi_rs, s3, ending, unfinished):
     with closing(Feed(bin_dir, s3.url, "append-only", s3.direct_env)) as feed:

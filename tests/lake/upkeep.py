@@ -54,7 +54,10 @@ def orphans(names, get):
         kept |= {line["path"] for line in lines if line.get("removed", earliest) >= earliest}
     for instant, commit in commits.items():
         notes = commit["extraMetadata"]
-        lists = [*commit["partitionToWriteStats"].values(), json.loads(notes.get("leat.hidden", "[]"))]
+        lists = [
+            *commit["partitionToWriteStats"].values(),
+            json.loads(notes.get("leat.hidden", "[]")),
+        ]
         kept |= {stat["path"] for stats in lists for stat in stats}
         if instant < earliest:
             kept -= set(json.loads(notes.get("leat.superseded", "[]")))
