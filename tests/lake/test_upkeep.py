@@ -305,6 +305,7 @@ def test_iceberg_and_delta_are_collected_and_checked(bin_dir, leat, tmp_path):
     assert findings(leat, sink.table) == {("fault", "mirror", None)}
 
 
+@FULL
 @pytest.mark.parametrize("name", ["v6_mor_parquet_rollback", "v9_mor_compacted_clustered"])
 def test_sparks_tables_are_only_read(leat, sample, name):
     folder = sample(name)

@@ -157,7 +157,8 @@ def puts(ending):
     return lambda request: request.method == "PUT" and request.path.endswith(ending)
 
 
-@pytest.mark.parametrize("ending", [pytest.param("_0-0-0", marks=pytest.mark.full), ".deltacommit"])
+@pytest.mark.full
+@pytest.mark.parametrize("ending", ["_0-0-0", ".deltacommit"])
 def test_gc_leaves_a_round_that_kafka_has_committed(bin_dir, leat, hudi_rs, s3, ending):
     """The sink's clock is years behind, so no grace protects it."""
     with closing(Feed(bin_dir, s3.url, "merge-on-read", s3.env)) as feed:
