@@ -66,6 +66,11 @@ int64_t leat__alarms_due_ms(const leat__step *step, leat_clock clock)
     return due_ms;
 }
 
+int64_t leat__timers_floor_ms(const leat__step *step)
+{
+    return step->alarms ? step->alarms->queues[LEAT_STREAM_TIME].floor.time_ms : INT64_MAX;
+}
+
 static void review(leat__step *step)
 {
     step->quiet_until_ms = leat__alarms_due_ms(step, LEAT_STREAM_TIME) - 1;
@@ -147,6 +152,9 @@ void leat_timer_set(leat_context *context, leat_clock clock, const leat_record *
     int64_t time_ms = leat__later(timer->timestamp_ms, 0);
     leat_store_put(timers, timer_key(task, clock, time_ms, timer->key),
                    timer->value.data ? timer->value : LEAT_LITERAL(""));
+    int64_t wait_ms = leat__later(time_ms - task->access.timestamp_ms, 1);
+    if (clock == LEAT_STREAM_TIME && wait_ms > context->step->longest_wait_ms)
+        context->step->longest_wait_ms = wait_ms;
     queue *waiting = &context->step->alarms->queues[clock];
     if (time_ms > waiting->floor.time_ms ||
         (time_ms == waiting->floor.time_ms &&

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "topology/times.h"
+#include "topology/watermarks.h"
 
 leat_error *leat__catch_up(leat__task *task)
 {
@@ -89,6 +90,7 @@ leat_error *leat__task_ring(leat__task *task, leat__turn *turn)
 {
     if (task->failure) return leat__error_copy(task->failure);
     leat__task_set_clock(task, turn->wall_ms);
+    leat__watermarks_look(task);
     if (!task->has_alarms || leat__task_awaits(task)) return NULL;
     task->stalled = false;
     task->access.may_stall = true;
@@ -101,23 +103,25 @@ leat_error *leat__task_ring(leat__task *task, leat__turn *turn)
     return leat__error_copy(task->failure);
 }
 
-void leat__skew_open(leat__task *task, leat__input *input)
+size_t leat__sender_count(const leat__layout *layout, const leat__topic *topic)
 {
-    const leat__layout *layout = task->layout;
     for (const leat__node *node = layout->topology->nodes; node; node = node->next)
         if (node->kind == LEAT__NODE_PACK &&
-            &layout->topics[layout->own->routes[node->index].topic] == input->topic)
-            input->sender_count = (size_t)layout->subtopologies[node->subtopology].partitions;
+            &layout->topics[layout->own->routes[node->index].topic] == topic)
+            return (size_t)layout->subtopologies[node->subtopology].partitions;
+    return 0;
+}
+
+void leat__skew_open(leat__task *task, leat__input *input)
+{
+    input->sender_count = leat__sender_count(task->layout, input->topic);
     input->sender_times_ms = leat__arena_array(&task->arena, input->sender_count, sizeof(int64_t));
     task->time_cap_ms = -1;
 }
 
 void leat__skew_meet(const leat__task *task, leat__input *input, leat_bytes pack_key)
 {
-    uint32_t sender = UINT32_MAX;
-    if (pack_key.data && pack_key.size == sizeof sender)
-        memcpy(&sender, pack_key.data, sizeof sender);
-    sender = le32toh(sender);
+    uint32_t sender = leat__pack_sender(pack_key);
     input->sender_ms = sender < input->sender_count ? &input->sender_times_ms[sender] : NULL;
     input->others_ms = INT64_MAX;
     for (const leat__input *each = task->inputs; each < task->inputs + task->input_count; each++)

@@ -5,6 +5,7 @@
 #include "topology/times.h"
 #include "topology/two_phase.h"
 #include "topology/two_phase_rules.h"
+#include "topology/watermarks.h"
 
 leat_error *leat__driver_turn_sinks(const leat_driver *driver, const leat__driven *driven)
 {
@@ -33,8 +34,10 @@ static void end_rounds(leat_driver *driver, const leat__sink *sink)
 
 static void hurry(leat_driver *driver, bool hurried)
 {
-    for (size_t i = 0; i < driver->layout->task_count; i++)
+    for (size_t i = 0; i < driver->layout->task_count; i++) {
         leat__task_hurry_publishers(driver->tasks[i].task, hurried);
+        leat__watermarks_hurry(driver->tasks[i].task, hurried);
+    }
 }
 
 static leat_error *first_failure(const leat_driver *driver)

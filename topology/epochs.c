@@ -3,6 +3,7 @@
 #include "topology/task_private.h"
 
 #include "topology/two_phase.h"
+#include "topology/watermarks.h"
 #include <assert.h>
 #include <stdlib.h>
 
@@ -93,7 +94,8 @@ leat_error *leat__task_seal(leat__task *task, int64_t wall_ms, const leat__epoch
     leat_error *error = flush_steps(task);
     bool more = false;
     if (!error) error = leat__retention_apply(task, &more);
-    if (error || (error = leat__pack_staged(task))) return leat__task_error(task, error);
+    if (!error) error = leat__pack_staged(task);
+    if (error || (error = leat__watermarks_seal(task))) return leat__task_error(task, error);
     bool misplaced = leat__note_misplaced(task);
     if ((error = seal_state(task))) return leat__task_error(task, error);
 

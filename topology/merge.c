@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "topology/pack.h"
 #include "topology/times.h"
+#include "topology/watermarks.h"
 
 static inline void finish_message(leat__input *input, leat__inbox *inbox)
 {
@@ -63,11 +64,13 @@ static inline bool find_head(leat__task *task, leat__input *input, leat__inbox *
             continue;
         }
         if (!input->packed || input->pack_offset == message->offset) return true;
-        open_pack(input, message);
-        if (input->sender_count) leat__skew_meet(task, input, message->record.key);
-        if (message->offset > input->next.offset || input->pack_count == 0 ||
-            input->next.index < input->pack_count)
-            return true;
+        if (!leat__watermarks_take(task, input, &message->record)) {
+            open_pack(input, message);
+            if (input->sender_count) leat__skew_meet(task, input, message->record.key);
+            if (message->offset > input->next.offset || input->pack_count == 0 ||
+                input->next.index < input->pack_count)
+                return true;
+        }
         finish_message(input, inbox);
         task->dirty = true;
     }

@@ -13,6 +13,13 @@ enum {
 
 static const unsigned char magic[3] = {0xF5, 'L', 'P'};
 
+uint32_t leat__pack_sender(leat_bytes key)
+{
+    uint32_t little = UINT32_MAX;
+    if (key.data && key.size == sizeof little) memcpy(&little, key.data, sizeof little);
+    return le32toh(little);
+}
+
 void leat__pack_write_head(char *out, uint32_t count)
 {
     uint32_t little = htole32(count);

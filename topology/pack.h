@@ -18,6 +18,9 @@ enum {
     LEAT__PACK_KEY_BYTES = 4 /**< The record's key is the partition of the task that wrote it. */
 };
 
+/** UINT32_MAX if the key names none. */
+uint32_t leat__pack_sender(leat_bytes key);
+
 /** Writes the LEAT__PACK_HEAD_BYTES that open a pack. */
 void leat__pack_write_head(char *out, uint32_t count);
 

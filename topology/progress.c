@@ -40,6 +40,7 @@ static bool describe(const leat__progress *progress, leat_arena *arena, stored_p
 
     message->version = PROGRESS_VERSION;
     message->partitions = progress->partitions;
+    message->watermarks = progress->watermarks;
     message->stream_time_ms = progress->stream_time_ms;
     for (size_t i = 0; i < input_count; i++) {
         leat__input_progress *input = &progress->inputs[i];
@@ -81,6 +82,7 @@ static leat_error *damaged(const char *why)
 static leat_error *convert(const stored_progress *message, leat_arena *arena, leat__progress *out)
 {
     out->partitions = message->partitions;
+    out->watermarks = message->watermarks;
     out->stream_time_ms = message->stream_time_ms;
     out->stores = leat__arena_array(arena, message->n_stores, sizeof *out->stores);
     out->inputs = leat__arena_array(arena, message->n_inputs, sizeof *out->inputs);

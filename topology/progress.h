@@ -43,6 +43,7 @@ typedef struct leat__progress {
     leat__store_check *stores; /**< Every store that the task has ever had. */
     size_t store_count;
     uint32_t partitions; /**< Of its sub-topology; 0 before its first epoch. */
+    struct Leat__Stored__Watermarks *watermarks; /**< NULL if it leads to no two-phase sink. */
 } leat__progress;
 
 void leat__progress_encode(const leat__progress *progress, leat_buf *out);

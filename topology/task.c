@@ -2,6 +2,7 @@
  * design. */
 #include "topology/task_private.h"
 
+#include "topology/watermarks.h"
 #include <endian.h>
 #include <stdlib.h>
 
@@ -113,6 +114,7 @@ static leat_error *resume(leat__task *task, const leat__offset *start)
     resume_inputs(task, &stored, start);
     carry_inputs(progress, &stored);
     resume_times(task, &stored);
+    if ((error = leat__watermarks_open(task, &stored))) return error;
     return leat__resume_checks(task, &stored);
 }
 

@@ -40,6 +40,7 @@ struct leat__step {
     bool owns_time;
     bool sorts_changes; /**< What it flushes can reach a step that may find a record late. */
     struct leat__alarms *alarms; /**< NULL if it has neither timers nor schedules. */
+    int64_t longest_wait_ms;     /**< From a record's time to a stream-time timer that it set. */
     leat__port *ports;           /**< Never fewer than one. */
     size_t port_count;
     const leat__node *node;
@@ -84,6 +85,7 @@ enum {
 typedef struct leat__input {
     const leat__topic *topic;
     leat__offset next;
+    int64_t reached_ms; /**< The latest time of its records, for watermarks. */
     leat__port readers;
     leat__step *bypassed; /**< A source that its records do not pass through; or NULL. */
     leat_store *keyed_stores[LEAT__PREFETCHED_STORES]; /**< Its keys reach these unchanged. */
@@ -232,6 +234,7 @@ struct leat__task {
     /* Two-phase sinks. */
     struct leat__sink_writer *writer;
     struct leat__publishing *publishers;
+    struct leat__watermarks *watermarks; /**< NULL if it leads to none. */
     bool between_rounds;
     uint64_t random;
 
@@ -303,7 +306,7 @@ leat_error *leat__task_wire(leat__task *task);
 
 /** Runs the record at `input->next`. `damage`, if not NULL, is taken, and says why it cannot run.
  */
-leat_error *leat__unit_input(leat__task *task, const leat__input *input, const leat_record *record,
+leat_error *leat__unit_input(leat__task *task, leat__input *input, const leat_record *record,
                              leat_error *damage);
 /** The time that its source will give a message that has yet to run; -1 if it is a bad one. */
 int64_t leat__peek_time(leat__task *task, leat__input *input, const leat__message *message);
@@ -336,6 +339,8 @@ void leat__alarms_ring(leat__task *task, leat__step *step, leat_clock clock);
 /** Makes due again what the current unit has run, some of which has been undone. */
 void leat__alarms_undo(leat__task *task);
 int64_t leat__alarms_due_ms(const leat__step *step, leat_clock clock);
+/** No stream-time timer lies below it. INT64_MAX if there is none. */
+int64_t leat__timers_floor_ms(const leat__step *step);
 
 /* clocks.c */
 
@@ -343,6 +348,8 @@ int64_t leat__alarms_due_ms(const leat__step *step, leat_clock clock);
 leat_error *leat__catch_up(leat__task *task);
 /** Runs what is due of a step that is about to flush. */
 leat_error *leat__ring_before_flush(leat__task *task, leat__step *step);
+/** How many tasks write a repartition. */
+size_t leat__sender_count(const leat__layout *layout, const leat__topic *topic);
 /** Makes room for the times of the partitions that write a repartition. */
 void leat__skew_open(leat__task *task, leat__input *input);
 void leat__skew_meet(const leat__task *task, leat__input *input, leat_bytes pack_key);

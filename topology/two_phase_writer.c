@@ -15,6 +15,7 @@
 #include "topology/task_private.h"
 #include "topology/times.h"
 #include "topology/two_phase_rules.h"
+#include "topology/watermarks.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -188,6 +189,7 @@ static void end_if_due(leat__task *task, const leat__sink_turn *turn)
     if (!(writer->round.time_ms = end_time(writer, turn))) return;
     writer->began_ms = turn->now_ms;
     writer->ordered_ms = 0;
+    writer->round.watermark_ms = leat__watermark_of_round(task, writer->step);
     enter(task, PREPARING);
     leat__job_launch(&writer->job, task->launchers.prepares);
 }

@@ -97,7 +97,7 @@ static leat_error *pass_over(leat__task *task, const leat__poison *poison,
     return leat__dead_letter(task, record, NULL, reason);
 }
 
-static inline leat_error *run_input(leat__task *task, const leat__input *input,
+static inline leat_error *run_input(leat__task *task, leat__input *input,
                                     const leat_record *record, leat_error *damage)
 {
     leat__mark mark = begin(task, 0);
@@ -124,6 +124,7 @@ static inline leat_error *run_input(leat__task *task, const leat__input *input,
     }
     if (LEAT__UNLIKELY(task->access.error || task->scratch.failed))
         return recover(task, &mark, record);
+    if (time_ms > input->reached_ms) input->reached_ms = time_ms;
     return NULL;
 }
 
@@ -140,7 +141,7 @@ static inline leat_error *end(leat__task *task, leat_error *error)
     return error;
 }
 
-leat_error *leat__unit_input(leat__task *task, const leat__input *input, const leat_record *record,
+leat_error *leat__unit_input(leat__task *task, leat__input *input, const leat_record *record,
                              leat_error *damage)
 {
     task->origin = input;

@@ -27,6 +27,9 @@ typedef struct leat_round {
     int64_t writer; /**< From 0. */
     /** Up to 48 letters, digits and '-' that differ each time that a writer is opened. */
     const char *attempt;
+    /** If each input partition is in time order, this writer has had all of its records with an
+     *  earlier timestamp. It never falls. -1 until every partition has been heard from. */
+    int64_t watermark_ms;
 } leat_round;
 
 /** Likewise. */
