@@ -136,7 +136,7 @@ static leat_error *begin_slice(const group_step *step, leat__lake_file *base,
     return NULL;
 }
 
-static leat_error *add_log(const group_step *step, leat__lake_file *log)
+static leat_error *add_log(const group_step *step, leat__lake_file *log, int64_t logged_ms)
 {
     leat__lake_slice *slice = step->group->slice;
     leat__lake_file **logs =
@@ -145,6 +145,7 @@ static leat_error *add_log(const group_step *step, leat__lake_file *log)
     if (!logs || !instant) return leat_error_no_memory();
     for (size_t i = 0; i < slice->n_logs; i++)
         logs[i] = slice->logs[i];
+    log->logged_ms = logged_ms;
     logs[slice->n_logs++] = log;
     slice->logs = logs;
     slice->last_instant = instant;
@@ -195,7 +196,7 @@ static leat_error *adopt(const group_step *step)
         leat__staged copy = name_next_log(step);
         error = copy.file ? leat__staging_copy(copy.table, old->logs[i], copy.file)
                           : leat_error_no_memory();
-        if (!error) error = add_log(step, copy.file);
+        if (!error) error = add_log(step, copy.file, old->logs[i]->logged_ms);
     }
     return error;
 }
@@ -210,7 +211,7 @@ static leat_error *write_log(group_step *step)
         error = leat__data_file_add(&log, &outcome);
     if (!error) error = leat__data_file_end(&log);
     if ((error = end_file(&log, &staged, error))) return error;
-    return add_log(step, staged.file);
+    return add_log(step, staged.file, step->batch->staging.round->time_ms);
 }
 
 static bool is_full(const leat__data_file *file)

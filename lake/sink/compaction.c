@@ -5,6 +5,8 @@
 
 /* Bounds the tapes, unless one slice is larger. */
 #define MOST_INPUT_BYTES ((uint64_t)1 << 30)
+/* Bounds the receipt that adopts it. */
+#define MOST_INPUT_FILES 16384
 #define PIECE_BYTES ((uint64_t)1 << 20)
 
 static void destroy(void *user)
@@ -36,7 +38,8 @@ leat_error *leat__compaction_new(const leat__lake *lake, const leat__schema *sch
 
 bool leat__compaction_is_full(const leat__compaction *compaction)
 {
-    return compaction->count == LEAT__MOST_COMPACTED || compaction->input_bytes >= MOST_INPUT_BYTES;
+    return compaction->input_files >= MOST_INPUT_FILES ||
+           compaction->input_bytes >= MOST_INPUT_BYTES;
 }
 
 leat_error *leat__compaction_add(leat__compaction *compaction, const char *partition,
@@ -44,12 +47,16 @@ leat_error *leat__compaction_add(leat__compaction *compaction, const char *parti
                                  const leat__compacted **out)
 {
     leat_arena *arena = &compaction->arena;
-    leat__compacted *item = &compaction->items[compaction->count];
+    leat__compacted *item = leat__arena_array(arena, 1, sizeof *item);
+    if (!item) return leat_error_no_memory();
     item->partition = leat__arena_string(arena, partition);
     memcpy(item->file_id, file_id, sizeof item->file_id);
     leat_error *error = leat__slice_decode(leat__slice_encode(slice, arena), arena, &item->slice);
     if (error) return error;
+    item->next = compaction->items;
+    compaction->items = item;
     compaction->count++;
+    compaction->input_files += 1 + slice->n_logs;
     compaction->input_bytes += slice->base_file->bytes;
     for (size_t i = 0; i < slice->n_logs; i++)
         compaction->input_bytes += slice->logs[i]->bytes;
@@ -101,8 +108,8 @@ static leat_error *run(void *user)
 {
     leat__compaction *compaction = user;
     leat_error *error = NULL;
-    for (size_t i = 0; i < compaction->count && !error; i++)
-        error = compact(compaction, &compaction->items[i]);
+    for (leat__compacted *item = compaction->items; item && !error; item = item->next)
+        error = compact(compaction, item);
     return leat_error_wrap(error, "compacting");
 }
 

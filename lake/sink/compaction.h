@@ -8,8 +8,6 @@
 #include <leat/job.h>
 #include <stdatomic.h>
 
-#define LEAT__MOST_COMPACTED 256
-
 /** One slice, as it was when the job began, and what has been made of it. */
 typedef struct leat__compacted {
     const char *partition;
@@ -19,14 +17,15 @@ typedef struct leat__compacted {
     uint64_t rows, deletes;
     const uint64_t *name_offsets; /**< Where the base file holds its own name. */
     size_t name_count;
+    struct leat__compacted *next;
 } leat__compacted;
 
 typedef struct leat__compaction {
     const leat__lake *lake;
     leat_objects *table;
     leat__schema *stored;
-    leat__compacted items[LEAT__MOST_COMPACTED];
-    size_t count;
+    leat__compacted *items;
+    size_t count, input_files;
     uint64_t input_bytes;
     leat__tape bases, tombstones;
     atomic_bool stop;

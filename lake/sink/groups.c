@@ -5,8 +5,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* Further ones that need a compaction wait until they next get rows. */
+/* Further ones that need a compaction wait until they next get rows, or are stale. */
 #define MOST_WAITING 2048
+/* A compaction that nothing presses for is kept short, since stale groups wait for its end. */
+#define MOST_UNHURRIED 256
+
+#define LISTING_BYTES (1 + sizeof(int64_t))
 
 static leat__group **chain_of(leat__groups *groups, leat_bytes partition, uint32_t bucket)
 {
@@ -19,14 +23,32 @@ static leat_bytes partition_of(const leat__group *group)
     return (leat_bytes){group->partition, group->partition_bytes};
 }
 
-static leat_bytes key_of(const leat__group *group, leat_arena *scratch)
+static leat_bytes key_under(leat_bytes prefix, const leat__group *group, leat_arena *scratch)
 {
     leat_buf key = leat_arena_buf(scratch);
     uint32_t bucket = htobe32(group->bucket);
-    leat__buf_put(&key, 'g');
+    leat_buf_append(&key, prefix);
     leat_buf_append(&key, (leat_bytes){&bucket, sizeof bucket});
     leat_buf_append(&key, partition_of(group));
     return leat_buf_bytes(&key);
+}
+
+static leat_bytes key_of(const leat__group *group, leat_arena *scratch)
+{
+    return key_under(LEAT_LITERAL("g"), group, scratch);
+}
+
+static leat_bytes listing_of(int64_t round_ms, leat_arena *scratch)
+{
+    leat_buf prefix = leat_arena_buf(scratch);
+    leat__buf_put(&prefix, 'l');
+    leat_buf_append(&prefix, leat_int64_encode(scratch, round_ms));
+    return leat_buf_bytes(&prefix);
+}
+
+static int64_t first_logged_ms(const leat__lake_slice *slice)
+{
+    return slice && slice->n_logs ? slice->logs[0]->logged_ms : 0;
 }
 
 static void link_group(leat__groups *groups, leat__group *group)
@@ -56,7 +78,10 @@ leat_error *leat__groups_find(leat__groups *groups, leat_bytes partition, uint32
     link_group(groups, group);
     leat_bytes stored =
         groups->store ? leat_store_get(groups->store, key_of(group, scratch)) : LEAT_NULL;
-    return stored.data ? leat__slice_decode(stored, &group->arena, &group->slice) : NULL;
+    leat_error *error =
+        stored.data ? leat__slice_decode(stored, &group->arena, &group->slice) : NULL;
+    group->listed_ms = first_logged_ms(group->slice);
+    return error;
 }
 
 static void free_group(leat__group *group)
@@ -66,11 +91,23 @@ static void free_group(leat__group *group)
     free(group);
 }
 
+static void relist(leat__groups *groups, leat__group *group, leat_arena *scratch)
+{
+    int64_t old_ms = group->listed_ms, new_ms = group->listed_ms = first_logged_ms(group->slice);
+    if (old_ms == new_ms) return;
+    if (old_ms)
+        leat_store_delete(groups->store, key_under(listing_of(old_ms, scratch), group, scratch));
+    if (new_ms)
+        leat_store_put(groups->store, key_under(listing_of(new_ms, scratch), group, scratch),
+                       LEAT_LITERAL(""));
+}
+
 /* A busy group may stay in hand for good, so it must not keep the slices that it has had. */
 static void store_slice(leat__groups *groups, leat__group *group, leat_arena *scratch)
 {
     leat_bytes encoded = leat__slice_encode(group->slice, scratch);
     leat_store_put(groups->store, key_of(group, scratch), encoded);
+    relist(groups, group, scratch);
     leat_arena old = group->arena, fresh = {0};
     leat_error *error = leat__slice_decode(encoded, &fresh, &group->slice);
     if (!error) group->arena = fresh;
@@ -93,6 +130,61 @@ void leat__groups_settle(leat__groups *groups, leat_arena *scratch)
         else
             free_group(group);
     }
+    groups->kept = groups->count;
+}
+
+/* Stalest first. */
+static leat_iterator *find_stale(const leat__groups *groups, int64_t stale_ms, leat_arena *scratch)
+{
+    if (!groups->store || stale_ms <= 0) return NULL;
+    return leat_store_range(groups->store, LEAT_LITERAL("l"), listing_of(stale_ms + 1, scratch));
+}
+
+bool leat__groups_need_compaction(const leat__groups *groups, int64_t stale_ms, leat_arena *scratch)
+{
+    leat_entry first;
+    return groups->count || leat_iterator_next(find_stale(groups, stale_ms, scratch), &first);
+}
+
+static leat_error *find_listed(leat__groups *groups, leat_bytes key, leat_arena *scratch,
+                               leat__group **out)
+{
+    uint32_t bucket;
+    size_t head = LISTING_BYTES + sizeof bucket;
+    if (key.size >= head) {
+        memcpy(&bucket, (const char *)key.data + LISTING_BYTES, sizeof bucket);
+        leat_bytes partition = {(const char *)key.data + head, key.size - head};
+        leat_error *error = leat__groups_find(groups, partition, be32toh(bucket), scratch, out);
+        if (error || (*out)->listed_ms) return error;
+    }
+    return leat__lake_format_error("the list of file groups with logs", 0);
+}
+
+static leat_error *enrol(leat__group *group, leat__compaction *compaction)
+{
+    if (group->compacted) return NULL;
+    char file_id[LEAT__FILE_ID_BYTES];
+    leat__group_file_id(group, file_id);
+    return leat__compaction_add(compaction, group->partition, file_id, group->slice,
+                                &group->compacted);
+}
+
+leat_error *leat__groups_choose(leat__groups *groups, int64_t stale_ms, leat_arena *scratch,
+                                leat__compaction *compaction)
+{
+    leat_error *error = NULL;
+    leat_iterator *stale = find_stale(groups, stale_ms, scratch);
+    for (leat_entry entry;
+         !error && !leat__compaction_is_full(compaction) && leat_iterator_next(stale, &entry);) {
+        leat__group *group = NULL;
+        error = find_listed(groups, entry.key, scratch, &group);
+        if (!error && group) error = enrol(group, compaction);
+    }
+    for (leat__group *group = groups->first; group && !error; group = group->next)
+        if (compaction->count < MOST_UNHURRIED && !leat__compaction_is_full(compaction))
+            error = enrol(group, compaction);
+    groups->kept = groups->count;
+    return error;
 }
 
 void leat__groups_release(leat__groups *groups)

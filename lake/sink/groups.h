@@ -1,5 +1,8 @@
 /** The file groups that a writer has in hand: those with rows in this round, and those that wait
- *  for a compaction. The rest are only in its store, under 'g', the bucket and the partition. */
+ *  for a compaction. The rest are only in its store, under 'g', the bucket and the partition.
+ *
+ *  Each group with logs also has an empty entry under 'l', the round of its first log, the bucket
+ *  and the partition. So the stalest are found without reading the others. */
 #ifndef LEAT_LAKE_SINK_GROUPS_H
 #define LEAT_LAKE_SINK_GROUPS_H
 
@@ -13,6 +16,7 @@ typedef struct leat__group {
     const leat__compacted *compacted; /**< Its part in the writer's compaction; or NULL. */
     bool must_rewrite;                /**< This round has rows that a log cannot express. */
     bool changed;                     /**< Since it was stored. */
+    int64_t listed_ms;                /**< The round in its entry under 'l'; or 0. */
     uint32_t bucket;
     struct leat__group *next, *next_alike;
     size_t partition_bytes;
@@ -26,6 +30,7 @@ typedef struct leat__groups {
     leat_store *store;         /**< NULL for a table with no key. */
     leat__group *first, *last; /**< In the order in which they came. */
     size_t count;
+    size_t kept; /**< Of those, from the last round. */
     leat__group *chains[LEAT__GROUP_CHAINS];
 } leat__groups;
 
@@ -35,6 +40,15 @@ leat_error *leat__groups_find(leat__groups *groups, leat_bytes partition, uint32
 /** Ends a round: stores the slices that have changed, and lets go of the groups that need no
  *  compaction. */
 void leat__groups_settle(leat__groups *groups, leat_arena *scratch);
+
+/** Fills a new compaction: first with the groups that have a log of the round `stale_ms` or before,
+ *  which it takes in hand, and then with those whose logs cost readers too much. */
+leat_error *leat__groups_choose(leat__groups *groups, int64_t stale_ms, leat_arena *scratch,
+                                leat__compaction *compaction);
+
+/** Whether that would find any. */
+bool leat__groups_need_compaction(const leat__groups *groups, int64_t stale_ms,
+                                  leat_arena *scratch);
 
 void leat__groups_release(leat__groups *groups);
 

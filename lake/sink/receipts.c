@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "lake/sink/positions.h"
+#include "lake/sink/watermark.h"
 #include <stdlib.h>
 
 static leat_error *join_schema(leat__schema **joined, const char *text)
@@ -94,5 +95,6 @@ leat_error *leat__receipts_read(const leat_publication *publication, leat_arena 
         if (error) return error;
     }
     leat_error *error = gather_files(receipts, count, arena, facts);
+    if (!error) error = leat__watermark_advance(receipts, count, arena, notes);
     return error ? error : advance_notes(receipts, count, arena, notes);
 }

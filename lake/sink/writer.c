@@ -11,6 +11,8 @@
 #define MOST_SPILLS 128
 #define MOST_GROUPS 8192
 
+#define WATERMARK_KEY LEAT_LITERAL("w")
+
 typedef struct writer {
     const leat__lake *lake;
     leat_store *store;
@@ -22,6 +24,9 @@ typedef struct writer {
     leat__spool spool;
     leat__positions positions;
     int64_t offset; /* Of the last record on its own topic. */
+    int64_t round_ms;
+    int64_t watermark_ms; /* Of its last receipt. */
+    bool watermark_moved;
     leat_job *job;
     bool job_ended;
 } writer;
@@ -52,6 +57,8 @@ static void *open_writer(leat_context *context, void *user)
     self->groups.store = lake->spec.key_count ? self->store : NULL;
     self->spool = leat__spool_for(lake);
     self->offset = -1;
+    if (!leat_int64_decode(leat_store_get(self->store, WATERMARK_KEY), &self->watermark_ms))
+        self->watermark_ms = -1;
     leat_error *error = leat__schemas_load(&self->schemas, self->store);
     self->is_new = !self->schemas.count;
     if (!error) error = leat__lake_open_storage(lake, 0, &self->table);
@@ -129,15 +136,20 @@ static void write_record(leat_context *context, const leat_record *record, void 
         note_positions(self, context, &edit);
     }
     if (error) leat_fail(context, leat__lake_error(self->lake, error));
-    if (self->spool.spills >= MOST_SPILLS || self->groups.count >= MOST_GROUPS)
+    if (self->spool.spills >= MOST_SPILLS || self->groups.count - self->groups.kept >= MOST_GROUPS)
         leat_end_round(context);
 }
 
 static leat_error *write_receipt(const writer *self, leat__lake_batch *batch, leat_buf *out)
 {
+    Leat__Sink__Watermark watermark = LEAT__SINK__WATERMARK__INIT;
+    watermark.writer = (uint32_t)batch->staging.round->writer;
+    watermark.writers = (uint32_t)self->lake->spec.options.writers;
+    watermark.time_ms = self->watermark_ms;
     Leat__Sink__Receipt receipt = LEAT__SINK__RECEIPT__INIT;
     receipt.format = LEAT__LAKE_FORMAT;
-    receipt.schema = (char *)self->schemas.joined->text;
+    if (self->schemas.joined) receipt.schema = (char *)self->schemas.joined->text;
+    if (self->watermark_ms >= 0) receipt.watermark = &watermark;
     receipt.files = (void *)batch->written.data;
     receipt.n_files = batch->written.size / sizeof(void *);
     receipt.superseded = (void *)batch->superseded.data;
@@ -147,7 +159,8 @@ static leat_error *write_receipt(const writer *self, leat__lake_batch *batch, le
     if (batch->arena->failed || batch->written.failed || batch->superseded.failed ||
         self->positions.arena.failed)
         return leat_error_no_memory();
-    if (receipt.n_files) leat_buf_append(out, leat_protobuf_encode(batch->arena, &receipt.base));
+    if (receipt.n_files || self->watermark_moved)
+        leat_buf_append(out, leat_protobuf_encode(batch->arena, &receipt.base));
     return batch->arena->failed || out->failed ? leat_error_no_memory() : NULL;
 }
 
@@ -156,7 +169,8 @@ static leat_error *write_files(writer *self, const leat_round *round, bool adopt
 {
     leat_arena arena = {0};
     leat__schema *stored = NULL;
-    leat_error *error = leat__schema_with_meta(self->schemas.joined, &stored);
+    leat_error *error =
+        self->groups.count ? leat__schema_with_meta(self->schemas.joined, &stored) : NULL;
     leat__lake_batch batch = {.lake = self->lake,
                               .staging = {.table = self->table, .round = round},
                               .spool = &self->spool,
@@ -183,10 +197,21 @@ static bool may_compact_again(const writer *self, const leat_error *error)
     return leat_error_retriable(error);
 }
 
+/* A commit needs a schema, so a table that follows a registry has no watermark before its rows. */
+static void note_round(writer *self, const leat_round *round)
+{
+    self->round_ms = round->time_ms;
+    self->watermark_moved = round->watermark_ms > self->watermark_ms &&
+                            (self->schemas.joined || self->lake->declared_schema);
+    if (self->watermark_moved) self->watermark_ms = round->watermark_ms;
+}
+
 static leat_error *prepare(const leat_round *round, leat_buf *receipt, void *user)
 {
     writer *self = user;
-    if (!self->groups.count) return NULL;
+    note_round(self, round);
+    if (!self->groups.count)
+        return self->watermark_moved ? write_files(self, round, false, receipt) : NULL;
     leat_error *error = NULL;
     self->job_ended = self->job && leat_job_finished(self->job, &error);
     bool adopts = self->job_ended && !error;
@@ -204,16 +229,13 @@ static leat_error *prepare(const leat_round *round, leat_buf *receipt, void *use
 
 static leat_error *start_compaction(writer *self, leat_context *context)
 {
+    leat_arena *scratch = leat_scratch(context);
+    int64_t stale_ms = self->round_ms - self->lake->staleness_ms;
+    if (!leat__groups_need_compaction(&self->groups, stale_ms, scratch)) return NULL;
     leat__compaction *compaction = NULL;
     leat_error *error = leat__compaction_new(self->lake, self->schemas.joined, &compaction);
     if (error) return error;
-    for (leat__group *group = self->groups.first;
-         group && !error && !leat__compaction_is_full(compaction); group = group->next) {
-        char file_id[LEAT__FILE_ID_BYTES];
-        leat__group_file_id(group, file_id);
-        error = leat__compaction_add(compaction, group->partition, file_id, group->slice,
-                                     &group->compacted);
-    }
+    error = leat__groups_choose(&self->groups, stale_ms, scratch, compaction);
     if (error)
         leat__compaction_work.destroy(compaction);
     else
@@ -235,7 +257,10 @@ static void prepared(leat_context *context, void *user)
     leat__spool_clear(&self->spool);
     leat__positions_release(&self->positions);
     self->offset = -1;
-    if (!self->job && self->groups.count)
+    if (self->watermark_moved)
+        leat_store_put(self->store, WATERMARK_KEY,
+                       leat_int64_encode(leat_scratch(context), self->watermark_ms));
+    if (!self->job)
         leat_fail(context, leat__lake_error(self->lake, start_compaction(self, context)));
 }
 
