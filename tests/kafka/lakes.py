@@ -1,6 +1,7 @@
 """Lake tables that nodes write, in a folder or a bucket, and what customer360's must hold."""
 
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -35,8 +36,9 @@ class Table:
         if self.bucket:
             found = self.bucket.list(f"{self.name}/{prefix}")
             return [name.removeprefix(f"{self.name}/") for name in found]
-        paths = (path for path in (self.folder / prefix).rglob("*") if path.is_file())
-        return sorted(str(path.relative_to(self.folder)) for path in paths)
+        # os.walk() passes over a folder that is removed meanwhile.
+        paths = (f"{at}/{name}" for at, _, names in os.walk(self.folder / prefix) for name in names)
+        return sorted(os.path.relpath(path, self.folder) for path in paths)
 
     def commit_files(self):
         """By instant, oldest first."""
