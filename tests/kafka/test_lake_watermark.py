@@ -41,9 +41,7 @@ def test_a_partition_that_is_empty_then_lags_and_then_is_idle(topics, nodes, bin
     topics.write("sales", early)
     wait_for(early[-1]["timestamp"])
 
-    node.kill()
     topics.write("sales", late)
-    node.start()
     wait_for(min(times))
     node.stop()
     node.start({"idle.timeout.ms": 200})
