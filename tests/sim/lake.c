@@ -92,4 +92,5 @@ void lake_configure(leat_settings *settings)
     sim_must(leat_settings_set(settings, "lake.commit.interval.ms", "1000"));
     sim_must(leat_settings_set(settings, "lake.retention.ms", "1000"));
     sim_must(leat_settings_set(settings, "lake.cluster.files", "2"));
+    sim_must(leat_settings_set(settings, "lake.staleness.ms", "3000"));
 }

@@ -3,9 +3,10 @@
 #include "lake.h"
 
 #include "base/arena.h"
+#include "base/calendar.h"
 #include "base/text.h"
 #include "lake/hudi/timeline.h"
-#include "lake/sink/sink.h"
+#include "lake/sink/commit.h"
 #include "workload.h"
 #include <inttypes.h>
 #include <leat/json.h>
@@ -24,7 +25,7 @@ static struct {
     bool changed;      /* Since it was read. */
 
     /* The last snapshot, by key. */
-    int64_t read_ms;
+    int64_t read_ms, watermark_ms;
     int64_t ids[RECORDS_MOST];
     int64_t floors[RECORDS_MOST]; /* A row of a lower ordering value has been overruled. */
 } table;
@@ -150,6 +151,37 @@ static int64_t order_of_delete(uint64_t key)
     return lowest;
 }
 
+static int64_t watermark_of(const char *instant)
+{
+    leat_arena arena = {0};
+    bool is_delta = table.options.type == LEAT_LAKE_MERGE_ON_READ;
+    const memory_object *commit = memory_objects_find(
+        table.objects,
+        leat_arena_printf(&arena, TIMELINE "%s.%scommit", instant, is_delta ? "delta" : "").data);
+    leat_json json = {0};
+    if (commit) sim_must(leat_json_parse(leat_buf_bytes(&commit->content), &json));
+    leat__moment moment = {0};
+    leat__calendar_parse(leat_text(leat__commit_notes_of(json, &arena).watermark),
+                         LEAT__CALENDAR_DATE | LEAT__CALENDAR_TIME | LEAT__CALENDAR_ZONE, &moment);
+    leat__arena_release(&arena);
+    return commit ? moment.seconds * 1000 + moment.nanos / 1000000 : table.watermark_ms;
+}
+
+/* A key with no row may have been deleted since. */
+static void check_watermark(int64_t watermark_ms)
+{
+    SIM_CHECK(watermark_ms >= table.watermark_ms, "the table's watermark goes back");
+    table.watermark_ms = watermark_ms;
+    for (uint64_t id = 0; id < RECORDS_MOST; id++) {
+        if (!workload_has_result(id) || workload_time_ms(id) + DISORDER_MS >= watermark_ms) continue;
+        lake_row row = lake_row_of(id);
+        int64_t shown = table.ids[row.key];
+        SIM_CHECK(shown == NO_ROW ? table.options.keys > 0
+                                  : lake_row_of((uint64_t)shown).order >= row.order,
+                  "the watermark has passed record %" PRIu64 ", which the table lacks", id);
+    }
+}
+
 static void take_view(leat_lake_view *view)
 {
     static int64_t ids[RECORDS_MOST];
@@ -170,6 +202,7 @@ static void take_view(leat_lake_view *view)
     }
     memcpy(table.ids, ids, sizeof ids);
     table.read_ms = commit_ms;
+    if (commit_ms) check_watermark(watermark_of(leat_lake_view_commit(view)));
 }
 
 void lake_audit_read(void)

@@ -219,7 +219,7 @@ void workload_produce(void)
         workload_key key = workload_key_at(added->key);
         leat_record record = {.key = leat_text(key.text),
                               .value = {&id, sizeof id},
-                              .timestamp_ms = EPOCH_MS + sim_now() / MS - sim_between(0, 500)};
+                              .timestamp_ms = EPOCH_MS + sim_now() / MS - sim_between(0, DISORDER_MS)};
         added->timestamp_ms = record.timestamp_ms;
         added->offset =
             broker_append(broker_log_of(sources[added->source], key.partition), producer, &record);
@@ -236,6 +236,11 @@ size_t workload_result_count(void)
 bool workload_has_result(uint64_t id)
 {
     return id < work.input_count && !work.inputs[id].aborted && !is_bad(id);
+}
+
+int64_t workload_time_ms(uint64_t id)
+{
+    return work.inputs[id].timestamp_ms;
 }
 
 static input *see(uint64_t id, bool as_dead_letter)

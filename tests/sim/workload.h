@@ -16,6 +16,7 @@
 
 #define APPLICATION "sim"
 #define RECORDS_MOST 4096
+#define DISORDER_MS 500 /* How far the input is out of time order. */
 
 /** A store entry. */
 typedef struct fold {
@@ -40,6 +41,7 @@ size_t workload_result_count(void);
 
 /** Whether a record with this id has been written, and should lead to a result. */
 bool workload_has_result(uint64_t id);
+int64_t workload_time_ms(uint64_t id);
 
 typedef struct workload_key {
     const char *store;
