@@ -97,8 +97,8 @@ static leat_error *pass_over(leat__task *task, const leat__poison *poison,
     return leat__dead_letter(task, record, NULL, reason);
 }
 
-static inline leat_error *run_input(leat__task *task, leat__input *input,
-                                    const leat_record *record, leat_error *damage)
+static inline leat_error *run_input(leat__task *task, leat__input *input, const leat_record *record,
+                                    leat_error *damage)
 {
     leat__mark mark = begin(task, 0);
     leat__task_tick(task);

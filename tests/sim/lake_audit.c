@@ -173,7 +173,8 @@ static void check_watermark(int64_t watermark_ms)
     SIM_CHECK(watermark_ms >= table.watermark_ms, "the table's watermark goes back");
     table.watermark_ms = watermark_ms;
     for (uint64_t id = 0; id < RECORDS_MOST; id++) {
-        if (!workload_has_result(id) || workload_time_ms(id) + DISORDER_MS >= watermark_ms) continue;
+        if (!workload_has_result(id) || workload_time_ms(id) + DISORDER_MS >= watermark_ms)
+            continue;
         lake_row row = lake_row_of(id);
         int64_t shown = table.ids[row.key];
         SIM_CHECK(shown == NO_ROW ? table.options.keys > 0

@@ -219,7 +219,8 @@ void workload_produce(void)
         workload_key key = workload_key_at(added->key);
         leat_record record = {.key = leat_text(key.text),
                               .value = {&id, sizeof id},
-                              .timestamp_ms = EPOCH_MS + sim_now() / MS - sim_between(0, DISORDER_MS)};
+                              .timestamp_ms =
+                                  EPOCH_MS + sim_now() / MS - sim_between(0, DISORDER_MS)};
         added->timestamp_ms = record.timestamp_ms;
         added->offset =
             broker_append(broker_log_of(sources[added->source], key.partition), producer, &record);
