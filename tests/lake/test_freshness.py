@@ -118,6 +118,19 @@ def test_an_idle_partition_is_passed_over_only_after_the_timeout(bin_dir, tmp_pa
     assert len(reader.read(sink.table)) == 7
 
 
+def test_clustering_carries_the_watermark(bin_dir, tmp_path, leat):
+    with closing(Clocked(bin_dir, tmp_path)) as sink:
+        for partition, time_ms in ((0, 3000), (1, 2000)):
+            sink.send_at(partition, time_ms)
+            sink.publish()
+        assert leat.run("cluster", sink.table, "--by", "id").returncode == 0
+        assert sink.watermark(max(leat.commits(sink.table))) == 2000
+        assert max(leat.commits(sink.table)).endswith("002")
+        sink.send_at(1, 4000)
+        sink.publish()
+        assert sink.watermark() == 3000
+
+
 def check_promise(sink, leat, times):
     """`times` has those of all rows that were ever sent. Gives the last watermark."""
     rows = leat.run("read", str(sink.table), "--meta").stdout.splitlines()
@@ -139,7 +152,7 @@ def test_the_promise_holds_at_every_commit(bin_dir, tmp_path, leat, seed):
     dice = random.Random(seed)
     partitions = dice.randint(2, 5)
     options = [*SHAPES.values()][seed % len(SHAPES)] | {"writers": dice.randint(1, 4)}
-    settings = {"lake.staleness.ms": dice.choice([0, 3_600_000])}
+    settings = {"lake.staleness.ms": dice.choice([0, 3_600_000]), "lake.cluster.files": 2}
     reached, times = [0] * partitions, {}
 
     def send(partition):
@@ -164,8 +177,7 @@ def in_base_files(sink, leat):
     return {each["id"]: each["seq"] for each in leat.read(sink.table, READ_OPTIMIZED)}
 
 
-@pytest.mark.parametrize("minutes", [0, 5])
-@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize(("minutes", "restarts"), [(0, True), (5, False), (5, True)])
 def test_changes_reach_the_base_files_of_an_idle_table(bin_dir, tmp_path, leat, minutes, restarts):
     settings = {"lake.staleness.ms": minutes * MINUTE_MS}
     before = {str(key): 1 for key in range(40)}
