@@ -3,6 +3,7 @@
 from datetime import datetime
 from operator import itemgetter
 
+import pytest
 from lakes import Customer360WithLake, first_lines, whole_records
 from profiles import generated_sales
 from readers import Query
@@ -13,7 +14,8 @@ def watermark_of(commit):
     return text and round(datetime.fromisoformat(text).timestamp() * 1000)
 
 
-def test_a_partition_that_is_empty_then_lags_and_then_is_idle(topics, nodes, bin_dir, tmp_path):
+@pytest.mark.parametrize("then_idle", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_a_partition_that_is_empty_and_then_lags(topics, nodes, bin_dir, tmp_path, then_idle):
     app = Customer360WithLake(topics, nodes, bin_dir, tmp_path / "lake")
     sales = first_lines(generated_sales(bin_dir, 6000), 800)
     records = sorted(whole_records(sales), key=itemgetter("timestamp"))
@@ -43,9 +45,10 @@ def test_a_partition_that_is_empty_then_lags_and_then_is_idle(topics, nodes, bin
 
     topics.write("sales", late)
     wait_for(min(times))
-    node.stop()
-    node.start({"idle.timeout.ms": 200})
-    wait_for(max(times))
+    if then_idle:
+        node.kill()
+        node.start({"idle.timeout.ms": 200})
+        wait_for(max(times))
     node.stop()
 
     rows = app.sales.read(app.readers[1], Query(meta=True))

@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
+from mirrors import Delta, Iceberg
 from readers import READ_OPTIMIZED
 from tables import COPY_ON_WRITE, DELETE, Sink, record
 
@@ -173,8 +174,8 @@ def test_the_promise_holds_at_every_commit(bin_dir, tmp_path, leat, seed):
     assert check_promise(sink, leat, times) == min(reached)
 
 
-def in_base_files(sink, leat):
-    return {each["id"]: each["seq"] for each in leat.read(sink.table, READ_OPTIMIZED)}
+def in_base_files(sink, reader):
+    return {each["id"]: each["seq"] for each in reader.read(sink.table, READ_OPTIMIZED)}
 
 
 @pytest.mark.parametrize(("minutes", "restarts"), [(0, True), (5, False), (5, True)])
@@ -196,7 +197,8 @@ def test_changes_reach_the_base_files_of_an_idle_table(bin_dir, tmp_path, leat, 
             sink.restart()
         sink.pass_minutes(2)
         del before["1"]
-        assert in_base_files(sink, leat) == before | {"0": 2, "new": 1}
+        for reader in (leat, Iceberg(), Delta()):
+            assert in_base_files(sink, reader) == before | {"0": 2, "new": 1}
         sink.assert_at_rest()
 
 
