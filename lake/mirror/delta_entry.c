@@ -9,6 +9,7 @@
 #include "lake/json.h"
 #include "lake/parquet/bounds.h"
 #include "lake/rows/columns.h"
+#include "lake/rows/decimal.h"
 #include "lake/rows/row.h"
 #include <math.h>
 
@@ -176,6 +177,14 @@ static leat_bytes time_text(char room[LEAT__CALENDAR_BYTES], leat__column_kind k
         LEAT__CALENDAR_DATE | LEAT__CALENDAR_TIME | LEAT__CALENDAR_ZONE);
 }
 
+/* Trino reads a bound as a double, which could round one of over 15 digits inwards. */
+static bool fits_double(leat_bytes decimal)
+{
+    const int64_t limit = INT64_C(1000000000000000);
+    leat__unscaled value;
+    return leat__decimal_from_bytes(decimal, &value) && value > -limit && value < limit;
+}
+
 /* Nothing is put for what JSON cannot hold. */
 static void put_bound(leat_buf *out, const leat__column *column, leat_bytes bound, bool up)
 {
@@ -191,7 +200,8 @@ static void put_bound(leat_buf *out, const leat__column *column, leat_bytes boun
         break;
     case LEAT__COLUMN_DECIMAL:
         required.nullable = false;
-        if (bound.size == column->size) leat__cell_put_json(out, column->name, &required, bound);
+        if (bound.size == column->size && fits_double(bound))
+            leat__cell_put_json(out, column->name, &required, bound);
         break;
     case LEAT__COLUMN_DATE:
     case LEAT__COLUMN_TIMESTAMP:

@@ -145,7 +145,17 @@ SAMPLES = {
     "real": ("float", [[0.1], [-0.0, 0.0], [-3.5, 16777216.0]]),
     "wide": ("double", [[0.1, 0.3], [5.0, math.nan], [-math.inf, -1e300], [1e300, math.inf]]),
     "text": ("string", [[LONG + "a", LONG + "b"], ["", 'a"\n'], ["é" * 40], ["\U0010ffff" * 20]]),
-    "price": (decimal(38, 3), [["-0.129", "0.128"], ["-" + "9" * 35], ["1" + "0" * 30 + ".001"]]),
+    "price": (
+        decimal(38, 3),
+        [
+            ["-0.129", "0.128"],
+            ["-" + "9" * 35],
+            ["5", "6"],
+            ["7"],
+            ["8"],
+            ["1" + "0" * 30 + ".001"],
+        ],
+    ),
     "day": (DATE, [[date(1, 1, 1), date(1969, 12, 31)], [date(9999, 12, 31)]]),
     "time": (
         TIME,
@@ -211,7 +221,8 @@ def test_statistics_prune_and_never_wrongly(bin_dir, tmp_path, name):
             if wanted:
                 fewest["iceberg"] = min(fewest["iceberg"], len(list(scan.plan_files())))
                 fewest["delta"] = min(fewest["delta"], len(list(dataset.get_fragments(where))))
-    assert max(fewest.values()) <= 2 < files, fewest
+    # Delta has no bounds for two files of prices.
+    assert fewest["iceberg"] <= 2 < files and fewest["delta"] <= 2 + (name == "price"), fewest
     nulls = [n for n, value in enumerate(values) if value is None]
     assert len(ICEBERG.files(table, where="v is null")) == len(nulls)
     found = dataset.to_table(filter=pyarrow.dataset.field("v").is_null())
