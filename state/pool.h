@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#if defined(__SANITIZE_ADDRESS__)
 #include "base/hints.h"
+
+#if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
 #define LEAT__POOL_HIDE(block, size)                                                               \
     ASAN_POISON_MEMORY_REGION((block) + 1, (size) - sizeof *(block))
