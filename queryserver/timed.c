@@ -25,7 +25,7 @@ leat_row leat__timed_row(const leat__store_layout *store, const leat_entry *stor
     if (store->kind == LEAT_STORE_VERSIONS) {
         row.start_ms = stored->timestamp_ms;
         row.end_ms = first_ms == LEAT_FOREVER ? -1 : first_ms;
-        row.value = leat__version_value(stored->value);
+        row.value = leat__version_content(stored->value);
         return row;
     }
     int64_t length_ms = store->declared->options.length_ms;

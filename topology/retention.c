@@ -65,10 +65,27 @@ static void write_list(scribe *writer, list *full)
     leat_buf_clear(&full->keys);
 }
 
+static int64_t grain_of(int64_t retention_ms)
+{
+    return retention_ms / GRAINS_PER_RETENTION + 1;
+}
+
+static int64_t count_grains(int64_t time_ms, int64_t grain_ms)
+{
+    return (leat__later(time_ms, 0) + grain_ms - 1) / grain_ms;
+}
+
+int64_t leat__agenda_time_ms(int64_t retention_ms, int64_t retained_from_ms)
+{
+    int64_t grain_ms = grain_of(retention_ms);
+    if (retained_from_ms > INT64_MAX - grain_ms) return LEAT_FOREVER;
+    return count_grains(retained_from_ms, grain_ms) * grain_ms;
+}
+
 static void add_key(scribe *writer, leat_bytes key, int64_t time_ms)
 {
     if (time_ms > INT64_MAX - writer->grain_ms) return;
-    int64_t grains = (leat__later(time_ms, 0) + writer->grain_ms - 1) / writer->grain_ms;
+    int64_t grains = count_grains(time_ms, writer->grain_ms);
     list *open = &writer->lists[grains % OPEN_LISTS];
     if (open->time_ms != grains * writer->grain_ms || open->keys.size >= LIST_BYTES)
         write_list(writer, open);
@@ -159,7 +176,7 @@ leat_error *leat__retention_apply(leat__task *task, bool *more)
     for (leat__task_store *store = task->stores; store < task->stores + task->store_count && !error;
          store++) {
         if (!store->agenda) continue;
-        scribe writer = {store, .grain_ms = store->retention_ms / GRAINS_PER_RETENTION + 1};
+        scribe writer = {store, .grain_ms = grain_of(store->retention_ms)};
         for (size_t i = 0; i < OPEN_LISTS; i++)
             writer.lists[i].keys = leat_arena_buf(&task->scratch);
         size_t added = add_new_keys(&writer);

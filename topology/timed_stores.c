@@ -20,7 +20,7 @@ static bool is_present(leat_bytes stored)
     return stored.data && stored.size && *(const char *)stored.data == PRESENT;
 }
 
-leat_bytes leat__version_value(leat_bytes stored)
+leat_bytes leat__version_content(leat_bytes stored)
 {
     return is_present(stored) ? (leat_bytes){(const char *)stored.data + 1, stored.size - 1}
                               : LEAT_NULL;
@@ -127,5 +127,5 @@ leat_entry leat_store_get_version(leat_store *store, leat_bytes key, int64_t tim
         !is_beyond_retention(own, time_ms))
         found = version_around(own, key, time_ms, found);
     if (!is_present(found.value) || found.timestamp_ms > time_ms) return (leat_entry){.key = key};
-    return (leat_entry){key, leat__version_value(found.value), found.timestamp_ms};
+    return (leat_entry){key, leat__version_content(found.value), found.timestamp_ms};
 }

@@ -8,7 +8,11 @@
 /** The time from which an entry's retention counts; LEAT_FOREVER while it has none. */
 int64_t leat__retained_from_ms(leat_store_kind kind, const leat_entry *entry);
 
+/** The time of the list in which a store's agenda names such an entry; LEAT_FOREVER if none does.
+ */
+int64_t leat__agenda_time_ms(int64_t retention_ms, int64_t retained_from_ms);
+
 /** The value within a stored version; null if that is null, or is a deletion. */
-leat_bytes leat__version_value(leat_bytes stored);
+leat_bytes leat__version_content(leat_bytes stored);
 
 #endif
