@@ -8,6 +8,10 @@
 
 #include "runtime/platform.h"
 
+/** The grants of epochs that runtime/seeder.h wrote: while it was at work, and the last. */
+#define LEAT__SEEDING_GRANT UINT64_MAX
+#define LEAT__SEEDED_GRANT (UINT64_MAX - 1)
+
 typedef struct leat__stamp {
     uint64_t sequence; /**< 0: set by `leat reset`, for a task that starts empty. */
     uint64_t grant;

@@ -7,7 +7,8 @@
  *   none, or foreign           emptied     it has run, and nobody knows how far: refuse
  *   foreign                    has epochs  an operator moved them: go there, with the state
  *   foreign                    empty       another application's group: refuse
- *   a later epoch              any         part of the changelog is lost: refuse */
+ *   a later epoch              any         part of the changelog is lost: refuse
+ *   any                        half seeded an import or a rescale was interrupted: refuse */
 #include "runtime/start.h"
 
 #include "runtime/stamp.h"
@@ -92,6 +93,13 @@ static leat_error *refuse_foreign(int64_t offset)
         "start.accept=foreign-offsets");
 }
 
+static leat_error *refuse_half_seeded(void)
+{
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_TOPOLOGY, "an import or a rescale has begun, and has not finished"),
+        "wait for that command, or run it again if it was interrupted");
+}
+
 static leat_error *refuse_missing(void)
 {
     return leat_error_fix(
@@ -155,6 +163,7 @@ leat_error *leat__start_offsets(const leat__survey *survey, leat__start_rules ru
                                 leat__position position, const leat__progress *progress,
                                 leat__offset *offsets)
 {
+    if (position.grant == LEAT__SEEDING_GRANT) return refuse_half_seeded();
     leat_error *error = leat__start_check_state(survey, rules, position);
     for (size_t i = 0; i < survey->input_count && !error; i++) {
         const leat__surveyed_input *input = &survey->inputs[i];
