@@ -1,0 +1,25 @@
+/** A subcommand's own arguments. Errors are LEAT_ERR_SETTING. */
+#ifndef LEAT_CLI_FLAGS_H
+#define LEAT_CLI_FLAGS_H
+
+#include <leat/error.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** Lists of these end with `{0}`. */
+typedef struct leat__flag {
+    const char *name;   /**< "--url"; or "NODE", for an argument that is required. */
+    bool *given;        /**< For a flag with no value. */
+    const char **value; /**< For the others. It starts as NULL. */
+    size_t *count;      /**< If set it may be repeated, and `value` has room for `argc` of them. */
+    bool may_be_empty;
+    bool is_optional; /**< For the last argument. */
+} leat__flag;
+
+/** A value is the next argument, or follows a '='. Nothing after "--" is an option. */
+leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv);
+
+/** Whether `text` is 1 to 18 digits. */
+bool leat__flags_number(const char *text, int64_t *number);
+
+#endif
