@@ -51,8 +51,10 @@ static leat_error *check_admitted(const leat__control *control)
 {
     const leat_node *node = control->node;
     const Leat__Plan *plan = control->plan->body;
-    leat_error *error = leat__shapes_check(plan->shapes, plan->n_shapes, node->shapes,
-                                           node->layout->subtopology_count);
+    leat_error *error = leat__plan_check_open(plan);
+    if (!error)
+        error = leat__shapes_check(plan->shapes, plan->n_shapes, node->shapes,
+                                   node->layout->subtopology_count);
     for (size_t i = 0; i < plan->n_refused && !error; i++)
         if (strcmp(plan->refused[i]->member_id, control->identity.member_id) == 0)
             error = leat_error_new(LEAT_ERR_TOPOLOGY, "%s", plan->refused[i]->reason);

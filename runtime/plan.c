@@ -94,6 +94,14 @@ leat_error *leat__plan_decode(ProtobufCBinaryData compressed, leat__plan **out)
     return NULL;
 }
 
+leat_error *leat__plan_check_open(const Leat__Plan *plan)
+{
+    if (!plan->rescale.len) return NULL;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_TOPOLOGY, "a rescale has begun, and has not finished"),
+        "run `rescale` again as before, or `rescale --cancel`");
+}
+
 leat__plan *leat__plan_retain(leat__plan *plan)
 {
     if (plan) plan->users++;

@@ -26,6 +26,9 @@ leat_error *leat__plan_encode(const Leat__Plan *plan, leat_buf *out);
 /** From a control record's `plan` field. The caller is its first user. */
 leat_error *leat__plan_decode(ProtobufCBinaryData compressed, leat__plan **out);
 
+/** LEAT_ERR_TOPOLOGY while a rescale is under way. */
+leat_error *leat__plan_check_open(const Leat__Plan *plan);
+
 /** Both accept NULL. */
 leat__plan *leat__plan_retain(leat__plan *plan);
 void leat__plan_release(leat__plan *plan);

@@ -51,7 +51,8 @@ static leat_error *check_plan(leat__control *control)
 {
     leat_node *node = control->node;
     if (!control->plan) return NULL;
-    leat_error *error = describe_topics(control);
+    leat_error *error = leat__plan_check_open(control->plan->body);
+    if (!error) error = describe_topics(control);
     if (!error) error = make_shapes(node);
     if (error) return error;
     return leat__shapes_check(control->plan->body->shapes, control->plan->body->n_shapes,

@@ -12,24 +12,16 @@
  *
  * The plan is also what names the inputs, so until step 7 the same command can be run again. */
 #include "runtime/folder_lock.h"
+#include "runtime/offline.h"
 #include "runtime/reset_private.h"
-#include "runtime/system.h"
+#include "runtime/seeder.h"
 #include "state/folder.h"
 #include <stdlib.h>
 #include <unistd.h>
 
-#define RETRY_MS 100
-
 static leat_error *check_stopped(leat__reset *reset)
 {
-    leat__listing group = {0};
-    leat_error *error = reset->platform->describe_group(reset->platform, &reset->arena, &group);
-    if (error || group.member_count == 0) return error;
-    return leat_error_fix(
-        leat_error_new(LEAT_ERR_KAFKA, "'%s' is running: its group has %zu member%s",
-                       reset->options.application, group.member_count,
-                       group.member_count == 1 ? "" : "s"),
-        "stop every node; one that was killed stays a member for session.timeout.ms");
+    return leat__check_stopped(reset->platform, reset->options.application);
 }
 
 static leat_error *lock_folder(leat__reset *reset)
@@ -77,29 +69,9 @@ leat_error *leat__reset_survey(const leat_settings *settings, leat__reset_option
     return error;
 }
 
-static leat_error *fence_member(leat__reset *reset, const Leat__Member *member)
-{
-    const char **ids = leat__arena_array(&reset->arena, member->lanes + (size_t)1, sizeof *ids);
-    for (uint32_t lane = 0; ids && lane < member->lanes; lane++) {
-        leat_buf id = leat_arena_buf(&reset->arena);
-        leat__transactional_id(reset->options.application, member->member_id, lane, &id);
-        ids[lane] = id.data;
-    }
-    if (reset->arena.failed) return leat_error_no_memory();
-    return reset->platform->fence(reset->platform, ids, member->lanes);
-}
-
-/* A node that is paused or cut off has left the group, but may still commit a transaction. */
 static leat_error *fence_nodes(leat__reset *reset)
 {
-    if (!reset->plan) return NULL;
-    const Leat__Plan *plan = reset->plan->body;
-    leat_error *error = NULL;
-    for (size_t i = 0; i < plan->n_nodes && !error; i++)
-        error = fence_member(reset, plan->nodes[i]);
-    for (size_t i = 0; i < plan->n_dead && !error; i++)
-        error = fence_member(reset, plan->dead[i]);
-    return error;
+    return leat__offline_fence(reset->platform, reset->options.application, reset->plan);
 }
 
 static leat__place *new_offsets(leat__reset *reset)
@@ -115,32 +87,12 @@ static leat_error *await_transactions(leat__reset *reset)
 {
     leat__place *places = new_offsets(reset);
     if (!places) return leat_error_no_memory();
-    int64_t until_ms = leat__system_now_ms() + LEAT__RESET_PATIENCE_MS +
-                       leat_settings_get_int(reset->settings, "transaction.timeout.ms");
-    for (;;) {
-        leat_error *error =
-            reset->platform->stable_offsets(reset->platform, places, reset->move_count);
-        if (!leat_error_retriable(error) || leat__system_now_ms() > until_ms) return error;
-        leat_error_free(error);
-        leat__system_sleep(RETRY_MS);
-    }
+    return leat__offline_offsets(reset->platform, reset->settings, places, reset->move_count);
 }
 
-/* Brokers hear of a deletion after the controller has answered, and the order of steps matters. */
 static leat_error *delete_topic(leat__reset *reset, const char *topic)
 {
-    leat__platform *platform = reset->platform;
-    leat__topic_info before = {0}, now = {0};
-    leat_error *error = platform->describe_topic(platform, topic, &before);
-    if (!error) error = leat__kafka_delete_topic(platform, topic);
-    int64_t until_ms = leat__system_now_ms() + LEAT__RESET_PATIENCE_MS;
-    while (!error && !(error = platform->describe_topic(platform, topic, &now))) {
-        if (now.partitions == 0 || !leat__topic_id_equal(now.id, before.id)) break;
-        if (leat__system_now_ms() > until_ms)
-            error = leat_error_new(LEAT_ERR_UNAVAILABLE, "it is still there");
-        leat__system_sleep(RETRY_MS);
-    }
-    return leat_error_wrap(error, "deleting the topic '%s'", topic);
+    return leat__offline_delete_topic(reset->platform, topic, NULL);
 }
 
 static leat_error *delete_topics(leat__reset *reset)

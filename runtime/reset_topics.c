@@ -5,13 +5,11 @@
  * sub-topology's own, or if it also has the settings that leat gives such topics and no longer id
  * could account for its name. */
 #include "base/text.h"
+#include "runtime/offline.h"
 #include "runtime/reset_private.h"
 #include "runtime/shape.h"
 #include "topology/graph.h"
 #include <stdlib.h>
-
-#define PREFETCH_BYTES ((size_t)1 << 20)
-#define WAIT_MS 100
 
 static bool has(leat__names names, const char *name)
 {
@@ -23,78 +21,6 @@ static bool has(leat__names names, const char *name)
 static void add(leat__names *names, const char *name)
 {
     if (!has(*names, name)) names->items[names->count++] = name;
-}
-
-static leat_error *take_plan(leat__reset *reset, leat_bytes bytes)
-{
-    leat_arena arena = {0};
-    Leat__Control *control = NULL;
-    leat__plan *plan = NULL;
-    leat_error *error = leat__control_decode(bytes, &arena, &control);
-    if (!error && control->body_case == LEAT__CONTROL__BODY_PLAN)
-        error = leat__plan_decode(control->plan, &plan);
-    if (plan && (!reset->plan || plan->body->version > reset->plan->body->version)) {
-        leat__plan_release(reset->plan);
-        reset->plan = leat__plan_retain(plan);
-    }
-    leat__plan_release(plan);
-    leat__arena_release(&arena);
-    if (leat_error_get_code(error) != LEAT_ERR_CORRUPT) return error;
-    leat_error_free(error); /* Nodes pass over a damaged record too. */
-    return NULL;
-}
-
-static leat_error *take_batch(leat__reset *reset, const leat__batch *batch, bool *at_end)
-{
-    leat_error *error = NULL;
-    for (size_t i = 0; i < batch->fetch_count && !error; i++) {
-        const leat__fetch *fetch = &batch->fetches[i];
-        if (fetch->kind == LEAT__FETCH_END) *at_end = true;
-        if (fetch->kind == LEAT__FETCH_GONE)
-            return leat_error_new(LEAT_ERR_UNAVAILABLE, "its records are being deleted");
-        if (fetch->kind == LEAT__FETCH_ERROR)
-            return leat_error_new(LEAT_ERR_KAFKA, "%s", fetch->reason);
-        for (size_t m = 0; m < fetch->message_count && !error; m++)
-            if (fetch->messages[m].record.value.data)
-                error = take_plan(reset, fetch->messages[m].record.value);
-    }
-    return error;
-}
-
-static leat_error *read_to_end(leat__reset *reset, leat__reader *reader, leat__bell *bell)
-{
-    leat__platform *platform = reset->platform;
-    leat_error *error = NULL;
-    int64_t heard_ms = platform->now_ms(platform);
-    for (bool at_end = false; !at_end && !error;) {
-        leat__batch *batch = NULL;
-        if ((error = platform->reader_poll(reader, &batch))) break;
-        if (batch) {
-            error = take_batch(reset, batch, &at_end);
-            platform->reader_release(reader, batch);
-            heard_ms = platform->now_ms(platform);
-        } else if (platform->now_ms(platform) - heard_ms > LEAT__RESET_PATIENCE_MS) {
-            error = leat_error_new(LEAT_ERR_UNAVAILABLE, "Kafka does not deliver it");
-        } else {
-            platform->bell_wait(platform, bell, WAIT_MS);
-        }
-    }
-    return error;
-}
-
-static leat_error *read_plan(leat__reset *reset, const char *topic)
-{
-    leat__platform *platform = reset->platform;
-    leat__place start = {.topic = topic, .offset = LEAT__LOG_START};
-    leat__reader *reader = NULL;
-    leat__bell *bell = platform->bell_new(platform);
-    if (!bell) return leat_error_no_memory();
-    leat_error *error = platform->reader_open(platform, PREFETCH_BYTES, bell, &reader);
-    if (!error) error = platform->reader_assign(reader, 0, &start);
-    if (!error) error = read_to_end(reset, reader, bell);
-    platform->reader_close(reader);
-    platform->bell_close(platform, bell);
-    return leat_error_wrap(error, "reading the topic '%s'", topic);
 }
 
 /* What follows the application's id and `infix` in the name of `topic`; else NULL. */
@@ -262,14 +188,19 @@ leat_error *leat__reset_find_topics(leat__reset *reset, leat__reset_input **inpu
     reset->changelogs.items = leat__arena_array(arena, all.count + 1, sizeof(char *));
     reset->others.items = leat__arena_array(arena, all.count + 1, sizeof(char *));
     reset->doubtful.items = leat__arena_array(arena, all.count + 1, sizeof(char *));
+    const char *staging =
+        leat_arena_printf(arena, "%s" LEAT__RESCALE_SUFFIX, reset->options.application).data;
     if (arena->failed) return leat_error_no_memory();
 
     if (has(all, plan)) reset->plan_topic = plan;
-    if (reset->plan_topic && (error = read_plan(reset, plan))) return error;
+    if (reset->plan_topic && (error = leat__offline_read_plan(reset->platform, plan, &reset->plan)))
+        return error;
     if (!reset->plan && reset->options.input_count == 0) return refuse_unknown(reset, plan);
     for (size_t i = 0; i < all.count && !error; i++)
         error = sort_topic(reset, all.items[i]);
     if (has(all, status)) add(&reset->others, status);
+    if (reset->plan && reset->plan->body->rescale.len && has(all, staging))
+        add(&reset->others, staging);
 
     input_list found = {0};
     if (!error) error = list_inputs(reset, all, &found);
