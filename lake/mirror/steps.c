@@ -79,7 +79,7 @@ static leat__step step_to(const leat__inventory *inventory, leat__mark from,
         step.added++;
         alone &= strcmp(file->added, commit->time) == 0;
     }
-    step.rewrites = alone && commit->action == LEAT__ACTION_REPLACECOMMIT;
+    step.rewrites = alone && commit->effect == LEAT__EFFECT_CLUSTER;
     return step;
 }
 

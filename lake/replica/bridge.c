@@ -199,8 +199,8 @@ static leat_error *describe(bridging *self)
     if (!written) return leat_error_no_memory();
     add_unseen(landing->files, written, arena);
     add_unseen(landing->masks, written + landing->files.count, arena);
-    leat__commit_facts facts = {"INSERT_OVERWRITE", written, count, paths_of(self->gone, arena),
-                                self->gone.count};
+    leat__commit_facts facts = {LEAT__OVERWRITE_OPERATION, written, count,
+                                paths_of(self->gone, arena), self->gone.count};
     leat__commit_notes notes = leat__inventory_latest(&self->replica->ours)->notes;
     notes.schema = self->next->notes.schema;
     notes.round = leat_arena_printf(arena, "%.14s", self->next->notes.previous).data;
@@ -215,7 +215,7 @@ static leat_error *describe(bridging *self)
     leat_error *error =
         plain.failed ? leat_error_no_memory() : leat_json_parse(leat_buf_bytes(&plain), &object);
     if (error) return error;
-    leat_json_begin_edit(&body, NULL, object, (const char *const[]){NULL});
+    leat_json_begin_edit(&body, NULL, object, LEAT_LIST("partitionToReplaceFileIds"));
     leat_json_put_raw(&body, "partitionToReplaceFileIds", LEAT_LITERAL("{}"));
     leat_json_end_object(&body);
     landing->body = leat_buf_bytes(&body);

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "lake/json.h"
 #include "lake/sink/slice.h"
+#include "lake/upkeep/checkpoint.h"
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ static const struct {
     {"leat.watermark", offsetof(leat__commit_notes, watermark)},
     {"leat.watermarks", offsetof(leat__commit_notes, watermarks)},
     {"leat.shape", offsetof(leat__commit_notes, shape)},
+    {"leat.overwritten", offsetof(leat__commit_notes, overwritten)},
     {"leat.superseded", offsetof(leat__commit_notes, superseded)},
     {"leat.hidden", offsetof(leat__commit_notes, hidden)},
     {"leat.order", offsetof(leat__commit_notes, order)},
@@ -51,6 +53,20 @@ leat__commit_notes leat__commit_notes_keep(leat__commit_notes notes, const leat_
         *text = shared && strcmp(shared, *text) == 0 ? shared : leat__arena_string(arena, *text);
     }
     return notes;
+}
+
+leat__effect leat__effect_of(const char *operation)
+{
+    if (strcmp(operation, LEAT__CLUSTER_OPERATION) == 0) return LEAT__EFFECT_CLUSTER;
+    if (strcmp(operation, LEAT__DELETE_OPERATION) == 0) return LEAT__EFFECT_DELETE;
+    return strcmp(operation, LEAT__OVERWRITE_OPERATION) == 0 ? LEAT__EFFECT_OVERWRITE
+                                                             : LEAT__EFFECT_WRITE;
+}
+
+const char *leat__effect_name(leat__effect effect)
+{
+    static const char *const names[] = {"write", "cluster", "delete", "overwrite"};
+    return names[effect];
 }
 
 const char *leat__instant_file(leat_arena *arena, const char *time, leat__instant_action action,
@@ -113,20 +129,23 @@ static void put_visible(leat_buf *out, const leat__commit_facts *facts)
     leat_json_end_object(out);
 }
 
+/* Each group has one base file among them. */
 static void put_replaced(leat_buf *out, const leat__commit_facts *facts)
 {
     leat_json_begin_object(out, "partitionToReplaceFileIds");
+    const char *last = NULL;
     for (size_t i = 0; i < facts->superseded_count; i++) {
-        leat_bytes partition = leat__path_partition(facts->superseded[i]);
-        if (!i || !leat_bytes_equal(partition, leat__path_partition(facts->superseded[i - 1]))) {
-            if (i) leat_json_end_array(out);
-            leat_json_put_name(out, partition);
+        const char *path = facts->superseded[i], *name = leat__path_name(path);
+        if (leat__stock_kind_of(path) != LEAT__STOCK_BASE) continue;
+        if (!last || !leat_bytes_equal(leat__path_partition(path), leat__path_partition(last))) {
+            if (last) leat_json_end_array(out);
+            leat_json_put_name(out, leat__path_partition(path));
             leat_json_begin_array(out, NULL);
         }
-        const char *name = leat__path_name(facts->superseded[i]);
         leat_json_put_string(out, NULL, (leat_bytes){name, strcspn(name, "_")});
+        last = path;
     }
-    if (facts->superseded_count) leat_json_end_array(out);
+    if (last) leat_json_end_array(out);
     leat_json_end_object(out);
 }
 
@@ -156,7 +175,7 @@ void leat__commit_write(leat__commit_notes notes, const leat__commit_facts *fact
     out->failed |= out->arena->failed;
     leat_json_begin_object(out, NULL);
     put_visible(out, facts);
-    if (strcmp(facts->operation, LEAT__CLUSTER_OPERATION) == 0) put_replaced(out, facts);
+    if (leat__effect_of(facts->operation) != LEAT__EFFECT_WRITE) put_replaced(out, facts);
     leat_json_put_bool(out, "compacted", false);
     leat_json_begin_object(out, "extraMetadata");
     for (size_t i = 0; i < NOTE_COUNT; i++) {

@@ -9,13 +9,14 @@
 typedef struct leat__commit_notes {
     const char *schema;
     const char *identity;
-    const char *round;      /**< Its own instant, or that of the last commit that was a round's. */
-    const char *previous;   /**< The commit before it. Both are empty in the table's first. */
-    const char *earliest;   /**< The oldest commit that stays readable. */
-    const char *offsets;    /**< As leat__positions_write() has them. */
-    const char *watermark;  /**< ISO 8601. */
-    const char *watermarks; /**< What the next one is worked out from. */
-    const char *shape;      /**< That the sink wants files to have; for `leat lake cluster`. */
+    const char *round;       /**< Its own instant, or that of the last commit that was a round's. */
+    const char *previous;    /**< The commit before it. Both are empty in the table's first. */
+    const char *earliest;    /**< The oldest commit that stays readable. */
+    const char *offsets;     /**< As leat__positions_write() has them. */
+    const char *watermark;   /**< ISO 8601. */
+    const char *watermarks;  /**< What the next one is worked out from. */
+    const char *shape;       /**< That the sink wants files to have; for `leat lake cluster`. */
+    const char *overwritten; /**< The last commit that put other rows in the place of some. */
     /* These are about its own files. */
     const char *superseded; /**< A list of paths that only queries of earlier commits need. */
     const char *hidden;     /**< A list of the write stats of files that readers do not see. */
@@ -27,12 +28,28 @@ typedef struct leat__commit_facts {
     const char *operation;             /**< As Hudi names them. */
     Leat__Sink__Written *const *files; /**< In order of partition. */
     size_t file_count;
-    /** With the operation CLUSTER their file groups are replaced. They are then in order too. */
+    /** In a replacecommit their file groups are replaced. They are then in order too. */
     const char *const *superseded;
     size_t superseded_count;
 } leat__commit_facts;
 
+/* The operations of replacecommits. */
 #define LEAT__CLUSTER_OPERATION "CLUSTER"
+#define LEAT__DELETE_OPERATION "DELETE"
+#define LEAT__OVERWRITE_OPERATION "INSERT_OVERWRITE"
+
+/** What a commit does to the rows. */
+typedef enum leat__effect {
+    LEAT__EFFECT_WRITE,    /**< A round's. */
+    LEAT__EFFECT_CLUSTER,  /**< Nothing. */
+    LEAT__EFFECT_DELETE,   /**< It drops some from a table with no key, and the rest stay. */
+    LEAT__EFFECT_OVERWRITE /**< Anything. */
+} leat__effect;
+
+leat__effect leat__effect_of(const char *operation);
+
+/** As events tell it. */
+const char *leat__effect_name(leat__effect effect);
 
 leat__commit_notes leat__commit_notes_of(leat_json commit, leat_arena *arena);
 

@@ -102,6 +102,7 @@ static void tell_commit(telling *self, const leat__kept_commit *commit)
     leat_buf *line = begin(self, "commit", commit->time);
     put_or_null(line, "previous", commit->notes.previous);
     leat__json_put_text(line, "action", leat__action_name(commit->action));
+    leat__json_put_text(line, "operation", leat__effect_name(commit->effect));
     leat__json_put_count(line, "files", sums.files);
     leat__json_put_count(line, "bytes", sums.bytes);
     leat__json_put_count(line, "rows", sums.rows);

@@ -244,12 +244,22 @@ static leat_error *choose(follower *self, bool *is_at_end)
     *is_at_end = !next;
     if (!next) return NULL;
     if (cursor->kind == LEAT__RANGE_SNAPSHOT) return open_range(self, latest);
-    /* Whatever else lies in a round's second is a clustering, which has no news. */
-    if (strncmp(next->notes.previous, cursor->after, LEAT__SECOND_DIGITS) <= 0)
-        return open_range(self, next);
-    return meet_gap(self, leat_arena_printf(&self->out->arena,
-                                            "the commits after %s and up to %s have been cleaned",
-                                            cursor->after, next->notes.previous));
+    /* Whatever else lies in a round's second has no news, unless it is an overwrite. One that the
+     * notes do not name is a replica's bridge over commits that it has missed. */
+    bool follows = strncmp(next->notes.previous, cursor->after, LEAT__SECOND_DIGITS) <= 0 &&
+                   next->effect != LEAT__EFFECT_OVERWRITE;
+    const char *overwritten = (follows ? next : latest)->notes.overwritten;
+    if (strcmp(overwritten, cursor->after) > 0) {
+        self->out->is_another_table = true;
+        return meet_gap(self, leat_arena_printf(&self->out->arena,
+                                                "the commit %s has overwritten rows", overwritten));
+    }
+    if (follows) return open_range(self, next);
+    return meet_gap(
+        self,
+        leat_arena_printf(
+            &self->out->arena, "the commits after %s and up to %s have been cleaned", cursor->after,
+            next->effect == LEAT__EFFECT_OVERWRITE ? next->time : next->notes.previous));
 }
 
 /* Afterwards the inventory has only commits whose files are kept. */

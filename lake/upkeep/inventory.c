@@ -133,8 +133,10 @@ static leat_error *read_commit(reading *self, const leat__instant *instant)
                               "the commit %s is missing, or else the file in %s that replaced it",
                               notes.previous, LEAT__CHECKPOINTS_FOLDER);
     if (!is_checkpoint && gap) return missing(notes.previous);
-    add_commit(inventory, (leat__kept_commit){instant->time, instant->action, notes});
-    if (has_failed(inventory)) return leat_error_no_memory();
+    leat__effect effect =
+        leat__effect_of(leat__json_text(leat_json_field(body, "operationType"), &self->scratch));
+    add_commit(inventory, (leat__kept_commit){instant->time, instant->action, notes, effect});
+    if (has_failed(inventory) || self->scratch.failed) return leat_error_no_memory();
     return is_checkpoint ? NULL : leat_error_wrap(apply(self, body, &notes), "%s", name);
 }
 

@@ -26,6 +26,7 @@ typedef struct leat__kept_commit {
     const char *time;
     leat__instant_action action;
     leat__commit_notes notes; /**< Without the two lists. */
+    leat__effect effect;
 } leat__kept_commit;
 
 /** `{0}` is one that has not been read. Each update may move all that it lends. */
