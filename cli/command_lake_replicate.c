@@ -147,6 +147,7 @@ static leat_error *read_values(request *self, const leat_settings *settings)
         return leat_error_new(LEAT_ERR_SETTING, "--jobs takes 1 to %d, not '%s'",
                               LEAT__MOST_REPLICA_JOBS, self->jobs);
     self->options.jobs = (size_t)jobs;
+    self->options.may_be_last = !self->follows;
     if (!self->follows && (following->topic || self->interval || self->no_events))
         return leat_error_new(LEAT_ERR_SETTING,
                               "--topic, --interval and --no-events need --follow");

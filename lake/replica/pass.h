@@ -75,6 +75,10 @@ void leat__replica_staged_name(const leat__stock *file, char out[LEAT__STAGED_BY
 /** Stages those that are not staged yet. `done` is as above. */
 leat_error *leat__replica_fetch(leat__replica *self, leat__files files, size_t *done);
 
+/** Copies, under the same names, what the source's writers have staged for rounds that the copy
+ *  lacks. Kafka may have committed them, and a sink that takes the copy over then needs them. */
+leat_error *leat__replica_fetch_unpublished(leat__replica *self);
+
 /* landing.c */
 
 /** Gives the partitions of these files, which are in order of path, their marker files. */

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TEMPORARY_PREFIX ".hoodie/.temp/leat-"
+#define TEMPORARY_PREFIX ".hoodie/.temp/leat"
 #define MOST_STALLS 8
 
 leat_error *leat__replica_overtaken(void)
@@ -60,6 +60,9 @@ static bool is_spent(const leat__replica *self, const char *name)
 {
     char time[LEAT__INSTANT_BYTES];
     if (leat__starts_with(name, LEAT__TURNS_FOLDER)) return leat__turn_is_over(&self->ours, name);
+    if (leat__starts_with(name, LEAT__STAGING_FOLDER))
+        return leat__instant_take(name + strlen(LEAT__STAGING_FOLDER), time) &&
+               strcmp(time, leat__inventory_latest(&self->ours)->notes.round) <= 0;
     return leat__starts_with(name, LEAT__REPLICA_FOLDER) &&
            leat__instant_take(name + strlen(LEAT__REPLICA_FOLDER), time) &&
            strcmp(time, leat__replica_latest(self)) <= 0;
@@ -245,6 +248,8 @@ static leat_error *attempt(leat__replica *self)
     if (!error) error = leat__replica_tidy(self);
     if (!error) error = leat__bridge_finish(self);
     if (!error) error = catch_up(self);
+    if (!error && self->options.may_be_last && !leat__filter_is_set(&self->options.filter))
+        error = leat__replica_fetch_unpublished(self);
     return error ? error : leat__grace_note(self);
 }
 

@@ -15,6 +15,7 @@ typedef struct leat__replica_options {
     leat__partition_filter filter;
     size_t jobs;      /**< Files that are copied at once. */
     int64_t grace_ms; /**< A commit stays readable for so long after the copy last showed it. */
+    bool may_be_last; /**< A sink may take the copy over after any pass. */
 } leat__replica_options;
 
 /** What a pass has done, also if it then failed. */

@@ -2,6 +2,7 @@
 
 #include "lake/listing.h"
 #include "lake/replica/marker.h"
+#include "lake/sink/receipts.h"
 #include "lake/upkeep/turn.h"
 
 #define CATCH_UP "run `leat lake replicate` into it once more, or set `lake.url` to the original"
@@ -32,7 +33,21 @@ leat_error *leat__takeover_check(leat_objects *table, bool has_properties)
     return error;
 }
 
-/* A round whose files were staged in the original can only come from there. */
+/* Each writer may have staged its files in either place. */
+static leat_error *has_staged(leat_objects *table, leat__commit_notes notes,
+                              const leat_publication *publication, leat_arena *arena, bool *has)
+{
+    leat__commit_facts facts = {0};
+    leat__listing staged = {0};
+    leat_error *error =
+        publication->receipt_count ? leat__receipts_read(publication, arena, &notes, &facts) : NULL;
+    if (!error) error = leat__list(table, LEAT__STAGING_FOLDER, arena, &staged);
+    *has = true;
+    for (size_t i = 0; !error && i < facts.file_count; i++)
+        *has &= leat__listing_find(staged, facts.files[i]->file->staged) != NULL;
+    return error;
+}
+
 static leat_error *check_current(leat_objects *table, const leat__inventory *inventory,
                                  const leat_publication *publication, leat_arena *arena)
 {
@@ -43,15 +58,14 @@ static leat_error *check_current(leat_objects *table, const leat__inventory *inv
     const char *round = latest ? latest->notes.round : "";
     if (strcmp(round, instant) >= 0) return NULL;
 
-    bool has_previous = strcmp(round, previous) == 0;
-    const char *prefix = leat_arena_printf(arena, LEAT__STAGING_FOLDER "%s", instant).data;
+    bool has_previous = latest && strcmp(round, previous) == 0, is_ready = false;
+    leat_error *error =
+        has_previous ? has_staged(table, latest->notes, publication, arena, &is_ready) : NULL;
+    if (error || is_ready) return error;
     const char *reason =
         leat_arena_printf(arena, "that lacks the commit %s", has_previous ? instant : previous)
             .data;
-    if (!prefix || !reason) return leat_error_no_memory();
-    leat__listing staged;
-    leat_error *error = leat__list(table, prefix, arena, &staged);
-    if (error || (has_previous && (staged.count || !publication->receipt_count))) return error;
+    if (!reason) return leat_error_no_memory();
     return refuse(table, reason, CATCH_UP);
 }
 

@@ -88,8 +88,7 @@ static leat_error *stream(leat_objects *source, const leat__stock *file, XXH3_st
                                    : damaged(source, file, "size");
     }
     leat_buf_free(&piece);
-    if (error || XXH3_64bits_digest(hash) == file->checksum) return error;
-    return damaged(source, file, "checksum");
+    return error;
 }
 
 typedef struct haul {
@@ -97,21 +96,17 @@ typedef struct haul {
     _Atomic uint64_t count, bytes;
 } haul;
 
-static leat_error *fetch(const leat__replica *self, size_t index, void *user)
+static leat_error *carry(const leat__replica *self, const leat__stock *file, const char *name,
+                         bool has_checksum, haul *all)
 {
-    haul *all = user;
-    const leat__stock *file = all->files.items[index];
-    char name[LEAT__STAGED_BYTES];
-    leat__replica_staged_name(file, name);
-    const leat__listed *staged = leat__listing_find(self->staged, name);
-    if (staged && staged->bytes == file->bytes) return NULL;
-
     XXH3_state_t *hash = XXH3_createState();
     if (!hash) return leat_error_no_memory();
     XXH3_64bits_reset(hash);
     leat_upload *upload = NULL;
     leat_error *error = leat_upload_begin(self->options.target, name, &upload);
     if (!error) error = stream(self->options.source, file, hash, upload);
+    if (!error && has_checksum && XXH3_64bits_digest(hash) != file->checksum)
+        error = damaged(self->options.source, file, "checksum");
     if (!error) error = leat_upload_finish(upload);
     leat_upload_close(upload);
     XXH3_freeState(hash);
@@ -121,11 +116,63 @@ static leat_error *fetch(const leat__replica *self, size_t index, void *user)
     return NULL;
 }
 
-leat_error *leat__replica_fetch(leat__replica *self, leat__files files, size_t *done)
+static leat_error *fetch(const leat__replica *self, size_t index, void *user)
+{
+    haul *all = user;
+    const leat__stock *file = all->files.items[index];
+    char name[LEAT__STAGED_BYTES];
+    leat__replica_staged_name(file, name);
+    const leat__listed *staged = leat__listing_find(self->staged, name);
+    return staged && staged->bytes == file->bytes ? NULL : carry(self, file, name, true, all);
+}
+
+static leat_error *fetch_all(leat__replica *self, leat__files files, leat__replica_job *job,
+                             size_t *done)
 {
     haul all = {.files = files};
-    leat_error *error = leat__replica_each(self, files.count, fetch, &all, done);
+    leat_error *error = leat__replica_each(self, files.count, job, &all, done);
     self->progress->files += all.count;
     self->progress->bytes += all.bytes;
     return error;
+}
+
+leat_error *leat__replica_fetch(leat__replica *self, leat__files files, size_t *done)
+{
+    return fetch_all(self, files, fetch, done);
+}
+
+/* Only Kafka has its checksum. One that has gone was published by a sink that still runs. */
+static leat_error *fetch_unpublished(const leat__replica *self, size_t index, void *user)
+{
+    haul *all = user;
+    const leat__stock *file = all->files.items[index];
+    leat_error *error = carry(self, file, file->path, false, all);
+    if (leat_error_get_code(error) != LEAT_ERR_NOT_FOUND) return error;
+    leat_error_free(error);
+    return NULL;
+}
+
+leat_error *leat__replica_fetch_unpublished(leat__replica *self)
+{
+    leat__listing theirs, ours;
+    leat_error *error =
+        leat__list(self->options.source, LEAT__STAGING_FOLDER, &self->arena, &theirs);
+    if (error || !theirs.count ||
+        (error = leat__list(self->options.target, LEAT__STAGING_FOLDER, &self->arena, &ours)))
+        return error;
+    leat__stock *stocks = leat__arena_array(&self->arena, theirs.count, sizeof *stocks);
+    leat__files files = {leat__arena_array(&self->arena, theirs.count, sizeof(void *)), 0};
+    if (!stocks || !files.items) return leat_error_no_memory();
+    const char *round = leat__inventory_latest(&self->ours)->notes.round;
+    for (size_t i = 0; i < theirs.count; i++) {
+        const char *name = theirs.objects[i].name;
+        char *time = leat_arena_alloc(&self->arena, LEAT__INSTANT_BYTES);
+        if (!time) return leat_error_no_memory();
+        if (!leat__instant_take(name + strlen(LEAT__STAGING_FOLDER), time) ||
+            strcmp(time, round) <= 0 || leat__listing_find(ours, name))
+            continue;
+        stocks[i] = (leat__stock){.path = name, .bytes = theirs.objects[i].bytes, .added = time};
+        files.items[files.count++] = &stocks[i];
+    }
+    return fetch_all(self, files, fetch_unpublished, NULL);
 }

@@ -82,13 +82,18 @@ def test_an_application_fails_over(topics, app, sales, tmp_path, follow):
     wait_for_rows(pairs[0][1], 200)
     app.check_lake([node], first_lines(sales, 200))
     node.stop()
+
+    node.start({"lake.commit.interval.ms": 3_600_000})  # So that it stops within a round.
+    topics.write("sales", records[200:250])
+    app.wait_for_offsets("sales", node)
+    node.stop()
     for follower, (table, replica) in zip(followers, pairs, strict=True):
         stop(*follower)
         assert app.readers[1].run("replicate", table.url, replica.url).returncode == 0
 
     shutil.rmtree(tmp_path / "lake")
     app.sales, app.profiles = (replica for _, replica in pairs)
-    topics.write("sales", records[200:])
+    topics.write("sales", records[250:])
     node.start({"lake.url": (tmp_path / "far").as_uri()})
     app.check_lake([node], sales)
     node.stop()
