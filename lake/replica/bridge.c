@@ -48,7 +48,8 @@ static void in_second(const char *time, const char *digits, char out[LEAT__INSTA
     snprintf(out, LEAT__INSTANT_BYTES, "%.14s%.3s", time, digits);
 }
 
-/* A round that has room before it. */
+/* A round that has room before it. Not the one that a replica began with, which is its own earliest
+ * commit: the files that it superseded were never copied. */
 static void choose_next(bridging *self)
 {
     const leat__replica *replica = self->replica;
@@ -57,6 +58,7 @@ static void choose_next(bridging *self)
         char second[LEAT__INSTANT_BYTES], mask_time[LEAT__INSTANT_BYTES];
         int64_t time_ms = 0;
         if (commit->action == LEAT__ACTION_REPLACECOMMIT ||
+            strcmp(commit->time, commit->notes.earliest) == 0 ||
             !leat__instant_parse(commit->time, &time_ms))
             continue;
         leat__instant_format(time_ms - 1000, second);

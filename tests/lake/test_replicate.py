@@ -201,6 +201,17 @@ def test_a_late_start_and_a_long_absence(leat, hudi_rs, source_of, replica, kind
 
 
 @pytest.mark.full
+def test_catching_up_from_a_replica_that_is_new(leat, hudi_rs, source_of, replica, tmp_path):
+    source, new = source_of("copy-on-write"), tmp_path / "new"
+    source.play(2)
+    replicate(leat, source.table, replica)
+    source.play(PAST_RETENTION)
+    replicate(leat, source.table, new)
+    assert "had cleaned some commits" in replicate(leat, new, replica)
+    check(leat, hudi_rs, replica, source.state())
+
+
+@pytest.mark.full
 def test_old_commits_go_once_their_grace_is_over(leat, source_of, replica):
     source = source_of("copy-on-write")
     source.play(8)
