@@ -155,7 +155,7 @@ static leat_error *check(leat__look *look, const leat__inventory *inventory)
     if (error || !look->version) return error;
     look->mark = head.snapshots[head.snapshot_count - 1].mark;
     if (strcmp(look->mark.instant, leat__inventory_latest(inventory)->time) > 0) return NULL;
-    const char *location = leat__iceberg_location(look->table, look->arena);
+    const char *location = leat__iceberg_home(look, &head);
     if (!location) return leat_error_no_memory();
     if (strcmp(location, head.location) != 0)
         return leat_error_new(LEAT_ERR_CORRUPT, "%s names files in %s, and the table is in %s",

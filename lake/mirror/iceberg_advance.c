@@ -268,7 +268,7 @@ leat_error *leat__iceberg_advance(leat__look *look, leat__source *source, leat__
         return NULL;
     advance self = {.look = look,
                     .draft = {.source = source,
-                              .location = leat__iceberg_location(look->table, look->arena),
+                              .location = leat__iceberg_home(look, head),
                               .version = head->file.version + 1,
                               .sequence = current ? current->sequence : 0,
                               .schema_id = current ? current->schema_id : -1,

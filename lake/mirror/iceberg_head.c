@@ -74,6 +74,23 @@ const char *leat__iceberg_location(const leat_objects *table, leat_arena *arena)
     return arena->failed ? NULL : leat__buf_string(&out);
 }
 
+static char *real_folder(const char *location)
+{
+    if (!location || !leat__starts_with(location, "file:///")) return NULL;
+    return realpath(location + strlen("file://"), NULL);
+}
+
+const char *leat__iceberg_home(const leat__look *look, const leat__iceberg_head *head)
+{
+    const char *own = leat__iceberg_location(look->table, look->arena);
+    if (!own || !head->location || strcmp(own, head->location) == 0) return own;
+    char *ours = real_folder(own), *theirs = real_folder(head->location);
+    bool is_same = ours && theirs && strcmp(ours, theirs) == 0;
+    free(ours);
+    free(theirs);
+    return is_same ? head->location : own;
+}
+
 const char *leat__iceberg_relative(const char *location, leat_bytes url, leat_arena *arena)
 {
     size_t size = strlen(location);

@@ -45,6 +45,10 @@ leat_error *leat__iceberg_load(leat__look *look, leat__listing *listing, leat__i
 /** What follows `location` and a '/', with a NUL; or NULL. */
 const char *leat__iceberg_relative(const char *location, leat_bytes url, leat_arena *arena);
 
+/** Where the next version says that the table is: as `head` has it, if that is another path to the
+ *  same folder. NULL if memory ran out. */
+const char *leat__iceberg_home(const leat__look *look, const leat__iceberg_head *head);
+
 /** Refuses the metadata of another table. */
 leat_error *leat__iceberg_check_owner(leat_objects *table, const leat__iceberg_head *head,
                                       const leat__inventory *inventory);

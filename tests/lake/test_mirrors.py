@@ -98,6 +98,18 @@ def test_a_moved_table_and_a_folder_with_an_odd_name(bin_dir, tmp_path, leat):
     assert ICEBERG.open(table).location() == f"file://{table}"
 
 
+def test_a_link_to_the_folder_is_no_move(bin_dir, tmp_path, leat):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "lake").symlink_to("disk")
+    with closing(Sink(bin_dir, tmp_path / "lake", SCHEMA, NO_BACKGROUND)) as sink:
+        churn(sink, 2, keyed=False)
+    done = leat.run("verify", sink.table)
+    assert done.returncode == 0, done.stdout
+    cluster(leat, sink.table)
+    assert len(agree(sink.table, leat)) == 10
+    assert ICEBERG.open(sink.table).location() == f"file://{sink.table}"
+
+
 def test_hudi_alone_keeps_no_other_metadata(bin_dir, tmp_path, leat):
     with closing(Sink(bin_dir, tmp_path, SCHEMA, NO_BACKGROUND | {"lake.formats": "hudi"})) as sink:
         churn(sink, 2, keyed=False)
