@@ -7,8 +7,8 @@
 #include "cli/command_print.h"
 #include "lake/cluster/clustering.h"
 #include "lake/mirror/mirror.h"
-#include "lake/replica/marker.h"
 #include "lake/sink/slice.h"
+#include "lake/upkeep/tenure.h"
 #include "lake/upkeep/turn.h"
 #include "lake/upkeep/workshop.h"
 #include <errno.h>
@@ -72,10 +72,10 @@ static leat_error *check_table(clusterer *self)
         error = leat_error_fix(
             leat_error_new(LEAT_ERR_SETTING, "the table has a key, so its files are its buckets"),
             "only append-only tables that leat wrote can be clustered");
+    bool is_replica = false;
+    if (!error) error = leat__tenure_demand(table, &is_replica);
     leat_lake_close(table);
-    leat__marker marker = {0};
-    if (!error) error = leat__marker_read(self->table, &self->arena, &marker);
-    if (!error && marker.identity)
+    if (!error && is_replica)
         error = leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "the table is a replica"),
                                "cluster the original, and the replica will follow");
     if (!error) error = leat__inventory_update(&self->inventory, self->table);

@@ -274,6 +274,22 @@ def test_only_our_own_append_only_tables_are_clustered(bin_dir, leat, tmp_path):
         assert refused.process.returncode == 1 and reason in answer.decode()
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("29990101000000123.commit.requested", ""), ("hoodie.properties", "hoodie.table.version=8")],
+    ids=["a write", "an upgrade"],
+)
+def test_a_table_that_another_writer_has_taken_is_left_alone(bin_dir, leat, tmp_path, name, text):
+    with closing(Sink(bin_dir, tmp_path, PLAIN, NO_BACKGROUND)) as sink:
+        sink.publish(*some_rows(0, 5))
+    path = sink.table / ".hoodie" / name
+    path.write_text(path.read_text().replace("hoodie.table.version=6", text) if text else "")
+    before = sink.files()
+    done = leat.run("cluster", sink.table, "--by", "x")
+    assert done.returncode == 1 and "is not leat's to change" in done.stderr
+    assert sink.files() == before
+
+
 SORT_COLUMNS = ("customer", "stock_code", "unit_price")
 
 
