@@ -192,6 +192,8 @@ def test_a_late_start_and_a_long_absence(leat, hudi_rs, source_of, replica, kind
     assert "had cleaned some commits" in replicate(leat, source.table, replica)
     check(leat, hudi_rs, replica, source.state())
     assert being_read and all(path.exists() for path in being_read)
+    steps = {each.snapshot_id % 1000: each for each in Iceberg().open(replica).snapshots()}
+    assert steps[998].summary.operation.value != "replace"  # Incremental readers pass over those.
 
     source.play(1)
     replicate(leat, source.table, replica, *NO_GRACE)

@@ -1,6 +1,7 @@
 /* A lake source in one driver, on the table that another writes. */
 #include "flow_support.h"
 
+#include "lake/replica/replica.h"
 #include <stdlib.h>
 
 #define KEYS 24
@@ -13,10 +14,12 @@ static outage copier_outage = {.countdown = -1};
 static int64_t now_ms = START_MS;
 static const char *gap_told;
 static int64_t records_to_outage = -1;
+static memory_objects replica;
 
 static void end(void)
 {
     app_close(&copier);
+    memory_objects_clear(&replica);
     flow_end();
 }
 
@@ -35,7 +38,7 @@ static void add_source(leat_topology *topology, leat_lake_source_options options
 {
     options.struct_size = sizeof options;
     if (!options.topic) options.topic = EVENTS;
-    options.storage = flow_storage;
+    if (!options.storage) options.storage = flow_storage;
     options.user = &copier_outage;
     leat_stream *changes = leat_lake_source(topology, "rows", &options);
     leat_sink(leat_flat_map(changes, guard, NULL), "out", NULL);
@@ -414,6 +417,46 @@ Test(source, or_it_goes_on_with_what_has_changed_since)
     cr_assert(strstr(gap_told, "rows 20 24 0: the commits after") == gap_told);
     COMMIT("{'id':2,'seq':2}");
     ASSERT_GIVES("2=2@35");
+}
+
+static leat_error *replica_storage(const char *table, leat_objects **out, void *user)
+{
+    (void)table, (void)user;
+    return leat_objects_new("memory://replica", &memory_objects_backend, &replica, out);
+}
+
+static void replicate(void)
+{
+    leat__replica_options options = {.jobs = 1, .grace_ms = 3600000};
+    leat__replica *copy = NULL;
+    assert_ok(flow_storage("rows", &options.source, &shop_outage));
+    assert_ok(replica_storage("rows", &options.target, NULL));
+    assert_ok(leat__replica_new(&options, &copy));
+    assert_ok(leat__replica_pass(copy, &(leat__replica_progress){0}));
+    leat__replica_free(copy);
+    leat_objects_close(options.source);
+    leat_objects_close(options.target);
+}
+
+Test(source, the_commits_that_a_replica_has_skipped_are_a_gap)
+{
+    open_shop((leat_lake_options){0});
+    open_copier((leat_lake_source_options){.storage = replica_storage, .on_gap = go_on});
+    int sent = append_rounds(0, 7);
+    replicate();
+    assert_ok(relay());
+    cr_assert_null(gap_told);
+
+    sent = append_rounds(sent, 16);
+    replicate();
+    assert_ok(relay());
+    cr_assert_not_null(gap_told);
+    sent = append_rounds(sent, 1);
+    replicate();
+    assert_ok(relay());
+    cr_assert_eq(take_many(), (size_t)sent);
+    for (int id = 0; id < sent; id++)
+        cr_assert_eq(times_given[id], 1);
 }
 
 /* In these tests every sink draws the same identity. */
