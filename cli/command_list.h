@@ -11,6 +11,7 @@ extern const leat_command leat__command_watch;
 extern const leat_command leat__command_status;
 extern const leat_command leat__command_drain;
 extern const leat_command leat__command_snapshot;
+extern const leat_command leat__command_erase;
 extern const leat_command leat__command_lake;
 extern const leat_command leat__command_reset;
 

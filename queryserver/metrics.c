@@ -4,7 +4,9 @@
 #include "queryserver/traffic.h"
 #include "queryserver/watchers.h"
 #include "runtime/globals.h"
+#include "state/scrub.h"
 #include "topology/graph.h"
+#include <stdlib.h>
 
 typedef enum task_figure {
     RECORDS,
@@ -25,6 +27,7 @@ typedef enum task_figure {
     SNAPSHOTS,
     SWEEPS,
     SURVIVABLE,
+    ERASURE_AGE,
     TASK_FIGURES
 } task_figure;
 
@@ -55,7 +58,17 @@ static const struct {
     [SWEEPS] = {"leat_sweeps_total", "counter", "Sweeps finished here.", 0},
     [SURVIVABLE] = {"leat_survivable_outage_seconds", "gauge",
                     "Until the changelog's retention would take what a restore needs.", 3},
+    [ERASURE_AGE] = {"leat_erasure_age_seconds", "gauge",
+                     "Since the oldest erasure whose scrub has not ended.", 3},
 };
+
+static int64_t erasure_age_ms(leat_node *node, leat__state *state)
+{
+    leat__scrub scrub;
+    leat_error_free(leat__scrub_read(state, &scrub)); /* The copy's holder will meet it too. */
+    int64_t owed_ms = leat__scrub_owed_ms(&scrub);
+    return owed_ms ? llabs(leat__wall_ms(node) - owed_ms) : 0;
+}
 
 /* A figure that does not apply is -1. */
 static void measure(leat_node *node, const leat__task_view *task, int64_t figures[TASK_FIGURES])
@@ -64,6 +77,7 @@ static void measure(leat_node *node, const leat__task_view *task, int64_t figure
     leat__state_usage usage = {0};
     leat__state *state = leat__copy_pin(node, copy);
     if (state) usage = leat__state_measure(state);
+    figures[ERASURE_AGE] = state ? erasure_age_ms(node, state) : -1;
     if (state) leat__copy_unpin(node, copy);
     bool restoring = task->standing.role == LEAT_ROLE_RESTORING;
     figures[RECORDS] = (int64_t)task->counts.records;

@@ -1,6 +1,7 @@
 #include "queryserver/routes.h"
 
 #include "base/url.h"
+#include "queryserver/erasure.h"
 
 const leat__route_entry leat__routes[] = {
     {"GET", "/v1/stores/{store}/keys/{key}", LEAT__SCOPE_READ, leat__route_key},
@@ -17,6 +18,8 @@ const leat__route_entry leat__routes[] = {
     {"PUT", "/v1/drain", LEAT__SCOPE_ADMIN, leat__route_drain},
     {"DELETE", "/v1/drain", LEAT__SCOPE_ADMIN, leat__route_drain},
     {"POST", "/v1/snapshots", LEAT__SCOPE_ADMIN, leat__route_snapshots},
+    {"POST", "/v1/stores/{store}/erase", LEAT__SCOPE_ADMIN, leat__route_erase},
+    {"GET", "/v1/erasures", LEAT__SCOPE_READ, leat__route_erasures},
     {"POST", "/v1/peer/copy", LEAT__SCOPE_PEER, leat__route_peer_copy},
     {"POST", "/v1/peer/read", LEAT__SCOPE_PEER, leat__route_peer_read},
     {"GET", "/v1/peer/status", LEAT__SCOPE_PEER, leat__route_status},

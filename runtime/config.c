@@ -1,6 +1,7 @@
 #include "runtime/config.h"
 
 #include "base/settings.h"
+#include "runtime/erase_pace.h"
 
 #define MIB ((size_t)1 << 20)
 
@@ -64,6 +65,9 @@ leat__config leat__config_read(const leat_settings *settings)
         config.retention_ms = leat_settings_get_int(settings, "changelog.retention.ms");
     config.pace.sweep_ratio = leat_settings_get_int(settings, "changelog.sweep.ratio");
     config.pace.purge_stage_ms = leat_settings_get_int(settings, "archive.purge.ms") / 4;
+    int64_t erase_wait_ms = leat__erase_wait_ms(settings);
+    if (config.archive_grace_ms > erase_wait_ms) config.archive_grace_ms = erase_wait_ms;
+    if (config.trim_wait_ms > erase_wait_ms) config.trim_wait_ms = erase_wait_ms;
     config.hang_timeout_ms =
         config.callback_timeout_ms + 2 * leat_settings_get_int(settings, "transaction.timeout.ms");
     share_memory(&config, (size_t)leat_settings_get_int(settings, "memory.bytes"));

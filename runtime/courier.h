@@ -8,6 +8,7 @@
 #include "state/snapshot.h"
 
 #define LEAT__INCOMING_SUFFIX ".incoming"
+#define LEAT__STALE_SUFFIX ".stale"
 
 typedef struct leat__courier {
     leat__job job; /**< It fails only if Kafka does not answer. */

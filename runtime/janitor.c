@@ -5,6 +5,7 @@
 #include "runtime/topics.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #define CHORES_INTERVAL_MS 5000
 #define RETRY_MS 50
@@ -48,7 +49,8 @@ static leat_error *fence_dead(leat_node *node, const Leat__Plan *plan, leat_aren
     return error;
 }
 
-static leat_error *purge_repartitions(leat_node *node, int64_t *purged_ms, leat_arena *arena)
+/* `*purged` is a hash of the places that it last got to. */
+static leat_error *purge_repartitions(leat_node *node, uint64_t *purged, leat_arena *arena)
 {
     const leat__layout *layout = node->layout;
     size_t room = 0, count = 0;
@@ -57,22 +59,23 @@ static leat_error *purge_repartitions(leat_node *node, int64_t *purged_ms, leat_
     leat__place *places = leat__arena_array(arena, room, sizeof *places);
     if (!places) return leat_error_no_memory();
 
+    uint64_t hash = 0;
     leat__lock(node);
-    int64_t fed_ms = node->fed_ms;
-    for (size_t i = 0; i < layout->task_count && fed_ms != *purged_ms; i++) {
+    for (size_t i = 0; i < layout->task_count; i++) {
         const leat__copy *copy = &node->copies[i];
         for (size_t input = 0; copy->lane && input < copy->subtopology->input_count; input++) {
             if (layout->topics[copy->subtopology->inputs[input]].kind != LEAT__TOPIC_REPARTITION ||
                 copy->inputs[input].next.offset <= 0)
                 continue;
             places[count] = leat__copy_place(node, copy, input);
-            places[count++].offset = copy->inputs[input].next.offset;
+            places[count].offset = copy->inputs[input].next.offset;
+            hash = XXH64(&places[count++].offset, sizeof(int64_t), hash + i);
         }
     }
     leat__unlock(node);
-    leat_error *error =
-        count ? node->platform->delete_records(node->platform, places, count) : NULL;
-    if (!error) *purged_ms = fed_ms;
+    if (!count || hash == *purged) return NULL;
+    leat_error *error = node->platform->delete_records(node->platform, places, count);
+    if (!error) *purged = hash;
     return error;
 }
 
@@ -114,7 +117,8 @@ void leat__janitor_run(void *user)
     leat_node *node = user;
     leat_arena arena = {0};
     int64_t chores_ms = leat__now_ms(node) + CHORES_INTERVAL_MS;
-    int64_t purged_ms = 0, logged_ms = 0, trim_ms = 0, wait_ms;
+    int64_t logged_ms = 0, trim_ms = 0, wait_ms;
+    uint64_t purged = 0;
     int64_t *trimmed = calloc(node->layout->task_count, sizeof *trimmed);
     if (!trimmed) {
         leat__node_fail(node, leat_error_no_memory());
@@ -133,7 +137,7 @@ void leat__janitor_run(void *user)
         if (leat__now_ms(node) >= chores_ms) {
             leat__lender_recall(node, leat__now_ms(node) - IDLE_LOAN_MS);
             leat__node_setback(node, watch_topics(node), "checking the topics", &logged_ms);
-            leat__node_setback(node, purge_repartitions(node, &purged_ms, &arena),
+            leat__node_setback(node, purge_repartitions(node, &purged, &arena),
                                "purging repartition topics", &logged_ms);
             chores_ms = leat__now_ms(node) + CHORES_INTERVAL_MS;
         }

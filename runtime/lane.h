@@ -35,6 +35,9 @@ struct leat__lane {
     leat__committer committer;
     size_t load; /**< How many copies it holds. Under the node's lock. */
 
+    /** The newest first. Written under the node's lock. */
+    _Atomic(struct leat__erase_order *) erase_orders;
+
     /* For the watchdog and the crash handler. */
     leat__trace trace;
     _Atomic(leat__copy *) traced;

@@ -245,6 +245,7 @@ static leat_error *make_plan(term *current, int64_t now_ms)
         .leader = current->identity.member_id,
         .standby_replicas = node->config.standby_replicas,
         .wait_over = current->wait_over,
+        .wall_ms = leat__wall_ms(node),
     };
     planning.members = leat__roster_candidates(&current->roster, &arena, &planning.member_count);
     planning.fenced = list_fenced(node, &arena, &planning.fenced_count);

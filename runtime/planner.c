@@ -200,7 +200,7 @@ leat_error *leat__plan_next(const leat__planning *planning, leat_arena *arena, L
     if (!leat__draft_members(&draft) || !leat__draft_survey(&draft)) return leat_error_no_memory();
     count_nodes(&draft);
     if (!place(&draft) || !leat__draft_steps(&draft) || !leat__draft_scattered(&draft) ||
-        !warn(&draft))
+        !leat__draft_departures(&draft) || !warn(&draft))
         return leat_error_no_memory();
     *out = planning->previous && is_unchanged(&draft) ? NULL : plan;
     return NULL;

@@ -21,7 +21,8 @@ typedef struct leat__planning {
     const char *const *fenced; /**< Dead members whose transactions have been ended. */
     size_t fenced_count;
     uint32_t standby_replicas;
-    bool wait_over; /**< Plans have said `waiting` for long enough. */
+    bool wait_over;  /**< Plans have said `waiting` for long enough. */
+    int64_t wall_ms; /**< Only noted, for nodes that leave. */
 } leat__planning;
 
 /** `*out` is NULL if nothing needs to change. Otherwise it lives in `arena`, and may point into the

@@ -24,6 +24,9 @@ typedef struct leat__draft {
  *  False if memory ran out, here and below. */
 bool leat__draft_members(leat__draft *draft);
 
+/** Decides `departed`, once `nodes` are known. */
+bool leat__draft_departures(leat__draft *draft);
+
 /** Adds what `status` knows to the plan's shapes. It has passed leat__shapes_check(). */
 bool leat__draft_shapes(leat__draft *draft, const Leat__Status *status, bool from_leader);
 

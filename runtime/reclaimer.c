@@ -1,18 +1,23 @@
 /* A disk gets a turn after deletions, once its task has gone idle, and now and then for the sake of
- * archive.purge.ms. The disk itself decides whether there is enough to gain. */
+ * archive.purge.ms. The disk itself decides whether there is enough to gain, unless a scrub
+ * leaves it no choice. */
 #include "runtime/reclaimer.h"
 
+#include "state/scrub.h"
 #include <stdlib.h>
 
 #define LONGEST_INTERVAL_MS 600000
 /* Of the time, so much is rest while any task is busy. */
 #define REST_PER_WORK 4
+#define SCRUB_LOOK_INTERVAL_MS 500
+#define SCRUB_RETRY_MS 2000
 
 typedef struct task_notes {
     int64_t due_ms; /* 0 before the first look. */
     uint64_t changed;
     int64_t changed_ms;
     bool idle;
+    _Atomic int64_t scrub_look_ms;
 } task_notes;
 
 struct leat__reclaimer {
@@ -21,11 +26,21 @@ struct leat__reclaimer {
     leat__copy *copy;
     bool idle;
     int64_t rest_until_ms;
+    int64_t logged_ms;
 
     int64_t busy_ms;
     size_t next;
     task_notes tasks[];
 };
+
+static void scrub(leat__reclaimer *reclaimer, leat__state *state)
+{
+    leat_node *node = reclaimer->node;
+    if (leat__node_setback(node, leat__scrub_disk(state), "erasing from a state folder",
+                           &reclaimer->logged_ms))
+        reclaimer->tasks[reclaimer->copy - node->copies].scrub_look_ms =
+            leat__now_ms(node) + SCRUB_RETRY_MS;
+}
 
 static leat_error *reclaim(leat__job *job)
 {
@@ -34,6 +49,7 @@ static leat_error *reclaim(leat__job *job)
     int64_t began_ms = leat__now_ms(node);
     int64_t oldest_ms = node->archive ? leat__wall_ms(node) - node->config.pace.purge_stage_ms : 0;
     leat__state *state = leat__copy_pin(node, reclaimer->copy);
+    if (state) scrub(reclaimer, state);
     if (state) leat__state_reclaim(state, oldest_ms, reclaimer->idle);
     if (state) leat__copy_unpin(node, reclaimer->copy);
     reclaimer->rest_until_ms = began_ms + (1 + REST_PER_WORK) * (leat__now_ms(node) - began_ms);
@@ -78,6 +94,9 @@ void leat__reclaimer_look(leat__reclaimer *reclaimer, size_t task, leat__state *
     if (!notes->due_ms) notes->due_ms = now_ms + interval_ms;
     if (leat__state_take_deletions(state) || (idle && !notes->idle)) notes->due_ms = now_ms;
     notes->idle = idle;
+    if (now_ms < notes->scrub_look_ms || reclaimer->job.running) return;
+    notes->scrub_look_ms = now_ms + SCRUB_LOOK_INTERVAL_MS;
+    if (leat__scrub_disk_due(state)) notes->due_ms = now_ms;
 }
 
 void leat__reclaimer_go_on(leat__reclaimer *reclaimer)

@@ -11,8 +11,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define STALE_SUFFIX ".stale"
-
 /* Below this the log is as quick as any base. An empty copy has far to go sooner, and a restart
  * replays up to 64 MB as a matter of course. */
 #define LONG_LOG_OFFSETS 10000
@@ -32,7 +30,7 @@ static sibling sibling_of(const leat__copy *copy, const char *suffix)
 /* Of the copy that was set aside; 0 if there is none that opens. */
 static uint64_t stale_sequence(const leat_node *node, const leat__copy *copy)
 {
-    sibling stale = sibling_of(copy, STALE_SUFFIX);
+    sibling stale = sibling_of(copy, LEAT__STALE_SUFFIX);
     leat__state *state = NULL;
     if (leat__storage_has(node->storage, stale.name))
         leat_error_free(leat__state_open(node->storage, stale.name, (leat__topic_id){{0}}, &state));
@@ -51,7 +49,7 @@ static void keep_loss(leat__trail *trail, leat_error *error)
 void leat__restore_forget(leat__follower *follower, leat__trail *trail)
 {
     leat__storage *storage = follower->node->storage;
-    const char *const suffixes[] = {STALE_SUFFIX, LEAT__INCOMING_SUFFIX};
+    const char *const suffixes[] = {LEAT__STALE_SUFFIX, LEAT__INCOMING_SUFFIX};
     for (size_t i = 0; i < 2 && !trail->courier; i++) {
         sibling other = sibling_of(trail->copy, suffixes[i]);
         if (leat__storage_has(storage, other.name))
@@ -108,7 +106,7 @@ static void refuse(leat__follower *follower, leat__trail *trail, leat_error *err
 {
     leat_node *node = follower->node;
     leat__copy *copy = trail->copy;
-    sibling stale = sibling_of(copy, STALE_SUFFIX);
+    sibling stale = sibling_of(copy, LEAT__STALE_SUFFIX);
     leat__position position = leat__state_position(trail->state, NULL);
     bool swaps = stale_sequence(node, copy) > leat__state_whole_sequence(trail->state);
     if (swaps && trail->loss)
@@ -142,8 +140,8 @@ leat_error *leat__restore_lack(leat__follower *follower, leat__trail *trail, lea
         return NULL;
     }
     /* What the copy that was set aside lacks says more than what its stand-in does. */
-    if (trail->loss &&
-        leat__storage_has(follower->node->storage, sibling_of(trail->copy, STALE_SUFFIX).name))
+    if (trail->loss && leat__storage_has(follower->node->storage,
+                                         sibling_of(trail->copy, LEAT__STALE_SUFFIX).name))
         leat_error_free(error);
     else
         keep_loss(trail, error);
@@ -185,7 +183,7 @@ leat_error *leat__restore_set_aside(leat__follower *follower, leat__trail *trail
     }
     leat__trail_close(follower, trail);
     return leat__storage_rename(follower->node->storage, trail->copy->name,
-                                sibling_of(trail->copy, STALE_SUFFIX).name);
+                                sibling_of(trail->copy, LEAT__STALE_SUFFIX).name);
 }
 
 static leat_error *start_afresh(leat__follower *follower, leat__trail *trail)

@@ -112,6 +112,10 @@ static urgency how_due(const leat__snapshotter *snapshotter, leat__snapshot_need
     const leat__state *state = snapshotter->state;
     const leat__kept_snapshot *newest = newest_of(snapshotter);
     int64_t age_ms = now_ms - snapshotter->taken_ms;
+    if (needs.forbidden) return NOT_DUE;
+    if (needs.least_base && (snapshotter->kept[0].base.sequence < needs.least_base ||
+                             snapshotter->floor < snapshotter->kept[0].base.next_offset))
+        return EAGER;
     /* What was deleted stays in the archive until every snapshot that is kept came after it. */
     bool outdated = snapshotter->kept_count < config->snapshot_keep ||
                     state->changed_sequence > snapshotter->kept[0].base.sequence;
@@ -205,6 +209,7 @@ static leat_error *finish_collecting(leat__snapshotter *snapshotter, const leat_
              turn->now_ms);
     if (!failure)
         error = leat__collection_record(collection, snapshotter->state, &snapshotter->ripening);
+    if (!failure) snapshotter->collected_behind = collection->oldest;
     if (!failure && collection->newest_is_broken) {
         leat__log_printf(&snapshotter->node->log, LEAT_LOG_WARNING,
                          "task %s: its snapshot %s is not whole in the archive; taking another",

@@ -44,7 +44,8 @@ typedef struct leat__snapshotter {
     uint64_t requests; /**< That will be met once it has. */
     leat__collection *collection;
     leat__ripening ripening;
-    leat_error *failure; /**< Of the last attempt at a snapshot. */
+    uint64_t collected_behind; /**< The oldest snapshot that the last collection spared. */
+    leat_error *failure;       /**< Of the last attempt at a snapshot. */
     leat_error *collect_failure;
 } leat__snapshotter;
 
@@ -53,6 +54,8 @@ typedef struct leat__snapshot_needs {
     bool idle;
     int64_t retention_ms; /**< 0: unlimited. */
     uint64_t disk_bytes;
+    uint64_t least_base; /**< Unless 0, all that are kept must be of this epoch, or later. */
+    bool forbidden;
 } leat__snapshot_needs;
 
 /** The caller has filled in the first four fields. */

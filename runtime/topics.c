@@ -1,5 +1,6 @@
 #include "runtime/topics.h"
 
+#include "runtime/erase_pace.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,21 +21,27 @@
 #define LONGEST_SEGMENT_MS 86400000
 
 typedef struct retention_config {
-    char retention[48], segment[48];
-    const char *list[CONFIG_MOST];
+    char retention[48], segment[48], carrier_segment[48];
+    const char *list[CONFIG_MOST], *repartition[CONFIG_MOST];
 } retention_config;
 
-/* The first two of the list are what depends on the retention. */
-static void describe_changelog(int64_t retention_ms, retention_config *config)
+/* The first two of the list are what depends on the retention. Erased bytes too go by segments. */
+static void describe_changelog(const leat_settings *settings, int64_t retention_ms,
+                               retention_config *config)
 {
+    int64_t longest_ms = leat__erase_wait_ms(settings);
+    if (longest_ms > LONGEST_SEGMENT_MS) longest_ms = LONGEST_SEGMENT_MS;
     int64_t segment_ms = retention_ms / SEGMENTS_PER_RETENTION;
-    if (segment_ms <= 0 || segment_ms > LONGEST_SEGMENT_MS) segment_ms = LONGEST_SEGMENT_MS;
-    *config =
-        (retention_config){.list = {config->retention, config->segment, "cleanup.policy=delete",
-                                    "retention.bytes=-1", "segment.bytes=16777216"}};
+    if (segment_ms <= 0 || segment_ms > longest_ms) segment_ms = longest_ms;
+    *config = (retention_config){
+        .list = {config->retention, config->segment, "cleanup.policy=delete", "retention.bytes=-1",
+                 "segment.bytes=16777216"},
+        .repartition = {KEEP_ALL, SMALL_SEGMENTS, config->carrier_segment, LARGE_RECORDS}};
     (void)snprintf(config->retention, sizeof config->retention, "retention.ms=%" PRId64,
                    retention_ms ? retention_ms : -1);
     (void)snprintf(config->segment, sizeof config->segment, "segment.ms=%" PRId64, segment_ms);
+    (void)snprintf(config->carrier_segment, sizeof config->carrier_segment, "segment.ms=%" PRId64,
+                   longest_ms);
 }
 
 static const char *const *config_for(const leat__topic *topic, const retention_config *changelog)
@@ -47,7 +54,7 @@ static const char *const *config_for(const leat__topic *topic, const retention_c
                                          "segment.ms=600000", NULL};
     switch (topic->kind) {
     case LEAT__TOPIC_CHANGELOG: return changelog->list;
-    case LEAT__TOPIC_REPARTITION:
+    case LEAT__TOPIC_REPARTITION: return changelog->repartition;
     case LEAT__TOPIC_DEAD_LETTERS: return carrier;
     case LEAT__TOPIC_PLAN: return plan;
     case LEAT__TOPIC_STATUS: return status;
@@ -93,7 +100,7 @@ static leat_error *create_with_config(const leat_node *node, const leat__topic *
 {
     leat__platform *platform = node->platform;
     retention_config changelog;
-    describe_changelog(node->config.retention_ms, &changelog);
+    describe_changelog(node->settings, node->config.retention_ms, &changelog);
     const char *const *config = config_for(topic, &changelog);
     const char *timed[CONFIG_MOST] = {BROKER_TIME};
     for (size_t i = 0; topic->two_phase && config[i]; i++)
@@ -164,7 +171,7 @@ static leat_error *keep_retention(leat_node *node, const leat__topic *topic, lea
     if (!wanted_ms || wanted_ms == has_ms || !node->leads || (shortens && !all_outrun(node, topic)))
         return NULL;
     retention_config config;
-    describe_changelog(wanted_ms, &config);
+    describe_changelog(node->settings, wanted_ms, &config);
     config.list[2] = NULL;
     if ((error = node->platform->alter_topic(node->platform, topic->name, config.list)))
         return error;

@@ -2,6 +2,7 @@
 #include "runtime/globals.h"
 
 #include "base/error.h"
+#include "runtime/erase_pace.h"
 #include "runtime/lane.h"
 #include "runtime/planner.h"
 #include <inttypes.h>
@@ -147,7 +148,9 @@ leat_error *leat__trail_open(leat__follower *follower, leat__trail *trail)
 /* Only while another node runs the task, since this could be its last copy. */
 static void remove_if_stale(leat__follower *follower, leat__trail *trail, int64_t now_ms)
 {
-    if (!trail->closed_ms || now_ms - trail->closed_ms < KEEP_MS) return;
+    if (!trail->closed_ms) return;
+    int64_t kept_ms = now_ms - trail->closed_ms;
+    if (kept_ms < KEEP_MS && kept_ms < leat__erase_wait_ms(follower->node->settings)) return;
     leat__plan *plan = leat__node_plan(follower->node);
     trail->closed_ms = now_ms;
     const leat__copy *copy = trail->copy;

@@ -3,7 +3,8 @@
 #include "runtime/upkeep.h"
 
 #include "base/error.h"
-#include "runtime/snapshots.h"
+#include "runtime/eraser.h"
+#include "runtime/rinser.h"
 #include "state/sweep.h"
 #include <inttypes.h>
 
@@ -16,6 +17,8 @@ struct leat__upkeep {
     leat__task *task;
     leat__sweeper sweeper;
     leat__snapshotter snapshotter; /* Unused without an archive. */
+    leat__eraser eraser;
+    leat__rinser rinser;
 
     uint64_t changed_sequence;
     int64_t changed_ms;
@@ -40,7 +43,13 @@ leat_error *leat__upkeep_open(leat_node *node, leat__copy *copy, leat__task *tas
                        .snapshotter = {.node = node, .copy = copy, .state = state, .grant = grant},
                        .changed_ms = turn.now_ms,
                        .swept_sequence = state->bases.swept.sequence};
-    leat_error *error = leat__sweeper_open(&upkeep->sweeper, state, node->config.pace, &turn);
+    upkeep->eraser.scrubber =
+        (leat__scrubber){node, copy, task, &upkeep->sweeper,
+                         .snapshotter = node->archive ? &upkeep->snapshotter : NULL};
+    upkeep->rinser = (leat__rinser){node, copy, task, .scrub = &upkeep->eraser.scrubber.scrub};
+    leat_error *error = leat__scrubber_open(&upkeep->eraser.scrubber);
+    if (!error) error = leat__rinser_open(&upkeep->rinser, &turn);
+    if (!error) error = leat__sweeper_open(&upkeep->sweeper, state, node->config.pace, &turn);
     if (!error && node->archive) error = leat__snapshotter_open(&upkeep->snapshotter, &turn);
     if (error)
         leat__upkeep_close(upkeep, false, NULL);
@@ -73,6 +82,9 @@ static int64_t retention_ms(const leat__upkeep *upkeep)
 void leat__upkeep_close(leat__upkeep *upkeep, bool farewell, const leat_error *reason)
 {
     if (!upkeep) return;
+    farewell = farewell && !leat__scrubber_forbids_snapshots(&upkeep->eraser.scrubber);
+    leat__eraser_close(&upkeep->eraser);
+    leat__rinser_close(&upkeep->rinser);
     leat__sweeper_close(&upkeep->sweeper);
     leat__snapshotter_close(&upkeep->snapshotter,
                             farewell && upkeep->node->archive && retention_ms(upkeep));
@@ -136,13 +148,20 @@ leat_error *leat__upkeep_step(leat__upkeep *upkeep, leat__turn *turn)
         upkeep->changed_ms = turn->now_ms;
     }
     bool idle = turn->now_ms - upkeep->changed_ms >= node->config.pace.idle_ms;
-    leat__snapshot_needs needs = {idle, retention_ms(upkeep), upkeep->disk_bytes};
-    leat__sweep_needs sweeps = {
-        .by_size = !node->archive, .idle = idle, .disk_bytes = needs.disk_bytes};
+    const leat__scrubber *scrubber = &upkeep->eraser.scrubber;
+    leat__snapshot_needs needs = {idle, retention_ms(upkeep), upkeep->disk_bytes,
+                                  leat__scrubber_least_base(scrubber),
+                                  leat__scrubber_forbids_snapshots(scrubber)};
+    leat__sweep_needs sweeps = {.by_size = !node->archive,
+                                .idle = idle,
+                                .disk_bytes = needs.disk_bytes,
+                                .least_base = node->archive ? 0 : needs.least_base};
     if (!node->archive || snapshots_lag(upkeep, turn->now_ms))
         sweeps.retention_ms = needs.retention_ms;
 
     leat_error *error = leat__task_tend(upkeep->task, turn);
+    if (!error) error = leat__eraser_step(&upkeep->eraser, turn);
+    if (!error) error = leat__rinser_step(&upkeep->rinser, turn);
     if (!error) error = leat__sweeper_step(&upkeep->sweeper, sweeps, turn);
     if (!error && node->archive) error = leat__snapshotter_step(&upkeep->snapshotter, needs, turn);
     if (turn->changed) leat__task_touch(upkeep->task);

@@ -2,6 +2,7 @@
 #include "state/review_private.h"
 
 #include "state/ledger.h"
+#include "state/review_purge.h"
 
 enum {
     FIRST_WALK_MS = 5000,
@@ -55,6 +56,16 @@ void leat__review_hurry(leat__review *review)
     review->due_ms = INT64_MIN;
 }
 
+void leat__review_purge(leat__review *review)
+{
+    review->wants_purge = true;
+}
+
+bool leat__review_is_purged(const leat__review *review)
+{
+    return !review->wants_purge;
+}
+
 const leat_error *leat__review_trouble(const leat__review *review)
 {
     return review->trouble;
@@ -95,7 +106,8 @@ static leat_error *visit(leat__walk *walk, const leat__walked *entry)
     leat_error *error = NULL;
     if (entry->value.marks != LEAT__MARK_MASK)
         error = leat__review_apply(review, entry->key, &entry->value, &kept, &walk->pause);
-    if (error || !kept || !entry->stored.key.data) return error;
+    if (error || walk->pause) return error;
+    if (!kept || !entry->stored.key.data) return leat__review_supersede(review, walk, entry->key);
     return leat__review_gather(review, walk, entry);
 }
 
@@ -149,6 +161,7 @@ static void begin_walk(leat__review *review)
     review->logged_before = state->logged_bytes;
     review->walked_bytes = 0;
     review->has_ended = review->was_troubled = false;
+    review->purges = review->wants_purge && !review->next.size;
     review->archive_is_down = !state->archive.objects;
 }
 
@@ -157,6 +170,7 @@ static void end_walk(leat__review *review)
     review->phase = LEAT__REVIEW_RESTS;
     review->due_ms = review->turn->now_ms + interval_ms(review);
     if (review->was_troubled) return;
+    if (review->purges) review->wants_purge = false;
     leat_error_free(review->trouble);
     review->trouble = NULL;
 }
@@ -176,7 +190,8 @@ leat_error *leat__review_step(leat__review *review, leat__turn *turn)
         int64_t first_ms =
             interval_ms(review) < FIRST_WALK_MS ? interval_ms(review) : FIRST_WALK_MS;
         if (review->due_ms == INT64_MAX) review->due_ms = turn->now_ms + first_ms;
-        if (turn->now_ms < review->due_ms) return NULL;
+        bool pressed = review->wants_purge && !review->was_troubled;
+        if (turn->now_ms < review->due_ms && !pressed) return NULL;
         begin_walk(review);
     }
     if (!is_flushed(review)) return NULL;

@@ -46,24 +46,44 @@ static leat_error *shed(leat__review *review, leat_bytes key)
     return leat__store_shed(review->store, key);
 }
 
-leat_error *leat__review_gather(leat__review *review, leat__walk *walk, const leat__walked *entry)
+static leat_error *add_to_batch(leat__review *review, leat__walk *walk, leat_bytes key,
+                                leat_bytes stored)
 {
-    leat_store *store = review->store;
-    size_t block, file_bytes = review->options.pace.cold_file_bytes;
-    bool mask = entry->value.marks == LEAT__MARK_MASK;
-    if (mask && !leat__catalogue_find(store->catalogue, entry->key, &block))
-        return shed(review, entry->key);
-    if (review->archive_is_down || !(mask || is_dormant(store, &entry->value))) return NULL;
-
-    if (!review->move && !(review->move = leat__move_new(&store->state->archive)))
+    size_t file_bytes = review->options.pace.cold_file_bytes;
+    if (review->archive_is_down) return NULL;
+    if (!review->move && !(review->move = leat__move_new(&review->store->state->archive)))
         return leat_error_no_memory();
     leat__move *move = review->move;
     walk->pause = move->batch.size >= file_bytes ||
                   (move->batch.size >= file_bytes / SMALL_FRACTION && !take_turn(review));
     if (walk->pause) return NULL;
-    leat__pairs_add(&move->batch, entry->key, entry->stored.value);
+    leat__pairs_add(&move->batch, key, stored);
     move->batch_count++;
     return move->batch.failed ? leat_error_no_memory() : NULL;
+}
+
+/* This mask is in the batch alone. No entry is the same as it, so the one that is here stays. */
+leat_error *leat__review_supersede(leat__review *review, leat__walk *walk, leat_bytes key)
+{
+    size_t block;
+    if (!review->purges || !leat__catalogue_find(review->store->catalogue, key, &block))
+        return NULL;
+    char stored[LEAT__DISK_VALUE_HEADER_BYTES];
+    leat__value mask = {.bytes = LEAT_LITERAL(""), .marks = LEAT__MARK_MASK};
+    size_t size = (size_t)(leat__disk_value_put(stored, &mask) - stored);
+    return add_to_batch(review, walk, key, (leat_bytes){stored, size});
+}
+
+leat_error *leat__review_gather(leat__review *review, leat__walk *walk, const leat__walked *entry)
+{
+    leat_store *store = review->store;
+    size_t block;
+    bool mask = entry->value.marks == LEAT__MARK_MASK;
+    if (mask && !leat__catalogue_find(store->catalogue, entry->key, &block))
+        return shed(review, entry->key);
+    if (mask || is_dormant(store, &entry->value))
+        return add_to_batch(review, walk, entry->key, entry->stored.value);
+    return leat__review_supersede(review, walk, entry->key);
 }
 
 /* The policy's shorter age, within the time that purging allows. */
@@ -84,6 +104,7 @@ static bool is_worth_rewriting(const leat__review *review, const leat__cold_file
     leat__expiry expiry = leat__store_expiry(store);
     /* A time in the future, from a wrong clock, must not put the work off until then. */
     int64_t age_ms = llabs(review->turn->wall_ms - file->written_ms);
+    if (move && review->purges) return true;
     if (move && (file->raw_bytes <= review->options.pace.cold_file_bytes / SMALL_FRACTION ||
                  move->batch.size * WORTHWHILE_FRACTION >= file->raw_bytes ||
                  move->batch_count * WORTHWHILE_FRACTION >= file->entries ||

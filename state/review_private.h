@@ -44,6 +44,8 @@ struct leat__review {
     bool archive_is_down; /**< For the rest of this walk. */
     bool was_troubled;    /**< In this walk. */
     leat_error *trouble;
+    bool wants_purge;
+    bool purges; /**< This walk is a whole one, and began after that was asked. */
 };
 
 /* review.c */
@@ -56,6 +58,9 @@ leat_error *leat__review_apply(leat__review *review, leat_bytes key, const leat_
 
 /** Adds an entry to the batch, if it belongs there. Sets `walk->pause` if it must wait. */
 leat_error *leat__review_gather(leat__review *review, leat__walk *walk, const leat__walked *entry);
+
+/** For a purge: has the archive drop a key that is also here. Sets `walk->pause` likewise. */
+leat_error *leat__review_supersede(leat__review *review, leat__walk *walk, leat_bytes key);
 
 /** The batch is complete. Begins a move if that is worth it. `file` may be NULL. */
 leat_error *leat__review_decide(leat__review *review, leat__cold_file *file);

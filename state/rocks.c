@@ -140,6 +140,7 @@ static leat_error *open_database(void *user, const char *name, void **disk)
         error = leat__rocks_damaged(db->path, "its file CURRENT is missing");
     else if (!(error = open_handle(db, true)))
         (void)unlink(db->incoming_path);
+    if (!error) leat__scrub_note_load(db);
     if (error)
         close_database(db);
     else
@@ -200,17 +201,16 @@ static leat_error *write_table(const database *db, leat__pair_source *next, void
 
 static leat_error *ingest_table(database *db)
 {
-    if (!db->handle) return leat__database_not_open(db);
     char *message = NULL;
     const char *path = db->incoming_path;
     pthread_mutex_lock(&db->writing);
-    rocksdb_ingest_external_file(db->handle, &path, 1, db->rocks->ingest_options, &message);
+    rocksdb_t *handle = db->handle;
+    if (handle) rocksdb_ingest_external_file(handle, &path, 1, db->rocks->ingest_options, &message);
     pthread_mutex_unlock(&db->writing);
-    return leat__database_failure(db, message);
+    return handle ? leat__database_failure(db, message) : leat__database_not_open(db);
 }
 
-/** Takes `refusal`, and returns it if the database is too busy to be closed. */
-static leat_error *reopen(database *db, leat_error *refusal)
+leat_error *leat__database_reopen(database *db, leat_error *refusal)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -238,7 +238,7 @@ static leat_error *write_pairs(void *disk, leat__pair_source *next, void *source
     database *db = disk;
     leat_error *error = write_table(db, next, source);
     if (!error && (error = ingest_table(db)) && leat_error_get_code(error) == LEAT_ERR_IO &&
-        !(error = reopen(db, error)))
+        !(error = leat__database_reopen(db, error)))
         error = ingest_table(db);
     if (error) (void)unlink(db->incoming_path);
     return error;

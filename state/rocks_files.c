@@ -37,6 +37,7 @@ typedef struct frozen_database {
     leat__frozen frozen;
     leat_arena arena;
     const char *origin;
+    uint64_t scrubbed;
     char *folder;
     frozen_file *files;
 } frozen_database;
@@ -121,14 +122,20 @@ static bool is_needed(const char *name)
 static leat_error *link_files(frozen_database *db, const rocksdb_livefiles_storage_info_t *info)
 {
     size_t count = rocksdb_livefiles_storage_info_count(info);
-    leat__disk_file *listed = leat__arena_array(&db->arena, count, sizeof *listed);
-    db->files = leat__arena_array(&db->arena, count, sizeof *db->files);
+    leat__disk_file *listed = leat__arena_array(&db->arena, count + 1, sizeof *listed);
+    db->files = leat__arena_array(&db->arena, count + 1, sizeof *db->files);
     db->frozen.files = listed;
     leat_error *error = NULL;
     for (size_t i = 0; i < count && !error && !db->arena.failed; i++) {
         if (!is_needed(rocksdb_livefiles_storage_info_relative_filename(info, i))) continue;
         size_t at = db->frozen.file_count++;
         error = link_file(db, info, i, &listed[at], &db->files[at]);
+    }
+    if (db->scrubbed && !db->arena.failed) {
+        size_t at = db->frozen.file_count++;
+        leat__scrub_note note = leat__scrub_note_of(db->scrubbed);
+        db->files[at].content = leat_arena_copy(&db->arena, leat_text(note.text));
+        listed[at] = (leat__disk_file){LEAT__SCRUB_NOTE_FILE, strlen(note.text), 0};
     }
     return !error && db->arena.failed ? leat_error_no_memory() : error;
 }
@@ -166,6 +173,7 @@ static leat_error *freeze(void *disk, leat_bytes key, leat_buf *value, leat__fro
 
     bool found;
     pthread_mutex_lock(&source->writing);
+    db->scrubbed = source->scrubbed;
     rocksdb_t *handle = leat__database_acquire(source);
     if (!error) error = source->rocks->disks.get(source, key, value, &found);
     if (!error) error = hold_files(source, handle, db);
@@ -291,6 +299,15 @@ static bool is_layered(rocksdb_t *handle)
     return all >= lowest + LEAST_LAYER_BYTES && all - lowest >= all / BYTES_PER_LAYER_BYTE;
 }
 
+void leat__rocks_compact(rocksdb_t *handle)
+{
+    const unsigned char force_optimized = 3; /* The last level too, but not twice. */
+    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
+    rocksdb_compactoptions_set_bottommost_level_compaction(options, force_optimized);
+    rocksdb_compact_range_opt(handle, options, NULL, 0, NULL, 0);
+    rocksdb_compactoptions_destroy(options);
+}
+
 /* RocksDB compacts as it is written to, which a store that has just been emptied may never be. */
 static void reclaim(void *disk, int64_t oldest_ms, bool idle)
 {
@@ -303,13 +320,8 @@ static void reclaim(void *disk, int64_t oldest_ms, bool idle)
                 deletions * ENTRIES_PER_DELETION >= figure(properties, "# entries=");
     rocksdb_free(properties);
     if (many || (idle && handle && is_layered(handle)) ||
-        (deletions && has_table_from(db->path, oldest_ms))) {
-        const unsigned char force_optimized = 3; /* The last level too, but not twice. */
-        rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
-        rocksdb_compactoptions_set_bottommost_level_compaction(options, force_optimized);
-        rocksdb_compact_range_opt(handle, options, NULL, 0, NULL, 0);
-        rocksdb_compactoptions_destroy(options);
-    }
+        (deletions && has_table_from(db->path, oldest_ms)))
+        leat__rocks_compact(handle);
     leat__database_release(db);
 }
 

@@ -25,6 +25,8 @@ typedef struct leat__database {
     char *path;
     char *incoming_path;
     pthread_mutex_t writing; /**< Held to ingest a table, and to freeze. */
+    _Atomic uint64_t scrubbed;
+    uint64_t compacted; /**< The same for the tables alone. Only for the thread that scrubs. */
 
     pthread_mutex_t lock;
     pthread_cond_t unused;
@@ -40,6 +42,22 @@ void leat__database_release(leat__database *db);
 leat_error *leat__database_failure(const leat__database *db, char *message);
 leat_error *leat__database_not_open(const leat__database *db);
 leat_error *leat__rocks_damaged(const char *path, const char *detail);
+
+/** Closes it and opens it afresh. Takes `refusal`, and returns it if the database is too busy. */
+leat_error *leat__database_reopen(leat__database *db, leat_error *refusal);
+
+/** Rewrites every table. */
+void leat__rocks_compact(rocksdb_t *handle);
+
+/** The file that says up to which epoch the others have been scrubbed. It travels with them. */
+#define LEAT__SCRUB_NOTE_FILE "SCRUBBED"
+
+typedef struct leat__scrub_note {
+    char text[48];
+} leat__scrub_note;
+
+leat__scrub_note leat__scrub_note_of(uint64_t sequence);
+void leat__scrub_note_load(leat__database *db);
 
 /** Fills in the calls that rocks_files.c has. */
 void leat__rocks_install_files(leat__disks *disks);

@@ -68,6 +68,7 @@ static bool is_due(const leat__sweeper *sweeper, leat__sweep_needs needs, int64_
 {
     const leat__state *state = sweeper->state;
     if (!state->position.sequence) return false;
+    if (sweeper->swept.sequence < needs.least_base) return true;
     if (needs.retention_ms &&
         (!sweeper->swept.sequence ||
          now_ms - sweeper->swept_ms >= needs.retention_ms / BEGINS_AT_FRACTION))

@@ -28,6 +28,7 @@ typedef struct leat__sweep_needs {
     bool idle;
     int64_t retention_ms; /**< 0: none that sweeps must outrun. */
     uint64_t disk_bytes;
+    uint64_t least_base; /**< One must begin at this committed epoch, or later. */
 } leat__sweep_needs;
 
 /** Takes up where the last active task left off. */

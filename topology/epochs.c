@@ -2,6 +2,7 @@
  * hands, and nothing in a sealed one is written until it is committed. */
 #include "topology/task_private.h"
 
+#include "topology/scrubbing.h"
 #include "topology/two_phase.h"
 #include "topology/watermarks.h"
 #include <assert.h>
@@ -94,6 +95,7 @@ leat_error *leat__task_seal(leat__task *task, int64_t wall_ms, const leat__epoch
     leat_error *error = flush_steps(task);
     bool more = false;
     if (!error) error = leat__retention_apply(task, &more);
+    if (!error) error = leat__task_seal_scrub(task);
     if (!error) error = leat__pack_staged(task);
     if (error || (error = leat__watermarks_seal(task))) return leat__task_error(task, error);
     bool misplaced = leat__note_misplaced(task);

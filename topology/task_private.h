@@ -238,6 +238,9 @@ struct leat__task {
     bool between_rounds;
     uint64_t random;
 
+    struct Leat__State__Scrub *scrub; /**< NULL where nobody scrubs. */
+    bool wants_scrub;
+
     leat__state *const *globals;
     leat__reading global_reading;
     char pack_key[LEAT__PACK_KEY_BYTES];

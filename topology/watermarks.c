@@ -270,19 +270,31 @@ void leat__watermarks_hurry(leat__task *task, bool hurry)
     if (task->watermarks) task->watermarks->hurried = hurry;
 }
 
-static bool send_mark(leat__task *task, const leat__step *writer, mark given)
+static leat_bytes encode_mark(leat_arena *arena, mark given)
 {
-    char *bytes = leat__arena_bytes(&task->open->arena, MARK_BYTES);
-    if (!bytes) return false;
+    char *bytes = leat__arena_bytes(arena, MARK_BYTES);
+    if (!bytes) return LEAT_NULL;
     uint64_t little = htole64((uint64_t)given.time_ms);
     leat__pack_write_head(bytes, 0);
     memcpy(bytes + LEAT__PACK_HEAD_BYTES, &little, sizeof little);
     bytes[MARK_BYTES - 1] = (char)given.idle;
+    return (leat_bytes){bytes, MARK_BYTES};
+}
+
+leat_bytes leat__blank_mark(leat_arena *arena)
+{
+    return encode_mark(arena, NOTHING);
+}
+
+static bool send_mark(leat__task *task, const leat__step *writer, mark given)
+{
+    leat_bytes value = encode_mark(&task->open->arena, given);
+    if (!value.data) return false;
     for (int32_t partition = 0; partition < writer->partitions; partition++) {
         leat__output *output = leat__draft_add(task->open, writer->topic, partition);
         if (!output) return false;
         output->record = (leat_record){.key = {task->pack_key, sizeof task->pack_key},
-                                       .value = {bytes, MARK_BYTES},
+                                       .value = value,
                                        .timestamp_ms = task->wall_ms};
     }
     return true;

@@ -19,6 +19,9 @@ leat_error *leat__watermarks_open(leat__task *task, const leat__progress *stored
 /** Whether a repartition's message is a mark. If so, it has been taken. */
 bool leat__watermarks_take(leat__task *task, const leat__input *input, const leat_record *message);
 
+/** The value of a mark that says nothing, if it is sent with no key. Null if memory ran out. */
+leat_bytes leat__blank_mark(leat_arena *arena);
+
 /** Makes the task dirty if marks are due. */
 void leat__watermarks_look(leat__task *task);
 

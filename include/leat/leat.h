@@ -11,6 +11,7 @@
 #include <leat/describe.h>
 #include <leat/driver.h>
 #include <leat/dump.h>
+#include <leat/erasure.h>
 #include <leat/error.h>
 #include <leat/global.h>
 #include <leat/job.h>

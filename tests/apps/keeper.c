@@ -5,6 +5,7 @@
  *     put-for MS TEXT   sets it with a TTL of its own; 0 is for ever
  *     append TEXT       adds to it
  *     delete            deletes it
+ *     erase             deletes it, and asks for a scrub
  *     get               writes it out, or null
  *     scan              writes out "KEY=TEXT;" for each entry whose key begins with this one
  *
@@ -88,6 +89,12 @@ static void answer(leat_context *context, const leat_record *record, leat_bytes 
     leat_forward(context, &output);
 }
 
+static void erase(leat_context *context, leat_store *store, leat_bytes key)
+{
+    leat_store_delete(store, key);
+    leat_scrub(context);
+}
+
 static void obey(leat_context *context, const leat_record *record, void *user)
 {
     (void)user;
@@ -102,6 +109,8 @@ static void obey(leat_context *context, const leat_record *record, void *user)
         append(store, key, order, scratch);
     else if (take(&order, "delete"))
         leat_store_delete(store, key);
+    else if (take(&order, "erase"))
+        erase(context, store, key);
     else if (take(&order, "get"))
         answer(context, record, leat_store_get(store, key));
     else if (take(&order, "scan"))

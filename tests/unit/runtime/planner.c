@@ -164,6 +164,19 @@ Test(planner, the_dead_are_listed_until_fenced)
     cr_assert_eq(cluster->plan->n_dead, 0);
 }
 
+Test(planner, a_node_that_has_left_is_remembered_until_it_returns)
+{
+    model_node *node = start(3, 1, 6)[1];
+    cr_assert_eq(cluster->plan->n_departed, 0);
+    node->listed = false;
+    planner_model_settle(cluster);
+    cr_assert_eq(cluster->plan->n_departed, 1);
+    cr_assert_str_eq(cluster->plan->departed[0]->name, node->member.name);
+    planner_model_join(cluster, -1)->member.name = node->member.name;
+    planner_model_settle(cluster);
+    cr_assert_eq(cluster->plan->n_departed, 0);
+}
+
 Test(planner, an_unasked_release_is_granted_afresh_unless_the_node_drains)
 {
     model_node *node = start(1, 1, 1)[0];
