@@ -237,8 +237,10 @@ void leat__seeder_close(leat__seeder *seeder)
     leat__read_through_close(&seeder->reading);
     if (seeder->writer) platform->writer_close(seeder->writer);
     if (platform) platform->close(platform);
-    for (size_t i = 0; seeder->tasks && i < seeder->node.layout->task_count; i++)
+    for (size_t i = 0; seeder->tasks && i < seeder->node.layout->task_count; i++) {
         leat_buf_free(&seeder->tasks[i].times);
+        leat_buf_free(&seeder->tasks[i].checks);
+    }
     leat__layout_free(seeder->node.layout);
     leat__changelog_writer_free(&seeder->epoch);
     leat_buf_free(&seeder->seeds);

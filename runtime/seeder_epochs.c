@@ -231,6 +231,21 @@ leat_error *leat__seeder_commit(leat__seeder *seeder, bool all, const leat__plac
     return outcome == LEAT__DONE_AFTER_RETRY && !places ? reconnect(seeder) : NULL;
 }
 
+/* Lookups ask every partition only if a task's progress tells them to. */
+static bool check_place(leat__seeded_task *task, const leat__store_layout *store, leat_bytes key)
+{
+    const leat_partitioner *own = store->partitioner;
+    if (!own || !own->partition ||
+        own->partition(key, task->subtopology->partitions, own->user) == task->partition ||
+        leat__progress_store(&task->progress, store->name))
+        return true;
+    leat__store_check check = {store->name, own->name, true};
+    leat_buf_append(&task->checks, (leat_bytes){&check, sizeof check});
+    task->progress.stores = (void *)task->checks.data;
+    task->progress.store_count = task->checks.size / sizeof check;
+    return !task->checks.failed;
+}
+
 leat_error *leat__seeder_put(leat__seeder *seeder, const leat__store_layout *store,
                              int32_t partition, leat_bytes key, const leat__value *value)
 {
@@ -246,6 +261,8 @@ leat_error *leat__seeder_put(leat__seeder *seeder, const leat__store_layout *sto
                               store->name, LEAT_MAX_KEY_BYTES, LEAT_MAX_VALUE_BYTES);
     leat__seed seed = {store, subtopology->first_task + (size_t)partition,
                        .key = leat_arena_copy(&seeder->bytes, key), .value = *value};
+    if (value->bytes.data && !check_place(&seeder->tasks[seed.task], store, key))
+        return leat_error_no_memory();
     seed.value.bytes = leat_arena_copy(&seeder->bytes, value->bytes);
     add(seeder, seed);
     if (seeder->bytes.failed || seeder->seeds.failed) return leat_error_no_memory();

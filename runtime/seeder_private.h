@@ -15,7 +15,8 @@ typedef struct leat__seeded_task {
     int64_t read_to;     /**< The changelog is known up to here. */
     int64_t last_offset; /**< Of the record that was last sent. */
     leat__progress progress;
-    leat_buf times; /**< Of leat__step_time. */
+    leat_buf times;  /**< Of leat__step_time. */
+    leat_buf checks; /**< Of leat__store_check, for the stores that have a misplaced key. */
 } leat__seeded_task;
 
 typedef struct leat__seed {
