@@ -5,6 +5,7 @@
  * it never wades through the timers that have run and are not yet gone from the disk. */
 #include "topology/task_private.h"
 
+#include "topology/timed_stores.h"
 #include "topology/times.h"
 #include <inttypes.h>
 #include <leat/timer.h>
@@ -118,15 +119,20 @@ void leat__alarms_undo(leat__task *task)
     }
 }
 
-static leat_bytes timer_key(leat__task *task, leat_clock clock, int64_t time_ms, leat_bytes key)
+leat_bytes leat__timer_key(leat_arena *arena, leat_clock clock, int64_t time_ms, leat_bytes key)
 {
     size_t size = key.data ? key.size : 0;
-    char *bytes = leat__arena_bytes(&task->scratch, PREFIX_BYTES + size);
+    char *bytes = leat__arena_bytes(arena, PREFIX_BYTES + size);
     if (!bytes) return LEAT_NULL;
     bytes[0] = (char)clock;
     leat__time_put(bytes + 1, leat__later(time_ms, 0));
     if (size) memcpy(bytes + PREFIX_BYTES, key.data, size);
     return (leat_bytes){bytes, PREFIX_BYTES + size};
+}
+
+static leat_bytes timer_key(leat__task *task, leat_clock clock, int64_t time_ms, leat_bytes key)
+{
+    return leat__timer_key(&task->scratch, clock, time_ms, key);
 }
 
 static bool is_clock(leat_context *context, leat_clock clock)

@@ -97,6 +97,11 @@ static void *open_part(leat_context *context, void *user)
     return part;
 }
 
+const leat_table *leat__table_of_step(const leat_processor *processor, const void *user)
+{
+    return processor->open == open_part ? ((const leat__table_writer *)user)->table : NULL;
+}
+
 static void add_name(leat_buf *names, const char *name)
 {
     leat_buf_append(names, (leat_bytes){&name, sizeof name});

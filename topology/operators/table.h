@@ -80,6 +80,9 @@ leat_stream *leat__table_step(leat_stream *input, const char *name, leat_process
 leat_table *leat__table_finish(leat_table *table, leat_stream *input, leat_processor processor,
                                leat__table_writer writer);
 
+/** The table that a step writes, if leat__table_step() added it; otherwise NULL. */
+const leat_table *leat__table_of_step(const leat_processor *processor, const void *user);
+
 /** Stores a row, or its deletion, and emits it if every update is wanted. */
 static inline void leat__table_write(leat_context *context, const leat__table_part *part,
                                      const leat__change *change)
