@@ -85,6 +85,8 @@ static leat_error *gather_commands(struct app *app)
         error = add_command(app, *own);
     if (error || (error = add_command(app, &state_command))) return error;
     if ((error = add_command(app, &describe_command))) return error;
+    leat_command import_command = leat__app_import(&app->options);
+    if ((error = add_command(app, &import_command))) return error;
     return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
                                          .help = "Show every setting, its value and its meaning"));
 }

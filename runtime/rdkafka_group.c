@@ -5,9 +5,11 @@
  * coordinator that it keeps asking, so after a failure the client is replaced. Calls that still use
  * the old one keep it alive. */
 #include "base/arena.h"
+#include "runtime/foreign_group.h"
 #include "runtime/rdkafka_platform.h"
 
 #define UNSTABLE_PATIENCE_MS 1000
+#define LONGEST_STRING INT16_MAX
 
 typedef struct group_call {
     leat__kafka *kafka;
@@ -15,8 +17,12 @@ typedef struct group_call {
     leat__listing *listing;
     leat__place *places;
     size_t count;
+    const char **metadata; /* Unless NULL, it gets that of each place in full. */
     bool stable_only;
-    bool unstable; /* The coordinator answered, but a transaction has offsets pending. */
+    bool unstable;   /* The coordinator answered, but a transaction has offsets pending. */
+    bool unknown;    /* It knows no such group of consumers. */
+    leat_bytes sent; /* The metadata of a probe. */
+    bool occupied, taken;
 } group_call;
 
 static leat_error *open_client(leat__kafka *kafka)
@@ -89,7 +95,7 @@ static void send_describe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_
 
 static leat_error *read_describe(void *user, rd_kafka_event_t *answer)
 {
-    const group_call *call = user;
+    group_call *call = user;
     size_t count = 0;
     const rd_kafka_ConsumerGroupDescription_t **groups =
         rd_kafka_DescribeConsumerGroups_result_groups(
@@ -98,6 +104,9 @@ static leat_error *read_describe(void *user, rd_kafka_event_t *answer)
 
     const rd_kafka_error_t *failure = rd_kafka_ConsumerGroupDescription_error(groups[0]);
     rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
+    call->unknown = code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
+                    (!code && rd_kafka_ConsumerGroupDescription_state(groups[0]) ==
+                                  RD_KAFKA_CONSUMER_GROUP_STATE_DEAD);
     if (code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) {
         *call->listing = (leat__listing){0};
         return NULL;
@@ -160,6 +169,11 @@ static leat_error *read_place(group_call *call, const rd_kafka_topic_partition_l
     if (found->err) return leat__kafka_error(call->kafka, found->err, NULL);
 
     size_t size = found->metadata ? found->metadata_size : 0;
+    if (call->metadata && size) {
+        const char **whole = &call->metadata[place - call->places];
+        *whole = leat_arena_printf(call->arena, "%.*s", (int)size, (char *)found->metadata).data;
+        if (!*whole) return leat_error_no_memory();
+    }
     if (size >= sizeof place->metadata) size = sizeof place->metadata - 1;
     if (size) memcpy(place->metadata, found->metadata, size);
     place->metadata[size] = '\0';
@@ -188,13 +202,12 @@ static leat_error *read_offsets(void *user, rd_kafka_event_t *answer)
 }
 
 static leat_error *fetch_offsets(leat__platform *platform, leat__place *places, size_t count,
-                                 bool stable_only)
+                                 group_call call)
 {
     if (!count) return NULL;
-    group_call call = {.kafka = leat__kafka_of(platform),
-                       .places = places,
-                       .count = count,
-                       .stable_only = stable_only};
+    call.kafka = leat__kafka_of(platform);
+    call.places = places;
+    call.count = count;
     leat__request request = {RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, send_offsets, read_offsets,
                              &call};
     return leat_error_wrap(ask_coordinator(&request), "reading the offsets of the group '%s'",
@@ -203,12 +216,77 @@ static leat_error *fetch_offsets(leat__platform *platform, leat__place *places, 
 
 static leat_error *stable_offsets(leat__platform *platform, leat__place *places, size_t count)
 {
-    return fetch_offsets(platform, places, count, true);
+    return fetch_offsets(platform, places, count, (group_call){.stable_only = true});
 }
 
 static leat_error *committed_offsets(leat__platform *platform, leat__place *places, size_t count)
 {
-    return fetch_offsets(platform, places, count, false);
+    return fetch_offsets(platform, places, count, (group_call){0});
+}
+
+leat_error *leat__kafka_offsets_in_full(leat__platform *platform, leat__place *places, size_t count,
+                                        leat_arena *arena, const char **metadata)
+{
+    return fetch_offsets(platform, places, count,
+                         (group_call){.arena = arena, .metadata = metadata, .stable_only = true});
+}
+
+/* Kafka takes a commit from outside only while a group is empty. It checks that before the size of
+ * the metadata, so a commit with too much asks the question and changes nothing. */
+static void send_probe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t *options,
+                       rd_kafka_queue_t *queue)
+{
+    const group_call *call = user;
+    rd_kafka_topic_partition_list_t *partitions = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_t *partition =
+        rd_kafka_topic_partition_list_add(partitions, call->places->topic, call->places->partition);
+    partition->offset = call->places->offset;
+    partition->metadata = rd_kafka_mem_malloc(NULL, call->sent.size + 1); /* Never NULL. */
+    partition->metadata_size = call->sent.size;
+    memcpy(partition->metadata, call->sent.data, call->sent.size);
+    rd_kafka_AlterConsumerGroupOffsets_t *commit =
+        rd_kafka_AlterConsumerGroupOffsets_new(call->kafka->group, partitions);
+    rd_kafka_AlterConsumerGroupOffsets(handle, &commit, 1, options, queue);
+    rd_kafka_AlterConsumerGroupOffsets_destroy(commit);
+    rd_kafka_topic_partition_list_destroy(partitions);
+}
+
+static leat_error *read_probe(void *user, rd_kafka_event_t *answer)
+{
+    group_call *call = user;
+    size_t count = 0;
+    const rd_kafka_group_result_t **groups = rd_kafka_AlterConsumerGroupOffsets_result_groups(
+        rd_kafka_event_AlterConsumerGroupOffsets_result(answer), &count);
+    if (count != 1) return leat__kafka_error(call->kafka, RD_KAFKA_RESP_ERR__BAD_MSG, NULL);
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_group_result_error(groups[0]));
+    const rd_kafka_topic_partition_list_t *results = rd_kafka_group_result_partitions(groups[0]);
+    if (!code && results && results->cnt) code = results->elems[0].err;
+    call->taken = !code;
+    call->occupied = code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID;
+    if (!code || call->occupied || code == RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE) return NULL;
+    return leat__kafka_error(call->kafka, code, NULL);
+}
+
+leat_error *leat__kafka_has_hidden_members(leat__platform *platform, leat__place committed,
+                                           const char *metadata, leat_arena *arena, bool *has)
+{
+    group_call call = {.kafka = leat__kafka_of(platform),
+                       .arena = arena,
+                       .listing = &(leat__listing){0},
+                       .places = &committed,
+                       .sent = leat_arena_printf(arena, "%*s", LONGEST_STRING, "")};
+    if (!call.sent.data) return leat_error_no_memory();
+    leat__request probe = {RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS, send_probe, read_probe,
+                           &call};
+    leat_error *error = ask_coordinator(&(leat__request){RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
+                                                         send_describe, read_describe, &call});
+    if (!error && call.unknown) error = ask_coordinator(&probe);
+    if (!error && call.taken) { /* The broker's offset.metadata.max.bytes allows any size. */
+        call.sent = leat_text(metadata ? metadata : "");
+        error = ask_coordinator(&probe);
+    }
+    *has = call.occupied;
+    return leat_error_wrap(error, "asking whether the group '%s' has members", call.kafka->group);
 }
 
 void leat__group_install(leat__platform *platform)

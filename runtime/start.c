@@ -89,8 +89,8 @@ static leat_error *refuse_foreign(int64_t offset)
                        "the group has offset %" PRId64 " from another application (Kafka Streams, "
                        "perhaps), and leat has no state for the records before it",
                        offset),
-        "choose another application.id, or start there with empty stores with --set "
-        "start.accept=foreign-offsets");
+        "take its state over with the command `import`, choose another application.id, or start "
+        "there with empty stores with --set start.accept=foreign-offsets");
 }
 
 static leat_error *refuse_half_seeded(void)

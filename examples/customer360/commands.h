@@ -11,6 +11,9 @@ typedef leat_error *command_function(leat_topology *topology, const leat_setting
                                      int argc, char **argv, void *user);
 command_function load_command, local_command, generate_command;
 
+/** For `import`. */
+leat_import_converter convert_profile;
+
 /** An option, given as `--name VALUE` or `--name=VALUE`. */
 struct flag {
     const char *name;

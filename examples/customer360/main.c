@@ -15,5 +15,7 @@ int main(int argc, char **argv)
                      .help = "Print N made-up sales as CSV"),
         NULL,
     };
-    return leat_main_with(customer360_topology(), LEAT_MAIN(.commands = commands), argc, argv);
+    return leat_main_with(customer360_topology(),
+                          LEAT_MAIN(.commands = commands, .import_converter = convert_profile),
+                          argc, argv);
 }

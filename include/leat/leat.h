@@ -14,6 +14,7 @@
 #include <leat/erasure.h>
 #include <leat/error.h>
 #include <leat/global.h>
+#include <leat/import.h>
 #include <leat/job.h>
 #include <leat/join.h>
 #include <leat/json.h>

@@ -2,6 +2,7 @@
 #ifndef LEAT_MAIN_H
 #define LEAT_MAIN_H
 
+#include <leat/import.h>
 #include <leat/settings.h>
 #include <leat/topology.h>
 
@@ -27,8 +28,10 @@ typedef struct leat_command {
 
 typedef struct leat_main_options {
     size_t struct_size;
-    const leat_command *const *commands; /**< Ends with NULL. */
-    const leat_setting *const *settings; /**< Ends with NULL. */
+    const leat_command *const *commands;     /**< Ends with NULL. */
+    const leat_setting *const *settings;     /**< Ends with NULL. */
+    leat_import_converter *import_converter; /**< For `import`. May be NULL. */
+    void *import_user;
 } leat_main_options;
 #define LEAT_MAIN(...) LEAT_OPTIONS(leat_main_options, __VA_ARGS__)
 

@@ -18,6 +18,7 @@ pytest.register_assert_rewrite(
     "objects",
     "profiles",
     "queries",
+    "streams",
     "timely",
     "topics",
     "waiting",
