@@ -5,13 +5,13 @@
 
 #include "runtime/platform.h"
 
-/** `stable_offsets`, which also gives each offset's whole metadata. */
+/** `stable_offsets` or `committed_offsets`, with each offset's whole metadata. */
 leat_error *leat__kafka_offsets_in_full(leat__platform *platform, leat__place *places, size_t count,
-                                        leat_arena *arena, const char **metadata);
+                                        bool stable, leat_arena *arena, const char **metadata);
 
-/** Whether a group that has committed this place, with this metadata, has members which
- * `describe_group` cannot see, as it has with Kafka Streams' `group.protocol=streams`. */
-leat_error *leat__kafka_has_hidden_members(leat__platform *platform, leat__place committed,
+/** Whether the group has members which `describe_group` cannot see, as with Kafka Streams'
+ *  `group.protocol=streams`. It may commit this place, with this metadata. */
+leat_error *leat__kafka_has_hidden_members(leat__platform *platform, leat__place place,
                                            const char *metadata, leat_arena *arena, bool *has);
 
 #endif

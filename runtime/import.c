@@ -21,8 +21,7 @@ static leat_error *open_source(leat__import *import, const leat_settings *settin
                                             (leat__log){0}, &import->source);
     import->reading.platform = import->source;
     if (!error) error = leat__import_match(import);
-    if (!error) error = leat__import_read_offsets(import);
-    return error ? error : leat__import_check_stopped(import);
+    return error ? error : leat__import_read_offsets(import);
 }
 
 static bool is_adopted(const leat__place *ours, const leat__place *theirs)
@@ -156,10 +155,25 @@ static leat_error *write_all(leat__import *import)
     return error ? error : leat__seeder_finish(import->seeder);
 }
 
+/* So the names and the converter can be tried ahead of the downtime. It takes `refusal`. */
+static leat_error *rehearse_beside(leat__import *import, leat_error *refusal)
+{
+    if (import->options.flags & LEAT_IMPORT_WRITE || leat_error_get_code(refusal) != LEAT_ERR_KAFKA)
+        return refusal;
+    leat_error *error = leat__import_survey(import);
+    if (!error) error = rehearse(import);
+    if (!error) return leat_error_wrap(refusal, "the stores can be imported, but not now");
+    leat_error_free(refusal);
+    return error;
+}
+
 static leat_error *run(leat__import *import, const leat_settings *settings, bool *done_before)
 {
     leat_error *error = open_source(import, settings);
     if (error) return error;
+    if ((error = leat__import_check_stopped(import))) return rehearse_beside(import, error);
+    import->is_stopped = true;
+    if ((error = leat__import_read_offsets(import))) return error;
     bool done = leat__seeder_found(import->seeder) == LEAT__SEEDING_FINISHED;
     if (done_before) *done_before = done;
     if (done) return check_done(import);

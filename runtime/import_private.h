@@ -40,6 +40,7 @@ typedef struct leat__import {
     const leat__layout *layout;
     leat__start_rules rules;
     int64_t latest_ms;      /**< A later timestamp is a mistake, and moves no stream time. */
+    bool is_stopped;        /**< The source is known to be. */
     bool replays;           /**< Some input takes no offsets, and has records to read. */
     leat__platform *source; /**< Its group is the one whose offsets are adopted. */
     leat__read_through reading;
@@ -60,7 +61,7 @@ leat_error *leat__import_match(leat__import *import);
 
 /* import_source.c */
 
-/** Fills in the feeds. */
+/** Fills in the feeds, anew if it has done so before. */
 leat_error *leat__import_read_offsets(leat__import *import);
 
 /** An error if the source has a node. It needs the feeds. */

@@ -14,8 +14,8 @@ static leat_error *read_feed(leat__import *import, leat__import_feed *feed)
     if (import->arena.failed) return leat_error_no_memory();
     for (size_t i = 0; i < count; i++)
         feed->places[i] = (leat__place){.topic = feed->topic, .partition = (int32_t)i};
-    return leat__kafka_offsets_in_full(import->source, feed->places, count, &import->arena,
-                                       feed->metadata);
+    return leat__kafka_offsets_in_full(import->source, feed->places, count, import->is_stopped,
+                                       &import->arena, feed->metadata);
 }
 
 static leat_error *add_repartition(leat__import *import, const char *name)
@@ -37,6 +37,7 @@ leat_error *leat__import_read_offsets(leat__import *import)
     import->feeds = leat__arena_array(
         &import->arena, layout->topic_count + import->repartitions.count, sizeof *import->feeds);
     if (!import->feeds) return leat_error_no_memory();
+    import->feed_count = 0;
     for (size_t i = 0; i < layout->topic_count; i++) {
         const leat__topic *topic = &layout->topics[i];
         bool exists = !leat__topic_id_equal(topic->id, (leat__topic_id){{0}});
@@ -188,7 +189,7 @@ static leat_error *find_range(leat__import *import, leat__import_job *job)
     const char *topic = job->told.topic;
     leat_error *error = list(import, topic, job->partitions, LEAT__LOG_START, &job->starts);
     if (error) return error;
-    if (job->theirs) {
+    if (job->theirs && import->is_stopped) {
         error = find_ends(import, topic, job->partitions, &job->ends);
         for (int32_t i = 0; !error && i < job->partitions; i++)
             error = check_committed(import, job, i);
@@ -201,18 +202,32 @@ static leat_error *find_range(leat__import *import, leat__import_job *job)
     return error;
 }
 
+/* Where it can, it asks with a changelog, in which an offset would mean nothing to the source. */
+static leat_error *find_hidden_members(leat__import *import, bool *has)
+{
+    leat__place place = {0};
+    const char *metadata = NULL;
+    for (const leat__import_feed *feed = import->feeds; feed < import->feeds + import->feed_count;
+         feed++) {
+        for (int32_t i = 0; i < feed->partitions && !place.topic; i++) {
+            if (feed->places[i].offset < 0) continue;
+            place = feed->places[i];
+            metadata = feed->metadata[i];
+        }
+    }
+    if (!place.topic) return NULL;
+    for (size_t i = 0; i < import->job_count; i++)
+        if (import->jobs[i].theirs) place = (leat__place){.topic = import->jobs[i].told.topic};
+    return leat__kafka_has_hidden_members(import->source, place, metadata, &import->arena, has);
+}
+
 leat_error *leat__import_check_stopped(leat__import *import)
 {
     const char *from = import->options.from;
     if (!from) return NULL;
-    bool asked = false, runs = false;
+    bool runs = false;
     leat_error *error = leat__check_stopped(import->source, from);
-    for (const leat__import_feed *feed = import->feeds; feed < import->feeds + import->feed_count;
-         feed++)
-        for (int32_t i = 0; i < feed->partitions && !error && !asked; i++)
-            if ((asked = feed->places[i].offset >= 0))
-                error = leat__kafka_has_hidden_members(import->source, feed->places[i],
-                                                       feed->metadata[i], &import->arena, &runs);
+    if (!error) error = find_hidden_members(import, &runs);
     if (error || !runs) return error;
     return leat_error_fix(
         leat_error_new(LEAT_ERR_KAFKA, "'%s' is running: its group has members", from),
@@ -227,7 +242,10 @@ leat_error *leat__import_survey(leat__import *import)
     leat_error *error = NULL;
     for (leat__import_feed *feed = import->feeds;
          feed < import->feeds + import->feed_count && !error; feed++)
-        error = feed->index < 0 ? check_drained(import, feed) : adopt(import, feed);
+        if (feed->index >= 0)
+            error = adopt(import, feed);
+        else if (import->is_stopped)
+            error = check_drained(import, feed);
     for (size_t i = 0; i < import->job_count && !error; i++)
         if (import->jobs[i].told.topic) error = find_range(import, &import->jobs[i]);
     return error;

@@ -225,10 +225,10 @@ static leat_error *committed_offsets(leat__platform *platform, leat__place *plac
 }
 
 leat_error *leat__kafka_offsets_in_full(leat__platform *platform, leat__place *places, size_t count,
-                                        leat_arena *arena, const char **metadata)
+                                        bool stable, leat_arena *arena, const char **metadata)
 {
     return fetch_offsets(platform, places, count,
-                         (group_call){.arena = arena, .metadata = metadata, .stable_only = true});
+                         (group_call){.arena = arena, .metadata = metadata, .stable_only = stable});
 }
 
 /* Kafka takes a commit from outside only while a group is empty. It checks that before the size of
@@ -267,13 +267,13 @@ static leat_error *read_probe(void *user, rd_kafka_event_t *answer)
     return leat__kafka_error(call->kafka, code, NULL);
 }
 
-leat_error *leat__kafka_has_hidden_members(leat__platform *platform, leat__place committed,
+leat_error *leat__kafka_has_hidden_members(leat__platform *platform, leat__place place,
                                            const char *metadata, leat_arena *arena, bool *has)
 {
     group_call call = {.kafka = leat__kafka_of(platform),
                        .arena = arena,
                        .listing = &(leat__listing){0},
-                       .places = &committed,
+                       .places = &place,
                        .sent = leat_arena_printf(arena, "%*s", LONGEST_STRING, "")};
     if (!call.sent.data) return leat_error_no_memory();
     leat__request probe = {RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS, send_probe, read_probe,

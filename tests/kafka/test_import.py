@@ -139,6 +139,10 @@ def test_what_would_lose_or_double_state_is_refused(mover, topics):
     member.subscribe([mover.input])
     wait_until(lambda: member.poll(0.05) or member.assignment(), "a member")
     assert f"'{source}' is running" in refusal()
+    assert "the value is no 'string'" in run_import(mover, "--from", source, status=1)
+    topics.delete_records(f"{source}-latest-changelog", 0, -1)
+    told = run_import(mover, "--from", source, status=1)
+    assert "Store latest: 1 records" in told and "can be imported, but not now" in told
     member.close()
     assert mover.own_topics() == []
 
@@ -206,16 +210,13 @@ def test_windows_and_sessions_go_on_as_if_nothing_had_happened(topics, nodes, bi
     for store in stores:
         topics.create(f"{moved.output}-{store}", PARTITIONS)
     start_ms = (int(time.time()) - 3600) // 10 * 10000  # Kafka would delete older changelogs.
-    job = ["counts", moved.input, moved.output]
-    with Streams(topics, tmp_path, *job, settings=["group.protocol=streams"]) as streams:
+    with Streams(topics, tmp_path, "counts", moved.input, moved.output) as streams:
         topics.write(moved.input, visits(start_ms, 300))
         streams.drain()
         time.sleep(1)  # So that it emits again, though not the windows that close last.
         topics.write(moved.input, visits(start_ms + 30000, 300))
         streams.drain()
-    arguments = ["--from", streams.id, "--store", f"sessions={SESSIONS}"]
-    run_import(moved, *arguments)  # Its commit to such a group must leave the metadata as it is.
-    run_import(moved, *arguments, "--yes")
+    run_import(moved, "--from", streams.id, "--store", f"sessions={SESSIONS}", "--yes")
     before = {store: moved.emitted(store) for store in stores}
 
     late = [{"key": f"late-{n}", "value": "late", "timestamp": start_ms} for n in range(6)]
@@ -327,6 +328,9 @@ def test_a_group_of_the_streams_protocol_is_seen_to_run(customer360, bin_dir, tm
         told = run_import(customer360, "--from", streams.id, "--yes", status=1)
         assert "is running: its group has members" in told
     run_import(customer360, "--from", streams.id, "--yes")
+    assert all(
+        p.offset < 0 for p in topics.committed(streams.id, f"{streams.id}-profiles-changelog")
+    )
     topics.write("sales", sales.records[2000:])
     customer360.check(customer360.start(), sales.profiles)
 
