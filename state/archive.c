@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "base/topic_id.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,11 +31,9 @@ static path path_of(const leat__archive *archive, const char *folder, const char
 leat__archive leat__archive_of(leat_objects *objects, const char *application, const char *task,
                                leat__topic_id changelog_id)
 {
-    char id[2 * sizeof changelog_id.bytes + 1];
-    for (size_t i = 0; i < sizeof changelog_id.bytes; i++)
-        (void)snprintf(id + 2 * i, 3, "%02x", changelog_id.bytes[i]);
     leat__archive archive = {.objects = objects};
-    (void)snprintf(archive.prefix, sizeof archive.prefix, "%s/%s/%s/", application, task, id);
+    (void)snprintf(archive.prefix, sizeof archive.prefix, "%s/%s/%s/", application, task,
+                   leat__topic_id_hex(changelog_id).text);
     return archive;
 }
 

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum {
-    ADDED_HEADERS = 7,
+    ADDED_HEADERS = 9,
     REASON_BYTES = 1000,
     ALWAYS_LOGGED = 5
 };
@@ -45,8 +45,18 @@ static leat_header number_header(leat_arena *arena, const char *name, int64_t nu
     return (leat_header){leat_text(name), leat_arena_printf(arena, "%" PRId64, number)};
 }
 
+/* Why the record would not do what it should have done, if it came again; or NULL. */
+static const char *replay_obstacle(const leat__input *origin, bool aside)
+{
+    if (aside) return "a step set it aside, and all else that its input record did stands";
+    if (!origin) return "it came from a flush, a timer or an expiry, and not from a topic";
+    if (origin->packed && !origin->pack_count) return "it is a damaged pack";
+    return origin->topic->two_phase ? "it was inside a two-phase sink" : NULL;
+}
+
 /* Ours follow the record's own, so that they win over those of an earlier dead letter. */
-static bool add_headers(leat__task *task, const char *step, const char *reason, leat_record *letter)
+static bool add_headers(leat__task *task, const char *step, const char *reason, bool aside,
+                        leat_record *letter)
 {
     leat_arena *arena = &task->scratch;
     const leat__input *origin = task->origin;
@@ -64,6 +74,15 @@ static bool add_headers(leat__task *task, const char *step, const char *reason, 
     if (origin) headers[count++] = number_header(arena, LEAT_HEADER_OFFSET, origin->next.offset);
     if (origin && origin->packed && origin->pack_count)
         headers[count++] = number_header(arena, LEAT_HEADER_INDEX, origin->next.index);
+    const char *obstacle = replay_obstacle(origin, aside);
+    if (obstacle) {
+        headers[count++] = (leat_header){LEAT_LITERAL(LEAT__HEADER_NO_REPLAY), leat_text(obstacle)};
+    } else if (origin) {
+        leat_bytes changelog = leat__task_changelog(task);
+        if (!changelog.data) return false;
+        headers[count++] = (leat_header){LEAT_LITERAL(LEAT__HEADER_CHANGELOG), changelog};
+        headers[count++] = number_header(arena, LEAT__HEADER_PARTITIONS, origin->topic->partitions);
+    }
     headers[count++] = number_header(arena, LEAT_HEADER_TIMESTAMP, letter->timestamp_ms);
     letter->headers = headers;
     letter->header_count = count;
@@ -71,12 +90,12 @@ static bool add_headers(leat__task *task, const char *step, const char *reason, 
 }
 
 static leat_error *write_letter(leat__task *task, const leat_record *record, const char *step,
-                                const char *reason)
+                                const char *reason, bool aside)
 {
     int32_t index = task->layout->dead_letters;
     const leat__topic *topic = &task->layout->topics[index];
     leat_record letter = *record;
-    if (!add_headers(task, step, reason, &letter)) return leat_error_no_memory();
+    if (!add_headers(task, step, reason, aside, &letter)) return leat_error_no_memory();
     letter.timestamp_ms = task->wall_ms;
 
     size_t size = leat__wire_bytes(&letter);
@@ -96,10 +115,11 @@ bool leat__worth_logging(uint64_t count)
     return count == 1;
 }
 
-leat_error *leat__dead_letter(leat__task *task, const leat_record *record, const char *step,
-                              leat_error *reason)
+static leat_error *post(leat__task *task, const leat_record *record, const char *step,
+                        leat_error *reason, bool aside)
 {
-    leat_error *error = write_letter(task, record, step, leat_error_message(reason));
+    leat_error *error = write_letter(task, record, step, leat_error_message(reason), aside);
+    if (!error) leat__count_letter(task);
     if (!error && leat__worth_logging(++task->counts.dead_letters)) {
         uint64_t count = task->counts.dead_letters;
         reason = leat__task_error(task, leat__blame(task, step, reason));
@@ -111,4 +131,24 @@ leat_error *leat__dead_letter(leat__task *task, const leat_record *record, const
     }
     leat_error_free(reason);
     return error ? leat__blame(task, step, error) : NULL;
+}
+
+leat_error *leat__dead_letter(leat__task *task, const leat_record *record, const char *step,
+                              leat_error *reason)
+{
+    return post(task, record, step, reason, false);
+}
+
+leat_error *leat__set_aside(leat__task *task, const leat_record *record, const char *step,
+                            leat_error *reason)
+{
+    return post(task, record, step, reason, true);
+}
+
+/* It was asked for, so it is neither logged nor counted against the limit. */
+leat_error *leat__skip_record(leat__task *task, const leat_record *record)
+{
+    leat_error *error = write_letter(task, record, NULL, "an operator skipped it", false);
+    task->counts.dead_letters += !error;
+    return error ? leat__blame(task, NULL, error) : NULL;
 }

@@ -91,7 +91,7 @@ leat_error *leat__task_ring(leat__task *task, leat__turn *turn)
     if (task->failure) return leat__error_copy(task->failure);
     leat__task_set_clock(task, turn->wall_ms);
     leat__watermarks_look(task);
-    if (!task->has_alarms || leat__task_awaits(task)) return NULL;
+    if (!task->has_alarms || task->paused || leat__task_awaits(task)) return NULL;
     task->stalled = false;
     task->access.may_stall = true;
     leat_error *error = ring(task, turn);

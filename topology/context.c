@@ -134,8 +134,8 @@ void leat_set_aside(leat_context *context, const leat_record *record, const char
             leat_error_new(LEAT_ERR_ARGUMENT, "a record cannot be set aside from `open`");
         return;
     }
-    task->access.error = leat__dead_letter(task, record, context->step->label,
-                                           leat_error_new(LEAT_ERR_BAD_RECORD, "%s", reason));
+    task->access.error = leat__set_aside(task, record, context->step->label,
+                                         leat_error_new(LEAT_ERR_BAD_RECORD, "%s", reason));
 }
 
 void leat_context_log(leat_context *context, leat_log_level level, const char *format, ...)

@@ -2,6 +2,7 @@
 #include "topology/global.h"
 
 #include "base/error.h"
+#include "topology/levers.h"
 #include "topology/task_private.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -134,7 +135,8 @@ leat_error *leat__global_apply(leat__global *global, int32_t partition,
                                const leat__message *messages, size_t count)
 {
     for (const leat__message *message = messages; message < messages + count; message++) {
-        leat_error *error = put(global, &message->record);
+        leat_error *error =
+            leat__is_replayed(&message->record) ? NULL : put(global, &message->record);
         if (error && leat_error_get_code(error) != LEAT_ERR_BAD_RECORD)
             return leat_error_wrap(error, "the global table '%s'", global->layout->name);
         if (error && leat__worth_logging(++global->skipped))

@@ -141,7 +141,10 @@ static inline leat_error *take_plain(leat__task *task, leat__input *input, leat_
 {
     if (inbox->end - inbox->next > LEAT__PREFETCH_DISTANCE)
         prefetch(input, inbox->next[LEAT__PREFETCH_DISTANCE].record.key);
-    leat_error *error = leat__unit_input(task, input, &inbox->next->record, NULL);
+    const leat_record *record = &inbox->next->record;
+    leat_error *error = LEAT__UNLIKELY(leat__is_replayed(record))
+                            ? leat__unit_replayed(task, input, record)
+                            : leat__unit_input(task, input, record, NULL);
     if (!error) finish_message(input, inbox);
     return error;
 }
@@ -155,6 +158,7 @@ static inline leat_error *take_head(leat__task *task, leat__input *input, leat__
     leat_error *error =
         input->packed ? take_packed(task, input, inbox) : take_plain(task, input, inbox);
     if (LEAT__UNLIKELY(error)) {
+        task->head = (leat__head){true, (int32_t)(input - task->inputs), input->next};
         input->next = before;
         return error;
     }
@@ -169,6 +173,30 @@ static inline bool has_room(const leat__task *task)
     return !task->took_input || leat__task_open_bytes(task) < task->limit_bytes;
 }
 
+/* Of the record that find_head() has found. */
+static leat__offset head_place(const leat__input *input, const leat__inbox *inbox)
+{
+    int64_t offset = inbox->next->offset;
+    return offset == input->next.offset ? input->next : (leat__offset){offset, 0};
+}
+
+/* A paused task takes only what it is told to skip. False, with its head noted, at anything else.
+ */
+static bool choose_skipped(leat__task *task, leat__inbox *inboxes, size_t *chosen)
+{
+    *chosen = (size_t)task->skip.input;
+    leat__input *input = &task->inputs[*chosen];
+    if (input->next.offset >= 0 && find_head(task, input, &inboxes[*chosen])) {
+        leat__offset at = head_place(input, &inboxes[*chosen]);
+        if (leat__skip_holds(&task->skip, task->skip.input, at)) return true;
+        leat__task_skip_to(task, *chosen, at.offset); /* The skip may end among commit markers. */
+    }
+    if (choose_input(task, inboxes, chosen))
+        task->head = (leat__head){true, (int32_t)*chosen,
+                                  head_place(&task->inputs[*chosen], &inboxes[*chosen])};
+    return false;
+}
+
 leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t wall_ms,
                                size_t limit_bytes)
 {
@@ -176,18 +204,23 @@ leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t w
     leat__task_set_clock(task, wall_ms);
 
     leat_error *error = NULL;
+    const atomic_bool *yield = &task->trace->yield;
     uint64_t records_before = task->counts.records;
     task->limit_bytes = limit_bytes;
+    task->head.known = false;
     task->access.may_stall = true;
     task->stalled = leat__task_awaits(task);
     for (bool awaits = task->stalled || task->between_rounds;
          !awaits && !error && has_room(task);) {
         size_t chosen = 0;
-        if (LEAT__UNLIKELY(task->overdue)) {
-            error = leat__catch_up(task);
-            continue;
-        }
-        if (task->input_count == 1) {
+        if (LEAT__UNLIKELY(atomic_load_explicit(yield, memory_order_relaxed))) break;
+        if (LEAT__UNLIKELY(task->overdue | task->paused)) {
+            if (!task->paused) {
+                error = leat__catch_up(task);
+                continue;
+            }
+            if (!choose_skipped(task, inboxes, &chosen)) break;
+        } else if (task->input_count == 1) {
             if (task->inputs->next.offset < 0 || !find_head(task, task->inputs, inboxes)) break;
         } else if (!choose_input(task, inboxes, &chosen)) {
             break;

@@ -236,6 +236,7 @@ void leat__task_set_poisons(leat__task *task, const leat__poison *poisons, size_
         task->poisons[i] = poisons[i];
         task->poisons[i].reason = leat__arena_string(arena, reason);
     }
+    task->screens = true;
     if (!arena->failed)
         task->poison_count = count;
     else if (!task->failure)

@@ -18,6 +18,7 @@ typedef struct leat__trace {
     _Atomic int32_t input;      /**< Of the sub-topology; -1 outside a record. */
     _Atomic int32_t index;
     _Atomic int64_t offset;
+    atomic_bool yield; /**< Any thread sets it, to have leat__task_process() take no more. */
 } leat__trace;
 
 /** A record as Kafka holds it. On a repartition topic it packs many. */

@@ -14,6 +14,7 @@
 #include "base/hints.h"
 #include "state/review.h"
 #include "topology/layout_private.h"
+#include "topology/levers.h"
 #include "topology/pack.h"
 #include "topology/task.h"
 
@@ -224,6 +225,17 @@ struct leat__task {
     size_t destination_count;
     leat__poison *poisons;
     size_t poison_count;
+    bool screens; /**< It has poisons, or a skip. */
+
+    /* Levers. */
+    bool paused;
+    bool tripped;
+    leat__skip skip;
+    leat__head head;
+    uint64_t letter_limit;
+    uint64_t minute_letters;
+    int64_t minute_ms;
+    leat_bytes changelog; /**< Made when it is first needed. */
 
     /** What is sealed with each epoch. This task's own inputs, steps and stores come first. */
     leat__progress progress;
@@ -419,8 +431,22 @@ leat_error *leat__bad_timestamp(const leat__task *task, int64_t timestamp_ms);
 /** Takes `reason`. `step` may be NULL. After an error the epoch is as it was. */
 leat_error *leat__dead_letter(leat__task *task, const leat_record *record, const char *step,
                               leat_error *reason);
+/** The same for a record of a step's own making, whose unit goes on. */
+leat_error *leat__set_aside(leat__task *task, const leat_record *record, const char *step,
+                            leat_error *reason);
+/** The same for the current record, which `skip` holds. */
+leat_error *leat__skip_record(leat__task *task, const leat_record *record);
 /** Puts the current record's origin, and `step` unless it is NULL, in front of `error`. */
 leat_error *leat__blame(const leat__task *task, const char *step, leat_error *error);
+
+/* levers.c */
+
+/** Counts a dead letter against the limit. */
+void leat__count_letter(leat__task *task);
+/** What LEAT__HEADER_CHANGELOG says of this task. Null if memory ran out. */
+leat_bytes leat__task_changelog(leat__task *task);
+/** leat__unit_input() for a record that leat__is_replayed(), unless it is meant for other state. */
+leat_error *leat__unit_replayed(leat__task *task, leat__input *input, const leat_record *record);
 
 /* misplaced.c */
 

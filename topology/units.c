@@ -97,11 +97,26 @@ static leat_error *pass_over(leat__task *task, const leat__poison *poison,
     return leat__dead_letter(task, record, NULL, reason);
 }
 
+/* True, with `damage` taken, if the record must not run. */
+static bool screen(leat__task *task, const leat__input *input, const leat_record *record,
+                   leat_error *damage, leat_error **error)
+{
+    if (leat__skip_holds(&task->skip, input - task->inputs, input->next)) {
+        leat_error_free(damage);
+        *error = leat__skip_record(task, record);
+        return true;
+    }
+    const leat__poison *poison = damage ? NULL : find_poison(task, input, input->next);
+    if (poison) *error = pass_over(task, poison, record);
+    return poison != NULL;
+}
+
 static inline leat_error *run_input(leat__task *task, leat__input *input, const leat_record *record,
                                     leat_error *damage)
 {
     leat__mark mark = begin(task, 0);
     leat__task_tick(task);
+    const leat_record *original = record; /* A replay of its letter is stamped afresh. */
     leat_record stamped;
     if (input->timestamper) {
         stamped = *record;
@@ -123,7 +138,7 @@ static inline leat_error *run_input(leat__task *task, leat__input *input, const 
         LEAT__TRACE(task, step, NULL);
     }
     if (LEAT__UNLIKELY(task->access.error || task->scratch.failed))
-        return recover(task, &mark, record);
+        return recover(task, &mark, original);
     if (time_ms > input->reached_ms) input->reached_ms = time_ms;
     return NULL;
 }
@@ -149,11 +164,9 @@ leat_error *leat__unit_input(leat__task *task, leat__input *input, const leat_re
     LEAT__TRACE(task, index, input->next.index);
     LEAT__TRACE(task, input, (int32_t)(input - task->inputs));
 
-    const leat__poison *poison = LEAT__UNLIKELY(task->poison_count) && !damage
-                                     ? find_poison(task, input, input->next)
-                                     : NULL;
-    leat_error *error =
-        poison ? pass_over(task, poison, record) : run_input(task, input, record, damage);
+    leat_error *error = NULL;
+    if (!LEAT__UNLIKELY(task->screens) || !screen(task, input, record, damage, &error))
+        error = run_input(task, input, record, damage);
 
     LEAT__TRACE(task, input, -1);
     task->origin = NULL;
@@ -164,7 +177,10 @@ leat_error *leat__unit_input(leat__task *task, leat__input *input, const leat_re
 int64_t leat__peek_time(leat__task *task, leat__input *input, const leat__message *message)
 {
     if (input->stamped_offset == message->offset) return input->stamped_ms;
-    if (find_poison(task, input, (leat__offset){message->offset, 0})) return -1;
+    leat__offset at = {message->offset, 0};
+    if (LEAT__UNLIKELY(task->screens) &&
+        (find_poison(task, input, at) || leat__skip_holds(&task->skip, input - task->inputs, at)))
+        return -1;
     LEAT__TRACE(task, offset, message->offset);
     LEAT__TRACE(task, index, 0);
     LEAT__TRACE(task, input, (int32_t)(input - task->inputs));

@@ -42,6 +42,7 @@ typedef struct leat__watermarks {
     passage *passages; /* By step. */
     int64_t pause_ms, sent_ms;
     bool due, hurried;
+    bool held; /* It is paused, or has yet to catch up since. */
 } watermarks;
 
 /* Once all are idle, nothing is expected before the latest of them. */
@@ -230,10 +231,13 @@ static void work_out(leat__task *task)
     watermarks *self = task->watermarks;
     for (size_t i = 0; i < task->step_count; i++)
         self->passages[i].now = NOTHING;
+    self->held = task->paused || (self->held && !task->drained);
     for (size_t i = 0; i < task->input_count; i++) {
         inflow *from = &self->inflows[i];
         if (from->senders && !task->inputs[i].packed) watch_source(task, &task->inputs[i], from);
-        pass_on(task, &task->inputs[i].readers, from->least);
+        /* An input that was idle may have records again, which a paused task does not take. */
+        mark given = {from->least.time_ms, from->least.idle && !(self->held && from->senders)};
+        pass_on(task, &task->inputs[i].readers, given);
     }
     for (size_t i = 0; i < task->step_count; i++) {
         leat__step *step = &task->steps[i];
