@@ -38,9 +38,10 @@ static json_t *task_of(gathering *all, const json_t *held)
     const char *name = leat__text_in(held, "task");
     if (!json_object_get(all->tasks, name))
         set(all, all->tasks, name,
-            json_pack("{ss ss sI sn sn sn s[]}", "task", name, "subtopology",
+            json_pack("{ss ss sI sn sn sn sn sn sn s[]}", "task", name, "subtopology",
                       leat__text_in(held, "subtopology"), "partition",
-                      leat__number_in(held, "partition"), "active", "lag", "parked", "copies"));
+                      leat__number_in(held, "partition"), "active", "lag", "parked", "behind",
+                      "paused", "stuck_at", "copies"));
     return json_object_get(all->tasks, name);
 }
 
@@ -54,7 +55,9 @@ static void add_copy(gathering *all, const char *node, const json_t *held)
     append(all, task, "copies", copy);
     if (!leat__true_in(held, "granted")) return;
     set(all, task, "active", json_string(node));
-    copy_members(all, task, held, (const char *const[]){"lag", "parked", NULL});
+    copy_members(all, task, held,
+                 (const char *const[]){"lag", "parked", "behind", "paused", "stuck_at",
+                                       "pause_pending", "skip_pending", NULL});
 }
 
 /* A node repeats among its warnings why a task is parked, which is shown with the task. */

@@ -93,10 +93,24 @@ static void note_restore(leat_buf *notes, const char *address, const json_t *res
         leat_buf_printf(notes, ", %.0f min left", seconds / 60);
 }
 
+/* That a task is parked is said with its copy. */
+static void note_behind(leat_buf *notes, const json_t *task)
+{
+    const json_t *behind = json_object_get(task, "behind");
+    const char *cause = leat__text_in(behind, "cause");
+    if (!*cause) return;
+    leat_buf_printf(notes, "%.0f s behind", json_number_value(json_object_get(behind, "seconds")));
+    if (strcmp(cause, "parked") != 0)
+        leat_buf_printf(notes, " (%s): %s", cause, leat__text_in(behind, "detail"));
+    if (*leat__text_in(task, "stuck_at"))
+        leat_buf_printf(notes, ", at %s", leat__text_in(task, "stuck_at"));
+}
+
 static void add_task(const page *shown, leat__text_table *table, const json_t *task)
 {
     leat_buf standbys = leat_arena_buf(shown->arena), notes = leat_arena_buf(shown->arena);
     const json_t *copies = json_object_get(task, "copies");
+    note_behind(&notes, task);
     for (size_t i = 0; i < json_array_size(copies); i++) {
         const json_t *copy = json_array_get(copies, i);
         const json_t *restore = json_object_get(copy, "restore");
@@ -235,7 +249,7 @@ const leat_command leat__command_status = {
     .struct_size = sizeof(leat_command),
     .name = "status",
     .arguments = "[--url URL] [--json]",
-    .help = "Show a cluster's nodes, its tasks, and their lag\n\n"
+    .help = "Show a cluster's nodes, its tasks, and why any is behind\n\n"
             "  --url URL  Any one node; by default from http.advertise, or else http.listen\n"
             "  --json     Print the same as JSON",
     .run = run,

@@ -16,6 +16,9 @@ typedef enum task_figure {
     LAG,
     STALENESS,
     PARKED,
+    PAUSED,
+    OVER_LIMIT,
+    BEHIND,
     RESTORE_DONE,
     RESTORE_TOTAL,
     RESTORE_LEFT,
@@ -46,6 +49,11 @@ static const struct {
     [STALENESS] = {"leat_task_staleness_seconds", "gauge",
                    "Since the copy last proved that it was current.", 3},
     [PARKED] = {"leat_task_parked", "gauge", "1 while the copy is stopped by an error.", 0},
+    [PAUSED] = {"leat_task_paused", "gauge", "1 while an active task is paused.", 0},
+    [OVER_LIMIT] = {"leat_task_over_dead_letter_limit", "gauge",
+                    "1 while it is paused for its dead letters.", 0},
+    [BEHIND] = {"leat_task_behind_seconds", "gauge",
+                "How long an active task's oldest uncommitted input has waited.", 3},
     [RESTORE_DONE] = {"leat_restore_done_offsets", "gauge", "Changelog offsets restored.", 0},
     [RESTORE_TOTAL] = {"leat_restore_offsets", "gauge", "Changelog offsets in the restore.", 0},
     [RESTORE_LEFT] = {"leat_restore_left_seconds", "gauge", "Until the restore should end.", 3},
@@ -87,6 +95,9 @@ static void measure(leat_node *node, const leat__task_view *task, int64_t figure
     figures[LAG] = task->granted ? task->lag : -1;
     figures[STALENESS] = task->standing.staleness_ms;
     figures[PARKED] = task->parked != NULL;
+    figures[PAUSED] = task->granted ? task->paused : -1;
+    figures[OVER_LIMIT] = task->granted ? task->over_limit : -1;
+    figures[BEHIND] = task->granted ? task->behind.by_ms : -1;
     figures[RESTORE_DONE] = restoring && !task->restore_source ? task->restore_done : -1;
     figures[RESTORE_TOTAL] = restoring && !task->restore_source ? task->restore_total : -1;
     figures[RESTORE_LEFT] = restoring ? task->restore_left_ms : -1;

@@ -4,7 +4,7 @@
 
 #include "queryserver/exchange.h"
 
-#define LEAT__ROUTES_MOST 32
+#define LEAT__ROUTES_MOST 40
 
 typedef struct leat__route_entry {
     const char *method;
@@ -33,6 +33,8 @@ void leat__route_status(leat__exchange *exchange);
 void leat__route_health(leat__exchange *exchange);
 void leat__route_ready(leat__exchange *exchange);
 void leat__route_drain(leat__exchange *exchange);
+void leat__route_pause(leat__exchange *exchange);
+void leat__route_skip(leat__exchange *exchange);
 void leat__route_snapshots(leat__exchange *exchange);
 void leat__route_peer_copy(leat__exchange *exchange);
 void leat__route_metrics(leat__exchange *exchange);

@@ -43,6 +43,36 @@ static void put_safety(leat_buf *out, const leat__task_view *task)
     leat_json_end_object(out);
 }
 
+static void put_behind(leat_buf *out, const leat__behind *behind)
+{
+    if (!behind->cause) {
+        leat_json_put_null(out, "behind");
+        return;
+    }
+    leat_json_begin_object(out, "behind");
+    leat_json_put_string(out, "cause", leat_text(leat__cause_name(behind->cause)));
+    leat_json_put_decimal(out, "seconds", behind->by_ms, 3);
+    leat_json_put_string(out, "step", leat_text(behind->step));
+    leat_json_put_string(out, "key", leat_text(behind->key));
+    leat_json_put_string(out, "detail", leat_text(behind->detail));
+    leat_json_end_object(out);
+}
+
+static void put_levers(leat_buf *out, const leat__task_view *task)
+{
+    leat_json_put_bool(out, "pause_pending", task->pause_pending);
+    leat_json_put_bool(out, "skip_pending", task->skip_pending);
+    leat_json_put_string(out, "stuck_at", leat_text(task->stuck_at));
+    if (!task->paused) {
+        leat_json_put_null(out, "paused");
+        return;
+    }
+    leat_json_begin_object(out, "paused");
+    leat_json_put_string(out, "by", leat_text(task->over_limit ? "dead-letters" : "operator"));
+    leat_json_put_int64(out, "since_ms", task->paused_ms);
+    leat_json_end_object(out);
+}
+
 static void put_task(const leat__task_view *task, leat_arena *arena, leat_buf *out)
 {
     leat_json_begin_object(out, NULL);
@@ -67,6 +97,8 @@ static void put_task(const leat__task_view *task, leat_arena *arena, leat_buf *o
     leat_json_put_int64(out, "dead_letters", (int64_t)task->counts.dead_letters);
     leat_json_put_int64(out, "late", (int64_t)task->counts.late);
     leat_json_put_int64(out, "zero_timestamps", (int64_t)task->counts.zero_timestamps);
+    put_behind(out, &task->behind);
+    put_levers(out, task);
     put_restore(out, task);
     put_safety(out, task);
     leat_json_end_object(out);
@@ -104,6 +136,14 @@ static void put_warnings(const leat__service *service, const leat__node_view *vi
     for (size_t i = 0; i < view->task_count; i++) {
         const leat__task_view *task = &view->tasks[i];
         if (task->parked) leat_json_put_string(out, NULL, leat_text(task->parked));
+        if (task->granted && task->over_limit)
+            leat_json_put_string(
+                out, NULL,
+                leat_arena_printf(arena,
+                                  "task %s is paused, for more dead letters than "
+                                  "dead.letters.per.minute allows. To fix: see `leat dead-letters "
+                                  "list %s`, mend the cause, and run `leat resume %s`",
+                                  task->copy->name, layout->application, task->copy->name));
         if (task->disk_error) leat_json_put_string(out, NULL, leat_text(task->disk_error));
         if (task->archive_error)
             leat_json_put_string(
@@ -229,6 +269,14 @@ static int64_t survivable_ms(const leat__node_view *view)
     return least_ms;
 }
 
+static int64_t paused_tasks(const leat__node_view *view)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < view->task_count; i++)
+        count += view->tasks[i].granted && view->tasks[i].paused;
+    return count;
+}
+
 void leat__route_health(leat__exchange *exchange)
 {
     leat__node_view view;
@@ -240,6 +288,7 @@ void leat__route_health(leat__exchange *exchange)
     leat_json_begin_object(&exchange->body, NULL);
     leat_json_put_bool(&exchange->body, "healthy", true);
     leat__put_if_known(&exchange->body, "survivable_outage_ms", survivable_ms(&view));
+    leat_json_put_int64(&exchange->body, "paused_tasks", paused_tasks(&view));
     if (exchange->scopes & LEAT__SCOPE_READ) /* A warning may quote a record. */
         put_warnings(exchange->service, &view, exchange->arena, &exchange->body);
     leat_json_end_object(&exchange->body);

@@ -39,6 +39,7 @@ leat__config leat__config_read(const leat_settings *settings)
         .lanes = (uint32_t)leat_settings_get_int(settings, "threads"),
         .standby_replicas = (uint32_t)leat_settings_get_int(settings, "standby.replicas"),
         .poison_max_deaths = (uint32_t)leat_settings_get_int(settings, "poison.max.deaths"),
+        .dead_letter_limit = (uint64_t)leat_settings_get_int(settings, "dead.letters.per.minute"),
         .park_poison = is(settings, "on.poison.record", "park"),
         .stop_on_bad_record = is(settings, "on.bad.record", "stop"),
         .start.from_latest = is(settings, "start.from", "latest"),

@@ -11,6 +11,7 @@ typedef struct leat__config {
     uint32_t lanes;
     uint32_t standby_replicas;
     uint32_t poison_max_deaths;
+    uint64_t dead_letter_limit; /**< For each task, in a minute. 0: none. */
     bool park_poison;
     bool stop_on_bad_record;
     leat__start_rules start;

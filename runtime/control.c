@@ -34,6 +34,8 @@ static leat_error *take_record(const Leat__Control *record, leat_bytes bytes, vo
     switch (record->body_case) {
     case LEAT__CONTROL__BODY_PLAN: return take_plan(control, record->plan);
     case LEAT__CONTROL__BODY_DEATHS: return leat__deaths_note(node, record->deaths);
+    case LEAT__CONTROL__BODY_PAUSE: leat__levers_note_pause(node, record->pause); return NULL;
+    case LEAT__CONTROL__BODY_SKIP: leat__levers_note_skip(node, record->skip); return NULL;
     case LEAT__CONTROL__BODY_MARKER: /* A new leader has heard from nobody yet. */
         control->reporter.due_ms = 0;
         control->marker = record->marker;
@@ -163,6 +165,7 @@ void leat__control_run(leat__control *control)
         int64_t now_ms = leat__now_ms(node);
         leat__watchdog_look(node, now_ms - watched_ms);
         watched_ms = now_ms;
+        leat__arrears_look(node, now_ms);
         leat__grant_counts grants = leat__grants_release(node);
         bool leaving = control->leave_until_ms != 0;
         if (!leaving && should_leave(control, now_ms, grants.held)) start_leaving(control, now_ms);

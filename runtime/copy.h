@@ -10,7 +10,9 @@
 #ifndef LEAT_RUNTIME_COPY_H
 #define LEAT_RUNTIME_COPY_H
 
+#include "runtime/arrears.h"
 #include "runtime/control.pb-c.h"
+#include "runtime/levers.h"
 #include "runtime/start.h"
 #include <leat/node.h>
 
@@ -54,6 +56,7 @@ typedef struct leat__copy {
     bool releasing;
     bool expected; /**< It is on its way to this node. */
     Leat__Deaths *deaths;
+    leat__levers levers;
 
     /* What is so. */
     leat__state *state;
@@ -73,6 +76,7 @@ typedef struct leat__copy {
     bool restored; /**< It has caught up at least once since it was opened. */
     leat__restoring restoring;
     leat__task_counts counts;
+    leat__arrears arrears;
     const char *restored_from; /**< The base that it last began from. */
 
     _Atomic int64_t round_ms; /**< The last of a two-phase sink's writer that runs here; or 0. */

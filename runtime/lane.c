@@ -7,11 +7,13 @@
 
 #include "runtime/sinks.h"
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define TIDY_INTERVAL_MS 50
 #define IDLE_WAIT_MS 100
 #define MEMORY_WAIT_MS 2
 #define TEND_INTERVAL_MS 20
+#define SAMPLE_INTERVAL_MS 250
 /* A busy lane spares one slice of a walk this often, and does at most so many that are owed. */
 #define SPARE_INTERVAL_MS 10
 #define SLICES_PER_TURN 8
@@ -56,8 +58,10 @@ static void process(leat__lane *lane, leat__slot *slot, int64_t wall_ms)
         atomic_store_explicit(&lane->traced, slot->copy, memory_order_relaxed);
         leat_error *error =
             leat__feed_run(slot->feed, slot->task, wall_ms, slot->open_bytes + room);
+        if (error || slot->paused) leat__slot_note_head(lane, slot);
         if (error) leat__slot_finish(lane, slot, error);
         measure(lane, slot);
+        if (leat__task_stalled(slot->task)) slot->copy->arrears.stalled_ms = wall_ms;
         slot->stalled = leat__task_stalled(slot->task) || writer_waits(lane, slot);
         lane->stalled |= slot->stalled;
         lane->eager |= !slot->sealed && leat__task_dirty(slot->task);
@@ -94,6 +98,19 @@ static leat_error *queue_fetch(leat__lane *lane, leat__slot *slot, size_t input,
     return leat_error_new(LEAT_ERR_KAFKA, "cannot read '%s': %s", topic, fetch->reason);
 }
 
+/* A batch far larger than the last may be the start of a backlog, and keep the lane for long. */
+static void sample_keys(leat__lane *lane, leat__slot *slot, const leat__fetch *fetch,
+                        int64_t wall_ms)
+{
+    if (fetch->kind != LEAT__FETCH_MESSAGES) return;
+    if (llabs(wall_ms - slot->sampled_ms) < SAMPLE_INTERVAL_MS &&
+        fetch->message_count <= 2 * slot->sampled_count)
+        return;
+    slot->sampled_count = fetch->message_count;
+    slot->sampled_ms = wall_ms;
+    leat__arrears_sample(lane->node, slot->copy, fetch);
+}
+
 /* True if any went on. */
 static bool resume_stalled(leat__lane *lane, int64_t wall_ms)
 {
@@ -103,6 +120,7 @@ static bool resume_stalled(leat__lane *lane, int64_t wall_ms)
         leat__slot *slot = lane->active[i];
         if (!slot->stalled || slot->finishing) continue;
         if (leat__task_awaits(slot->task) || writer_waits(lane, slot)) {
+            if (leat__task_stalled(slot->task)) slot->copy->arrears.stalled_ms = wall_ms;
             lane->stalled = true;
             continue;
         }
@@ -135,6 +153,7 @@ static bool read_input(leat__lane *lane)
         size_t input;
         leat__slot *slot = find_slot(lane, &batch->fetches[i], &input);
         if (!slot || !slot->task || slot->finishing) continue;
+        sample_keys(lane, slot, &batch->fetches[i], wall_ms);
         if ((error = queue_fetch(lane, slot, input, &batch->fetches[i], loan)))
             leat__slot_finish(lane, slot, error);
         process(lane, slot, wall_ms);
@@ -306,6 +325,7 @@ static int64_t turn(leat__lane *lane)
 {
     leat_node *node = lane->node;
     if (leat__worker_news(&lane->worker)) leat__lane_take_news(lane);
+    if (lane->trace.yield) leat__lane_obey(lane);
     if (lane->flying && !lane->committer.flying) land(lane);
     if (lane->retiring) leat__lane_retire(lane);
 
@@ -328,7 +348,7 @@ static int64_t turn(leat__lane *lane)
         if (lane->had_input || walked) return 0;
     }
 
-    if (lane->retiring && !lane->flying) return 0;
+    if (lane->trace.yield || (lane->retiring && !lane->flying)) return 0;
     if (no_memory) return MEMORY_WAIT_MS;
     if (walked && !lane->flying) return 0;
     if (has_sinks && due_ms - now_ms > IDLE_WAIT_MS) return IDLE_WAIT_MS;

@@ -16,8 +16,12 @@ typedef struct leat__slot {
     leat__upkeep *upkeep;
     leat__offset *committed; /**< One per input. */
     uint64_t grant;
-    size_t open_bytes;  /**< Of the lane's room. A writer takes none. */
-    int64_t refresh_ms; /**< When it seals an epoch even if nothing has changed. */
+    size_t open_bytes;    /**< Of the lane's room. A writer takes none. */
+    int64_t refresh_ms;   /**< When it seals an epoch even if nothing has changed. */
+    int64_t sampled_ms;   /**< When its keys last were, by the wall clock. */
+    size_t sampled_count; /**< The size of that batch. */
+    leat__head head;
+    bool paused;
     bool flying;
     bool stalled;      /**< Its input waits for the archive, or for a writer's next round. */
     bool writes;       /**< It is a writer of a two-phase sink. */
@@ -34,6 +38,7 @@ struct leat__lane {
     leat__worker worker;
     leat__committer committer;
     size_t load; /**< How many copies it holds. Under the node's lock. */
+    leat__glimpses glimpses;
 
     /** The newest first. Written under the node's lock. */
     _Atomic(struct leat__erase_order *) erase_orders;
@@ -91,6 +96,13 @@ void leat__lane_run(void *lane);
 
 /** Opens the tasks that the lane has been given, and marks those that must leave. */
 void leat__lane_take_news(leat__lane *lane);
+
+/** Has its tasks follow the orders that they have now, and clears `trace.yield`. */
+void leat__lane_obey(leat__lane *lane);
+void leat__slot_obey(leat__lane *lane, leat__slot *slot);
+
+/** Shows the record that the slot's task has stopped in front of. */
+void leat__slot_note_head(leat__lane *lane, leat__slot *slot);
 
 /** Lets its writers and publishers go on. */
 void leat__lane_turn_sinks(leat__lane *lane, int64_t now_ms, bool no_memory);

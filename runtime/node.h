@@ -83,6 +83,7 @@ struct leat_node {
     atomic_bool probe_wanted;       /**< One waits for a copy to prove that it is current. */
     _Atomic uint64_t *step_records; /**< Committed here, by the topology's steps. */
     leat__histogram commit_time;
+    int64_t glimpsed_ms; /**< The control thread's: when it last sampled the lanes. */
 
     pthread_mutex_t lock;
     char member_id[LEAT__MEMBER_ID_BYTES]; /**< That the copies' grants were made to. */

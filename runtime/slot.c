@@ -82,7 +82,10 @@ static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *are
                                 &slot->feed);
     lane->traced = copy;
     if (!error) error = leat__task_open(&options, &slot->task);
-    return error ? error : leat__upkeep_open(node, copy, slot->task, slot->grant, &slot->upkeep);
+    if (error) return error;
+    leat__task_limit_letters(slot->task, node->config.dead_letter_limit);
+    leat__slot_obey(lane, slot);
+    return leat__upkeep_open(node, copy, slot->task, slot->grant, &slot->upkeep);
 }
 
 /* The member id is read together with the grants, so every slot that is not broken was granted to
@@ -139,6 +142,7 @@ static void give_back(leat__lane *lane, leat__slot *slot)
 {
     leat_node *node = lane->node;
     leat__copy *copy = slot->copy;
+    if (slot->task) leat__slot_obey(lane, slot); /* It may have tripped in its last epoch. */
     lane->traced = copy;
     lane->open_bytes -= slot->open_bytes;
     lane->writer_count -= slot->writes;
@@ -160,6 +164,8 @@ static void give_back(leat__lane *lane, leat__slot *slot)
     leat__lock(node);
     if (slot->lost && copy->grant == slot->grant) copy->released = slot->grant;
     if (!slot->error) copy->running = 0;
+    copy->levers.head = slot->head;
+    copy->levers.stopped = false;
     copy->lane = NULL;
     lane->load--;
     leat__unlock(node);

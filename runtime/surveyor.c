@@ -225,6 +225,7 @@ void leat__surveyor_run(void *user)
             node->probe_wanted = false;
             error = probe_copies(node, now_ms, &arena);
             leat__node_setback(node, error, "reading the group's offsets", &logged_ms);
+            leat__node_setback(node, leat__levers_report(node), "telling the cluster", &logged_ms);
             probed_ms = leat__now_ms(node);
         }
         wait_ms = failed ? RETRY_MS : probe_due_ms(node, probed_ms) - now_ms;

@@ -67,6 +67,22 @@ static const char *text_of(const leat_error *error, leat_arena *arena)
     return error ? leat__arena_string(arena, leat_error_message(error)) : NULL;
 }
 
+static void view_levers(const leat_node *node, const leat__copy *copy, leat_arena *arena,
+                        leat__task_view *task)
+{
+    const leat__levers *levers = &copy->levers;
+    task->paused = leat__levers_paused(levers);
+    task->over_limit = task->paused && (levers->over_limit || levers->trip_id);
+    task->paused_ms = levers->paused_ms;
+    if (!task->granted) return;
+    bool at_rest = levers->stopped && copy->counts.records >= levers->stopped_records;
+    task->pause_pending = task->paused && ((copy->lane && !at_rest) || levers->trip_id);
+    task->skip_pending = leat__levers_skipping(copy);
+    leat__head head = leat__levers_head(copy);
+    if (head.known) task->stuck_at = leat__levers_place(node, copy, head.input, head.at, arena);
+    task->behind = leat__arrears_explain(node, copy, arena);
+}
+
 static leat_error *view_task(leat_node *node, leat__copy *copy, leat_arena *arena,
                              leat__task_view *task)
 {
@@ -90,6 +106,7 @@ static leat_error *view_task(leat_node *node, leat__copy *copy, leat_arena *aren
     task->snapshot_pending = task->granted && copy->snapshot_requests > copy->snapshot_requests_met;
     task->restored_from = copy->state ? copy->restored_from : NULL;
     view_restore(node, &copy->restoring, task);
+    view_levers(node, copy, arena, task);
     return NULL;
 }
 

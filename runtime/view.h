@@ -21,6 +21,13 @@ typedef struct leat__task_view {
     leat__progress progress;
     int64_t lag; /**< Input offsets beyond those committed; -1 if unknown. */
     const char *parked;
+    leat__behind behind; /**< Zero unless it is granted. */
+    bool paused;
+    bool over_limit;      /**< It paused itself, for its dead letters. */
+    bool pause_pending;   /**< It has yet to stop, or to commit what it did before. */
+    int64_t paused_ms;    /**< Since when, on the wall clock. */
+    const char *stuck_at; /**< The record in front of a paused or parked task; or NULL. */
+    bool skip_pending;
     const char *disk_error;
     leat__task_counts counts;
     const char *archive_error;

@@ -127,6 +127,7 @@ struct leat__state {
     leat_buf blocks;   /**< Pointers to the cold blocks that it has pinned. */
     size_t last_block; /**< The one of those that was last found. */
     bool holds_blocks;
+    atomic_bool reads_disk; /**< Any thread may look. */
 
     /* The owner's: epochs and memory. */
     bool open_parity;

@@ -1,6 +1,7 @@
 /* The record path: get, put, undo and settle. A write never changes a version; it puts a new one in
  * front and logs the one that it replaced. That makes undo trivial, and keeps every read valid
  * until the unit of work is settled. */
+#include "state/activity.h"
 #include "state/copy.h"
 #include "state/disk_format.h"
 
@@ -61,7 +62,9 @@ static leat_error *load(leat_store *store, leat_bytes key, uint64_t hash, leat__
 {
     leat__state *state = store->state;
     leat__value value;
+    atomic_store_explicit(&state->reads_disk, true, memory_order_relaxed);
     leat_error *error = leat__disk_fetch(store, key, &state->disk_key, &state->disk_value, &value);
+    atomic_store_explicit(&state->reads_disk, false, memory_order_relaxed);
     if (error) return leat_error_wrap(error, "reading the store '%s'", store->name);
     size_t value_size = value.bytes.data ? value.bytes.size : store->usual_value_size;
     leat__version *version = leat__version_new(&state->pool, &value);
@@ -76,6 +79,11 @@ static leat_error *load(leat_store *store, leat_bytes key, uint64_t hash, leat__
     leat__entry_adopt(&state->pool, *entry, version);
     pthread_mutex_unlock(&state->lock);
     return NULL;
+}
+
+bool leat__state_reads_disk(const leat__state *state)
+{
+    return atomic_load_explicit(&state->reads_disk, memory_order_relaxed);
 }
 
 static bool needs_disk(const leat_store *store, const leat__entry *entry)

@@ -3,13 +3,14 @@
 import { byId, count, html } from "./common.js";
 
 function drawTask(task) {
-  const role = task.parked ? "parked" : task.role;
+  const role = task.parked || (task.granted && task.paused) ? "parked" : task.role;
   const lag = task.granted && task.lag > 0 ? ` +${count(task.lag)}` : "";
   const facts = [
     role,
     task.lag === null ? "" : `lag ${count(task.lag)}`,
     task.staleness_ms === null ? "" : `${count(task.staleness_ms)} ms stale`,
-    task.parked,
+    task.behind ? `${count(Math.round(task.behind.seconds))} s behind` : "",
+    task.parked ?? task.behind?.detail,
   ];
   const title = facts.filter(Boolean).join(", ");
   return html("span", { class: `task ${role}`, title }, task.task + lag);

@@ -12,6 +12,7 @@ from queries import Watch
 EXAMPLES = {"store": "counts", "key": "key-001", "file": "dashboard.css"}
 # Asked by other tests, since they need more than a request.
 APART = {"history", "watch", "drain", "peerRead", "peerCopy", "takeSnapshots", "erase"}
+APART |= {"pause", "resume", "pauseAll", "resumeAll", "skip"}
 
 
 @pytest.fixture(scope="module")
