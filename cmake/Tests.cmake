@@ -37,6 +37,8 @@ foreach(source IN LISTS sources)
     leat_add_program(${name} harnesses SOURCES ${source} LINK leat_testing leat_whitebox)
 endforeach()
 
+target_link_libraries(customer360_faulty PRIVATE leat_customer360)
+
 leat_glob(sources tests/sim/*.c)
 if(sources)
     leat_add_program(leat-sim harnesses SOURCES ${sources} LINK leat_testing leat_whitebox)

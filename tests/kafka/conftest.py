@@ -14,6 +14,7 @@ pytest.register_assert_rewrite(
     "keeper",
     "lakes",
     "lake_witness",
+    "levers",
     "nodes",
     "objects",
     "profiles",
@@ -28,6 +29,7 @@ from apps import Customer360, Tally  # noqa: E402
 from brokers import PROMPT_RETENTION, ROOT, Kafka, RunningKafka  # noqa: E402
 from clusters import ChangelogGate, write_long_changelog  # noqa: E402
 from keeper import Keeper  # noqa: E402
+from levers import Picky  # noqa: E402
 from nodes import Nodes  # noqa: E402
 from objects import Objects  # noqa: E402
 from proxy import Proxy  # noqa: E402
@@ -108,6 +110,11 @@ def nodes(tmp_path):
 @pytest.fixture
 def tally(topics, nodes, bin_dir):
     return Tally(topics, nodes, bin_dir)
+
+
+@pytest.fixture
+def picky(topics, nodes, bin_dir):
+    return Picky(topics, nodes, bin_dir)
 
 
 @pytest.fixture
