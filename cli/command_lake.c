@@ -76,6 +76,7 @@ static const struct {
     {"read", leat__command_lake_read},
     {"show", leat__command_lake_show},
     {"cluster", leat__command_lake_cluster},
+    {"erase", leat__command_lake_erase},
     {"gc", leat__command_lake_gc},
     {"verify", leat__command_lake_verify},
     {"savepoint", leat__command_lake_savepoint},
@@ -100,15 +101,42 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
 const leat_command leat__command_lake = {
     .struct_size = sizeof(leat_command),
     .name = "lake",
-    .arguments = "ACTION TABLE [OPTION]...",
+    .arguments = "ACTION [ARGUMENT]...",
     .help =
         "Read Hudi tables, and look after those that leat wrote\n\n"
         "  read TABLE [--as-of TIME] [--read-optimized] [--meta] [--format json|csv]\n"
         "      Every row. --read-optimized leaves out the logs, and --meta adds Hudi's columns\n"
         "  read TABLE [--since TIME] [--until TIME] [--meta] [--format json|csv]\n"
         "      The rows that changed after the first time, as they were at the second\n"
-        "  show TABLE [--as-of TIME] [--json]\n\n"
+        "  show TABLE [--as-of TIME] [--json]\n"
+        "      Its schema, timeline and files\n"
+        "  verify TABLE [--quick] [--json]\n"
+        "      Checks its files against its timeline, and exits with 1 after a fault\n"
+        "  gc TABLE [--grace 1d] [--yes] [--json]\n"
+        "      Removes the files that no retained commit needs. A dry run without --yes\n"
+        "  savepoint create TABLE [TIME] [--comment TEXT] | list TABLE | delete TABLE INSTANT\n"
+        "      Keeps a commit readable through any cleaning\n"
+        "  cluster TABLE [--by COLUMNS] [--curve linear|z-order|hilbert] [--file-bytes SIZE]\n"
+        "          [--partition PATTERN]... [--buffer-bytes SIZE] [--timeout SECONDS] [--dry-run]\n"
+        "      Merges and sorts the files of an append-only table\n"
+        "  erase TABLE --column NAME --value VALUE... [--yes] [--timeout SECONDS] [--json]\n"
+        "      Removes the rows with that value, and says where it remains. A dry run without "
+        "--yes\n"
+        "  replicate SOURCE DESTINATION [--partition PATTERN]... [--exclude PATTERN]... [--jobs "
+        "N]\n"
+        "          [--grace 5m] [--follow [--topic TOPIC | --no-events] [--interval 30s]]\n"
+        "          [--src-endpoint URL] [--src-region NAME] [--src-profile NAME], and so with "
+        "--dst-\n"
+        "      Brings a copy up to date, whole commits at a time\n"
+        "  serve [NAME=LAKE]...\n"
+        "      A read-only Iceberg REST catalog at http.listen, with a namespace for each lake.\n"
+        "      By default it serves lake.url, as `lake`\n"
+        "  ddl TABLE --engine hive|trino|presto|spark [--database NAME] [--name NAME] [--location "
+        "URL]\n"
+        "      The SQL that registers it. Trino also takes --connector delta|iceberg|hudi, "
+        "--catalog NAME\n"
+        "\n"
         "TABLE is a folder, or a file:// or s3:// URL. TIME is an instant such as\n"
-        "20240517093000, or a time such as 2024-05-17T09:30:00Z. They need no node.",
+        "20240517093000, or a time such as 2024-05-17T09:30:00Z.",
     .run = run,
 };

@@ -1,28 +1,18 @@
 /* `leat lake cluster`. It takes turns with the table's sink, whether that runs or not. */
 #include "cli/command_lake.h"
 
-#include "base/error.h"
 #include "base/setting_rules.h"
 #include "cli/command_flags.h"
+#include "cli/command_lake_rewrite.h"
 #include "cli/command_print.h"
-#include "lake/cluster/clustering.h"
-#include "lake/mirror/mirror.h"
 #include "lake/sink/slice.h"
-#include "lake/upkeep/tenure.h"
-#include "lake/upkeep/turn.h"
-#include "lake/upkeep/workshop.h"
-#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 #define COMMIT_BYTES ((uint64_t)8 << 30)
 #define COMMIT_FILES 16384
 #define PLANS 5
-#define WAIT_STEP_MS 50
 
 typedef struct clusterer {
     const char *place, *by, *curve, *file_bytes, *memory, *timeout, **partitions;
@@ -72,14 +62,9 @@ static leat_error *check_table(clusterer *self)
         error = leat_error_fix(
             leat_error_new(LEAT_ERR_SETTING, "the table has a key, so its files are its buckets"),
             "only append-only tables that leat wrote can be clustered");
-    bool is_replica = false;
-    if (!error) error = leat__tenure_demand(table, &is_replica);
+    if (!error) error = leat__lake_begin_change(table, &self->inventory, self->dry_run);
     leat_lake_close(table);
-    if (!error && is_replica)
-        error = leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "the table is a replica"),
-                               "cluster the original, and the replica will follow");
-    if (!error) error = leat__inventory_update(&self->inventory, self->table);
-    return error || self->dry_run ? error : leat__turn_finish(self->table, &self->inventory);
+    return error;
 }
 
 /* What is not given is as the sink had it at its last commit. */
@@ -135,42 +120,6 @@ static leat__bundle *plan(clusterer *self)
     return first;
 }
 
-static leat_error *commit(clusterer *self, leat__clustering *clustering, leat__replacement *result)
-{
-    for (int64_t waited_ms = 0;; waited_ms += WAIT_STEP_MS) {
-        leat_error *error = leat__clustering_commit(clustering, &self->inventory, result);
-        if (error || *result != LEAT__DEFERRED) return error;
-        if (waited_ms / 1000 >= self->timeout_seconds) break;
-        usleep(WAIT_STEP_MS * 1000);
-    }
-    leat_error_free(leat__workshop_remove(self->table, clustering->workshop));
-    return leat_error_fix(
-        leat_error_new(LEAT_ERR_UNAVAILABLE, "the sink has begun a commit, and does not finish it"),
-        "start the application, or see what `leat status` says of it");
-}
-
-static leat_error *update_mirrors(clusterer *self)
-{
-    leat__mirrors mirrors = {0};
-    leat_error *error = leat__mirrors_find(self->table, &mirrors.formats);
-    if (!error) error = leat__mirrors_update(&mirrors, self->table, &self->inventory);
-    leat__mirrors_release(&mirrors);
-    return error;
-}
-
-static leat_error *rewrite(clusterer *self, leat__clustering *clustering, leat__replacement *result)
-{
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) return leat__error_errno(errno, "getrandom");
-    char attempt[48];
-    snprintf(attempt, sizeof attempt, "lake" LEAT__COMMAND_MARK "%016" PRIx64, random);
-    leat_error *error = leat__clustering_begin(clustering, &self->inventory, attempt);
-    if (error) return error;
-    if (!(error = leat__clustering_write(clustering))) return commit(self, clustering, result);
-    leat_error_free(leat__workshop_remove(self->table, clustering->workshop));
-    return error;
-}
-
 /* Takes one commit's worth off the list. */
 static leat_error *run_batch(clusterer *self, const leat__bundle **bundles, bool *overtaken)
 {
@@ -187,7 +136,9 @@ static leat_error *run_batch(clusterer *self, const leat__bundle **bundles, bool
         clustering.bundle_count++;
     }
     leat__replacement result = LEAT__DEFERRED;
-    leat_error *error = self->dry_run ? NULL : rewrite(self, &clustering, &result);
+    leat_error *error = self->dry_run ? NULL
+                                      : leat__lake_rewrite(&clustering, &self->inventory,
+                                                           self->timeout_seconds, &result);
     Leat__Sink__Written **written = leat__clustering_outputs(&clustering, &outputs);
     const leat__stock *first =
         outputs ? leat__inventory_find(&self->inventory, written[0]->file->path) : NULL;
@@ -201,7 +152,7 @@ static leat_error *run_batch(clusterer *self, const leat__bundle **bundles, bool
     *overtaken |= result == LEAT__OVERTAKEN;
     self->commits += result != LEAT__OVERTAKEN;
     leat__clustering_release(&clustering);
-    return error || result != LEAT__REPLACED ? error : update_mirrors(self);
+    return error;
 }
 
 static leat_error *cluster(clusterer *self)
@@ -216,7 +167,8 @@ static leat_error *cluster(clusterer *self)
         if (overtaken) continue;
         if (self->commits) return NULL;
         leat__print_line("Nothing needs clustering.");
-        return self->dry_run ? NULL : update_mirrors(self); /* A run may have stopped before it. */
+        /* A run may have stopped before this. */
+        return self->dry_run ? NULL : leat__lake_update_mirrors(self->table, &self->inventory);
     }
     return leat_error_fix(
         leat_error_new(LEAT_ERR_UNAVAILABLE, "its files were replaced or cleaned as it worked"),

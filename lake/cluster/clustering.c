@@ -52,6 +52,10 @@ leat_error *leat__clustering_begin(leat__clustering *clustering, const leat__inv
     leat_error *error = leat__schema_parse(leat_text(latest->notes.schema), NULL, &schema);
     if (!error) error = leat__schema_with_meta(schema, &clustering->stored);
     leat__schema_free(schema);
+    if (!error && clustering->erasure)
+        clustering->sieve =
+            leat__sieve_new(clustering->erasure, clustering->stored, &clustering->arena);
+    if (!error && clustering->arena.failed) error = leat_error_no_memory();
     return error
                ? error
                : leat__order_read(clustering->shape.order, clustering->stored, &clustering->order);
@@ -109,6 +113,7 @@ static leat_error *write_row(leat_bytes row, void *user)
     cutter *self = user;
     uint64_t file_bytes = self->clustering->shape.bytes;
     leat_bytes cells[LEAT__META_COLUMNS];
+    if (leat__sieve_catches(self->clustering->sieve, row, false)) return NULL;
     leat_error *error = self->parquet ? NULL : begin_file(self);
     if (error) return error;
     if (!leat__row_split(self->clustering->stored, row, cells, LEAT__META_COLUMNS))
@@ -136,7 +141,11 @@ static leat_error *write_bundle(leat__clustering *clustering, const leat__bundle
     if (!self.partition) return leat_error_no_memory();
     leat__sorting sorting = {clustering->table,        clustering->stored,       clustering->order,
                              clustering->spill_folder, clustering->buffer_bytes, &clustering->stop};
-    leat_error *error = end_file(&self, leat__visit_sorted(&sorting, bundle, write_row, &self));
+    /* Even a bundle with no rows left has a file, by which its commit is known. */
+    leat_error *error = begin_file(&self);
+    if (!error) error = leat__visit_sorted(&sorting, bundle, write_row, &self);
+    if (!error && clustering->arena.failed) error = leat_error_no_memory();
+    error = end_file(&self, error);
     leat_buf_free(&self.head);
     leat_buf_free(&self.name);
     return error;

@@ -4,6 +4,7 @@
 #define LEAT_LAKE_CLUSTER_CLUSTERING_H
 
 #include "lake/cluster/sorted.h"
+#include "lake/erase/sieve.h"
 
 /** In the name of the workshop of a clustering that the command runs. */
 #define LEAT__COMMAND_MARK "-command-"
@@ -16,12 +17,14 @@ typedef struct leat__clustering {
     size_t bundle_count; /**< Of the list's first. */
     const char *spill_folder;
     size_t buffer_bytes;
+    const leat__erasure *erasure; /**< Whose rows are left out; or NULL. */
 
     atomic_bool stop;
     char planned[LEAT__INSTANT_BYTES];
     const char *workshop;
     leat__schema *stored;
     leat__order order;
+    leat__sieve *sieve;
     leat_buf outputs; /**< Pointers to Leat__Sink__Written. */
     bool closed;      /**< The workshop has its verdict. */
     leat_arena arena;

@@ -96,8 +96,10 @@ static bool take_file(leat__wire *wire, const char *kinds, leat__file_entry *ent
         if (!take_value(wire, *kinds == 's', &present, &(value){0})) return false;
     entry->partition = since(wire, partition);
     if (!leat__take_long(wire, &rows) || !leat__take_long(wire, &bytes)) return false;
-    for (int i = 0; i < COUNT_MAPS + BOUND_MAPS; i++)
+    for (int i = 0; i < COUNT_MAPS + BOUND_MAPS; i++) {
+        if (i == COUNT_MAPS) entry->unbounded = since(wire, start);
         if (!skip_map(wire, i >= COUNT_MAPS)) return false;
+    }
     entry->rows = (uint64_t)rows;
     entry->bytes = (uint64_t)bytes;
     entry->file = since(wire, start);
@@ -291,7 +293,11 @@ leat_error *leat__manifest_add(leat__manifest_writer *writer, const leat__file_e
                             entry->sequence, 1, entry->sequence};
     for (size_t i = 0; i < sizeof head / sizeof *head; i++)
         leat__put_long(&writer->records, head[i]);
-    leat_buf_append(&writer->records, entry->file);
+    /* A deleted file's bounds would outlive it, and may be values that were erased. */
+    bool is_gone = entry->status == LEAT__ENTRY_DELETED;
+    leat_buf_append(&writer->records, is_gone ? entry->unbounded : entry->file);
+    for (int i = 0; is_gone && i < BOUND_MAPS; i++)
+        leat_buf_append(&writer->records, (leat_bytes){(char[]){LEAT__CELL_PRESENT, 0}, 2});
     return ++writer->count < LEAT__MANIFEST_FILES ? NULL : leat__manifest_flush(writer);
 }
 

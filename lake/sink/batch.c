@@ -2,7 +2,7 @@
  *
  *      with no key            new base files, each a group of its own
  *      merge-on-read          one more log, after adopting a compaction if one is ready
- *      copy-on-write, a new group, or an erasure among ordered rows
+ *      copy-on-write, a new group, a null value among ordered rows, or a request to erase
  *                             a new base file, from the old slice and the round's rows
  *
  * So a group gets at most one base file a round, and no compaction is ever pending. */
@@ -171,7 +171,7 @@ static leat_error *rewrite(group_step *step)
         error = leat__slice_read(batch->lake, batch->staging.table, step->group->slice,
                                  batch->stored, &step->merge);
     if (!error) error = read_round(step);
-    if (!error) error = leat__write_slice(&step->merge, &live, &dead, batch->stop);
+    if (!error) error = leat__write_slice(&step->merge, batch->sieve, &live, &dead, batch->stop);
     error = end_file(&dead, &tombstones, end_file(&live, &base, error));
     return error ? error : begin_slice(step, base.file, tombstones.file);
 }
@@ -248,9 +248,8 @@ static leat_error *update(group_step *step, bool adopts)
     const leat__group *group = step->group;
     bool has_rows = group->pile.extents.size;
     leat__group_file_id(group, step->file_id);
-    if (has_rows &&
-        (!group->slice || group->must_rewrite || !leat__lake_merges_on_read(step->batch->lake)))
-        return rewrite(step);
+    bool has_no_logs = !group->slice || !leat__lake_merges_on_read(step->batch->lake);
+    if ((has_rows && has_no_logs) || (group->slice && group->must_rewrite)) return rewrite(step);
     adopts = adopts && group->compacted && !leat__group_outran_compaction(group);
     leat_error *error = adopts ? adopt(step) : NULL;
     return error || !has_rows ? error : write_log(step);

@@ -10,6 +10,7 @@ typedef struct leat__lake_batch {
     const leat__spool *spool; /**< With all of its rows spilled. */
     leat__schemas *schemas;
     const leat__schema *stored; /**< The joined one, with Hudi's columns. */
+    struct leat__sieve *sieve;  /**< What a rewrite leaves out; or NULL. */
     const atomic_bool *stop;
     leat_arena *arena;   /**< For what the two lists point to. */
     leat_buf written;    /**< Pointers to Leat__Sink__Written. */

@@ -2,9 +2,11 @@
  *
  * Its store holds the table's layout and schema as this task last had them. So a build that would
  * change either in a way that the table cannot bear is refused here, before it has sent a row. */
+#include "lake/erase/request.h"
 #include "lake/sink/envelope.h"
 #include "lake/sink/owner.h"
 
+#include <leat/timer.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -21,6 +23,7 @@ typedef struct checker {
     leat__intake *intake;
     bool recorded;
     const leat__schema *latest, *announced; /* Of the last row; and by an earlier epoch. */
+    leat__lookout lookout;
 } checker;
 
 static leat_error *claim_column(const char *name, leat__column_kind *kind, void *user)
@@ -48,8 +51,17 @@ static leat_error *resume(checker *self)
 static void close_checker(void *user)
 {
     checker *self = user;
-    if (self) leat__intake_free(self->intake);
+    if (!self) return;
+    leat__lookout_release(&self->lookout);
+    leat__intake_free(self->intake);
     free(self);
+}
+
+static void look_out(leat_context *context, int64_t now_ms, void *user)
+{
+    (void)now_ms;
+    checker *self = user;
+    leat__lookout_turn(&self->lookout, context, self->lake);
 }
 
 static void *open_checker(leat_context *context, void *user)
@@ -58,6 +70,8 @@ static void *open_checker(leat_context *context, void *user)
     checker *self = malloc(sizeof *self);
     if (self) *self = (checker){lake, .store = leat_context_store(context, lake->checker_store)};
     leat_fail(context, self ? leat__lake_error(lake, resume(self)) : leat_error_no_memory());
+    if (lake->spec.key_count && leat_context_partition(context) == 0)
+        leat_schedule(context, LEAT_WALL_CLOCK, leat__lookout_tick_ms(lake), look_out);
     if (!leat_failed(context)) return self;
     close_checker(self);
     return NULL;

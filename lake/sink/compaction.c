@@ -88,7 +88,7 @@ static leat_error *compact(leat__compaction *compaction, leat__compacted *item)
     leat__merge merge = {0};
     leat_error *error = leat__slice_read(compaction->lake, compaction->table, item->slice,
                                          compaction->stored, &merge);
-    if (!error) error = leat__write_slice(&merge, &base, &tombstones, &compaction->stop);
+    if (!error) error = leat__write_slice(&merge, NULL, &base, &tombstones, &compaction->stop);
     item->base = written_since(&compaction->bases, base_start);
     item->tombstones = written_since(&compaction->tombstones, tombstones_start);
     item->rows = base.rows;

@@ -165,7 +165,7 @@ void leat__data_file_release(leat__data_file *file)
     leat_buf_free(&file->block);
 }
 
-leat_error *leat__write_slice(leat__merge *merge, leat__data_file *base,
+leat_error *leat__write_slice(leat__merge *merge, leat__sieve *sieve, leat__data_file *base,
                               leat__data_file *tombstones, const atomic_bool *stop)
 {
     leat_error *error = NULL;
@@ -173,7 +173,8 @@ leat_error *leat__write_slice(leat__merge *merge, leat__data_file *base,
     for (leat__outcome outcome; !error && leat__merge_next(merge, &outcome, &error);) {
         if (stop && atomic_load_explicit(stop, memory_order_relaxed))
             error = leat_error_new(LEAT_ERR_UNAVAILABLE, "it was called off");
-        else if (outcome.row.data && (keeps_tombstones || !outcome.deleted))
+        else if (outcome.row.data && (keeps_tombstones || !outcome.deleted) &&
+                 !(sieve && leat__sieve_catches(sieve, outcome.row, outcome.deleted)))
             error = leat__data_file_add(outcome.deleted ? tombstones : base, &outcome);
     }
     if (!error) error = leat__data_file_end(base);

@@ -2,6 +2,7 @@
 #ifndef LEAT_LAKE_SINK_DATA_FILE_H
 #define LEAT_LAKE_SINK_DATA_FILE_H
 
+#include "lake/erase/sieve.h"
 #include "lake/parquet/parquet.h"
 #include "lake/sink/merge.h"
 #include "lake/sink/staging.h"
@@ -43,8 +44,8 @@ leat_error *leat__data_file_end(leat__data_file *file);
 void leat__data_file_release(leat__data_file *file);
 
 /** Writes the whole merge, and ends the files: live rows to `base`, and deletes to `tombstones` if
- *  the table keeps them. `stop` may be NULL. */
-leat_error *leat__write_slice(leat__merge *merge, leat__data_file *base,
+ *  the table keeps them. What `sieve` catches is left out. That and `stop` may be NULL. */
+leat_error *leat__write_slice(leat__merge *merge, leat__sieve *sieve, leat__data_file *base,
                               leat__data_file *tombstones, const atomic_bool *stop);
 
 #endif

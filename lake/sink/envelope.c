@@ -53,7 +53,8 @@ leat_error *leat__envelope_read(leat_bytes value, leat__envelope *out)
     uint8_t format = value.size > 1 ? *wire.at++ : 0;
     if (format == LEAT__LAKE_FORMAT) {
         out->kind = *wire.at++;
-        if ((out->kind < LEAT__EDIT_NONE || out->kind == LEAT__ANNOUNCEMENT) &&
+        if ((out->kind < LEAT__EDIT_NONE || out->kind == LEAT__ANNOUNCEMENT ||
+             out->kind == LEAT__ERASURE) &&
             leat__wire_word(&wire, 8, &out->fingerprint) && leat__take_long(&wire, &out->bucket) &&
             leat__take_long(&wire, &out->order) && leat__take_text(&wire, &out->key) &&
             leat__take_text(&wire, &out->partition) &&

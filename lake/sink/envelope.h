@@ -12,6 +12,8 @@
 
 /** Beside those of leat__edit_kind. Its `row` is the schema's text. */
 #define LEAT__ANNOUNCEMENT 16
+/** Its `row` is a request to erase, and its `key` that one's file. */
+#define LEAT__ERASURE 17
 
 typedef struct leat__envelope {
     int kind;

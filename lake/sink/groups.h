@@ -14,7 +14,7 @@ typedef struct leat__group {
     leat__lake_slice *slice; /**< NULL before its first file, and in a table with no key. */
     leat__pile pile;
     const leat__compacted *compacted; /**< Its part in the writer's compaction; or NULL. */
-    bool must_rewrite;                /**< This round has rows that a log cannot express. */
+    bool must_rewrite;                /**< This round asks for what a log cannot express. */
     bool changed;                     /**< Since it was stored. */
     int64_t listed_ms;                /**< The round in its entry under 'l'; or 0. */
     uint32_t bucket;

@@ -229,7 +229,7 @@ static leat_error *commit(publishing *release)
     leat__file_shape shape = leat__file_shape_for(lake);
     if (!lake->spec.key_count) notes.shape = leat__file_shape_text(&shape, &release->arena);
     notes.earliest = leat__choose_earliest(&release->self->inventory, release->publication->time_ms,
-                                           lake->retention_ms);
+                                           lake->retention_ms, lake->oldest_ms);
     leat_buf content = leat_arena_buf(&release->arena), nothing = {0};
     leat__commit_write(notes, &facts, &content);
     const char *staged = NULL, *blank = NULL;

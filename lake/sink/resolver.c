@@ -8,10 +8,12 @@
  *
  * with a row only for partial updates. */
 #include "base/text.h"
+#include "lake/erase/request.h"
 #include "lake/sink/encoding.h"
 #include "lake/sink/schemas.h"
 
 #include <endian.h>
+#include <leat/erasure.h>
 #include <stdlib.h>
 
 #define NULL_SEGMENT "=__HIVE_DEFAULT_PARTITION__"
@@ -239,6 +241,38 @@ static void settle(edit_turn *turn)
     if (lives || edit->kind != LEAT__EDIT_DELETE) forward(turn, edit);
 }
 
+/* A row with a greater ordering value came after the search, and may no longer match. */
+static leat_error *erase_named(edit_turn *turn, const Leat__Erasure__Key *key)
+{
+    int64_t writers = turn->self->lake->spec.options.writers;
+    if (key->bucket >= 0 && key->bucket % writers != leat_context_partition(turn->context))
+        return NULL;
+    turn->edit =
+        (leat__envelope){.kind = LEAT__EDIT_ERASE,
+                         .bucket = key->bucket,
+                         .key = {key->key.len ? (const void *)key->key.data : "", key->key.len}};
+    leat_error *error = recall(turn);
+    if (error || turn->old.kind == LEAT__EDIT_NONE) return error;
+    if (key->bucket < 0 && turn->old.kind == LEAT__EDIT_DELETE)
+        leat_store_delete(turn->self->store, turn->key);
+    else if (key->bucket >= 0 && turn->old.order <= key->order)
+        erase(turn);
+    return NULL;
+}
+
+static leat_error *obey_erasure(edit_turn *turn)
+{
+    leat__envelope request = turn->edit;
+    leat__erasure *erasure = NULL;
+    leat_error *error = leat__erasure_decode(request.row, leat_scratch(turn->context), &erasure);
+    for (size_t i = 0; !error && i < erasure->n_keys; i++)
+        error = erase_named(turn, erasure->keys[i]);
+    if (error) return error;
+    leat_scrub(turn->context);
+    forward(turn, &request);
+    return NULL;
+}
+
 static void resolve(leat_context *context, const leat_record *record, void *user)
 {
     resolver *self = user;
@@ -247,6 +281,10 @@ static void resolve(leat_context *context, const leat_record *record, void *user
     if (turn.edit.kind == LEAT__ANNOUNCEMENT) {
         leat_fail(context, leat__schemas_add(&self->schemas, self->store, &turn.edit));
         forward(&turn, &turn.edit);
+        return;
+    }
+    if (turn.edit.kind == LEAT__ERASURE) {
+        leat_fail(context, obey_erasure(&turn));
         return;
     }
     size_t index = 0;

@@ -121,6 +121,7 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     lake->events_topic = leat_lake_events_topic(topology, settings);
     lake->spill_folder = leat__arena_string(arena, leat_settings_get(settings, "state.dir"));
     lake->retention_ms = leat_settings_get_int(settings, "lake.retention.ms");
+    lake->oldest_ms = leat_settings_get_int(settings, "erase.deadline.ms") / 4;
     lake->staleness_ms = leat_settings_get_int(settings, "lake.staleness.ms");
     lake->file_bytes = (uint64_t)leat_settings_get_int(settings, "lake.file.bytes");
     int64_t interval_ms = leat_settings_get_int(settings, "lake.commit.interval.ms");
@@ -171,6 +172,6 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
                      LEAT_LIST("lake.url", "lake.commit.interval.ms", "lake.retention.ms",
                                "lake.buffer.bytes", "lake.file.bytes", "lake.cluster.files",
                                "lake.formats", "lake.staleness.ms", "lake.events.topic",
-                               "application.id"),
+                               "erase.deadline.ms", "application.id"),
                      build, lake);
 }

@@ -29,6 +29,7 @@ typedef struct leat__lake {
     const char *spill_folder;
     const char *checker_store, *resolver_store, *writer_store;
     int64_t retention_ms, staleness_ms;
+    int64_t oldest_ms;   /**< No commit is retained for much longer, so that erased rows go. */
     int64_t interval_ms; /**< In whole seconds. */
     uint64_t file_bytes;
     size_t cluster_files; /**< 0: no clustering in the background. */

@@ -1,5 +1,6 @@
 /* A writer: it owns some of the table's file groups, spools their rows through a round, stages
  * their files at its end, and has them compacted in the background. */
+#include "lake/erase/chores.h"
 #include "lake/sink/batch.h"
 #include "lake/sink/owner.h"
 #include "lake/sink/positions.h"
@@ -12,6 +13,7 @@
 #define MOST_GROUPS 8192
 
 #define WATERMARK_KEY LEAT_LITERAL("w")
+#define REPORTED_KEY LEAT_LITERAL("r")
 
 typedef struct writer {
     const leat__lake *lake;
@@ -25,8 +27,9 @@ typedef struct writer {
     leat__positions positions;
     int64_t offset; /* Of the last record on its own topic. */
     int64_t round_ms;
-    int64_t watermark_ms; /* Of its last receipt. */
-    bool watermark_moved;
+    int64_t watermark_ms, reported_ms; /* Of its last receipt, and that one's round; or -1. */
+    bool watermark_moved, reports;
+    leat__chores chores;
     leat_job *job;
     bool job_ended;
 } writer;
@@ -36,6 +39,7 @@ static void close_writer(void *user)
     writer *self = user;
     if (!self) return;
     leat_job_drop(self->job);
+    leat__chores_release(&self->chores);
     leat__positions_release(&self->positions);
     leat__spool_release(&self->spool);
     leat__groups_release(&self->groups);
@@ -59,6 +63,8 @@ static void *open_writer(leat_context *context, void *user)
     self->offset = -1;
     if (!leat_int64_decode(leat_store_get(self->store, WATERMARK_KEY), &self->watermark_ms))
         self->watermark_ms = -1;
+    if (!leat_int64_decode(leat_store_get(self->store, REPORTED_KEY), &self->reported_ms))
+        self->reported_ms = -1;
     leat_error *error = leat__schemas_load(&self->schemas, self->store);
     self->is_new = !self->schemas.count;
     if (!error) error = leat__lake_open_storage(lake, 0, &self->table);
@@ -128,6 +134,9 @@ static void write_record(leat_context *context, const leat_record *record, void 
     leat_error *error = leat__envelope_read(record->value, &edit);
     if (!error && edit.kind == LEAT__ANNOUNCEMENT) {
         error = leat__schemas_add(&self->schemas, self->store, &edit);
+    } else if (!error && edit.kind == LEAT__ERASURE) {
+        error = leat__chores_add(&self->chores, self->lake, context, &edit,
+                                 self->schemas.joined ? &self->groups : NULL);
     } else if (!error && (edit.kind == LEAT__EDIT_ERASE
                               ? self->schemas.joined != NULL
                               : leat__schemas_admit(&self->schemas, context, &edit,
@@ -140,7 +149,7 @@ static void write_record(leat_context *context, const leat_record *record, void 
         leat_end_round(context);
 }
 
-static leat_error *write_receipt(const writer *self, leat__lake_batch *batch, leat_buf *out)
+static leat_error *write_receipt(writer *self, leat__lake_batch *batch, leat_buf *out)
 {
     Leat__Sink__Watermark watermark = LEAT__SINK__WATERMARK__INIT;
     watermark.writer = (uint32_t)batch->staging.round->writer;
@@ -159,7 +168,7 @@ static leat_error *write_receipt(const writer *self, leat__lake_batch *batch, le
     if (batch->arena->failed || batch->written.failed || batch->superseded.failed ||
         self->positions.arena.failed)
         return leat_error_no_memory();
-    if (receipt.n_files || self->watermark_moved)
+    if ((self->reports |= receipt.n_files > 0))
         leat_buf_append(out, leat_protobuf_encode(batch->arena, &receipt.base));
     return batch->arena->failed || out->failed ? leat_error_no_memory() : NULL;
 }
@@ -178,6 +187,7 @@ static leat_error *write_files(writer *self, const leat_round *round, bool adopt
                               .stored = stored,
                               .stop = &self->stop,
                               .arena = &arena};
+    batch.sieve = leat__chores_sieve(&self->chores, self->lake, self->schemas.joined, &arena);
     leat__instant_format(round->time_ms, batch.staging.instant);
     for (leat__group *group = self->groups.first; group && !error; group = group->next)
         error = leat__batch_write_group(&batch, group, adopts);
@@ -197,22 +207,26 @@ static bool may_compact_again(const writer *self, const leat_error *error)
     return leat_error_retriable(error);
 }
 
-/* A commit needs a schema, so a table that follows a registry has no watermark before its rows. */
+/* A commit needs a schema, so a table that follows a registry has no watermark before its rows.
+ * Only a commit moves the cleaner on, so even a table at rest needs one now and then. */
 static void note_round(writer *self, const leat_round *round)
 {
     self->round_ms = round->time_ms;
     self->watermark_moved = round->watermark_ms > self->watermark_ms &&
                             (self->schemas.joined || self->lake->declared_schema);
     if (self->watermark_moved) self->watermark_ms = round->watermark_ms;
+    bool has_rested =
+        self->reported_ms >= 0 && round->time_ms - self->reported_ms >= self->lake->oldest_ms / 2;
+    self->reports = self->watermark_moved || has_rested;
 }
 
 static leat_error *prepare(const leat_round *round, leat_buf *receipt, void *user)
 {
     writer *self = user;
     note_round(self, round);
-    if (!self->groups.count)
-        return self->watermark_moved ? write_files(self, round, false, receipt) : NULL;
-    leat_error *error = NULL;
+    leat_error *error = round->writer ? NULL : leat__chores_acknowledge(&self->chores, self->table);
+    if (error) return leat__lake_error(self->lake, error);
+    if (!self->groups.count) return self->reports ? write_files(self, round, false, receipt) : NULL;
     self->job_ended = self->job && leat_job_finished(self->job, &error);
     bool adopts = self->job_ended && !error;
     if (may_compact_again(self, error)) {
@@ -256,7 +270,12 @@ static void prepared(leat_context *context, void *user)
     leat__groups_settle(&self->groups, leat_scratch(context));
     leat__spool_clear(&self->spool);
     leat__positions_release(&self->positions);
+    leat__chores_release(&self->chores);
     self->offset = -1;
+    if (self->reports)
+        leat_store_put(
+            self->store, REPORTED_KEY,
+            leat_int64_encode(leat_scratch(context), self->reported_ms = self->round_ms));
     if (self->watermark_moved)
         leat_store_put(self->store, WATERMARK_KEY,
                        leat_int64_encode(leat_scratch(context), self->watermark_ms));

@@ -5,30 +5,21 @@
 
 #include "base/short.h"
 #include "lake/rows/row.h"
-#include "lake/sink/slice.h"
+#include "lake/upkeep/file_groups.h"
 
 /* Adds the part's files that came after `from`, and that the table had as of `time`. */
 static leat_error *add_files(leat__difference *self, leat__merge *merge, const leat__schema *schema,
                              const char *from, const char *time)
 {
     const leat__range_part *part = self->part;
-    leat__lake_slice *slice = leat__slice_new(&self->arena, time, part->file_count);
-    leat__lake_file *files = leat__arena_array(&self->arena, part->file_count, sizeof *files);
-    if (!slice || !files) return leat_error_no_memory();
-    for (size_t i = 0; i < part->file_count; i++) {
-        const leat__stock *file = part->files[i];
-        if (strcmp(file->added, from) <= 0 || !leat__stock_lives_at(file, time)) continue;
-        files[i] = (leat__lake_file){.path = (char *)file->path,
-                                     .staged = (char *)file->path,
-                                     .bytes = file->bytes,
-                                     .rows = file->rows};
-        if (file->kind == LEAT__STOCK_BASE)
-            slice->base_file = &files[i];
-        else
-            slice->logs[slice->n_logs++] = &files[i];
-    }
-    const leat__lake lake = {.spec.options.ordering = self->range->ordering};
-    return leat__slice_read(&lake, self->table, slice, schema, merge);
+    const leat__stock **files = leat__arena_array(&self->arena, part->file_count, sizeof(void *));
+    if (!files) return leat_error_no_memory();
+    size_t count = 0;
+    for (size_t i = 0; i < part->file_count; i++)
+        if (strcmp(part->files[i]->added, from) > 0 && leat__stock_lives_at(part->files[i], time))
+            files[count++] = part->files[i];
+    return leat__stocks_read(self->table, files, count, self->range->ordering, schema, &self->arena,
+                             merge);
 }
 
 leat_error *leat__difference_open(leat__difference *self, leat_objects *table,

@@ -6,31 +6,7 @@
 #include "lake/json.h"
 #include "lake/rows/keys.h"
 #include "lake/rows/row.h"
-#include "lake/sink/slice.h"
-#include <stdlib.h>
-
-static leat_bytes file_id_of(const leat__stock *file)
-{
-    const char *name = leat__path_name(file->path) + (file->kind == LEAT__STOCK_LOG);
-    return (leat_bytes){name, strcspn(name, "_")};
-}
-
-static int compare_groups(const leat__stock *a, const leat__stock *b)
-{
-    int order = leat_bytes_compare(leat__path_partition(a->path), leat__path_partition(b->path));
-    return order ? order : leat_bytes_compare(file_id_of(a), file_id_of(b));
-}
-
-/* The names of a slice's logs differ only in their numbers. */
-static int compare_files(const void *left, const void *right)
-{
-    const leat__stock *a = *(const leat__stock *const *)left;
-    const leat__stock *b = *(const leat__stock *const *)right;
-    int order = compare_groups(a, b);
-    if (!order) order = (int)a->kind - (int)b->kind;
-    if (!order) order = (int)strlen(a->path) - (int)strlen(b->path);
-    return order ? order : strcmp(a->path, b->path);
-}
+#include "lake/upkeep/file_groups.h"
 
 static bool is_news(const leat__range *range, const leat__stock *file)
 {
@@ -58,7 +34,7 @@ static void add_parts(const leat__range *range, const leat__range_part *model, l
     while (next < end) {
         leat__range_part part = {.files = next};
         bool has_news = false, is_old = false;
-        for (; next < end && compare_groups(*part.files, *next) == 0; next++) {
+        for (; next < end && leat__stock_compare_groups(*part.files, *next) == 0; next++) {
             has_news |= is_news(range, *next);
             is_old |= leat__stock_lives_at(*next, range->since);
         }
@@ -79,7 +55,7 @@ static leat_error *plan(leat__range *range, const leat__inventory *inventory, bo
     leat__range_part *kept = leat__arena_array(&range->arena, 2 * count + 1, sizeof *kept);
     if (range->arena.failed) return leat_error_no_memory();
     if (!count) return NULL;
-    qsort(memcpy(files, chosen.data, chosen.size), count, sizeof(void *), compare_files);
+    leat__stocks_sort(memcpy(files, chosen.data, chosen.size), count);
 
     leat_buf parts = leat_arena_buf(&range->arena);
     if (has_deletes && is_partitioned)

@@ -27,19 +27,25 @@ bool leat__is_own_clean(const leat__instant *instant)
            strcmp(instant->time + LEAT__SECOND_DIGITS, CLEAN_SUFFIX) == 0;
 }
 
+static void format_before(int64_t time_ms, int64_t span_ms, char out[LEAT__INSTANT_BYTES])
+{
+    leat__instant_format(span_ms < time_ms ? (time_ms - span_ms) / 1000 * 1000 : 0, out);
+}
+
 /* A query that began at the start of the retention reads the last commit before that. */
 const char *leat__choose_earliest(const leat__inventory *inventory, int64_t time_ms,
-                                  int64_t retention_ms)
+                                  int64_t retention_ms, int64_t oldest_ms)
 {
-    char start[LEAT__INSTANT_BYTES];
-    leat__instant_format(retention_ms < time_ms ? (time_ms - retention_ms) / 1000 * 1000 : 0,
-                         start);
+    char start[LEAT__INSTANT_BYTES], limit[LEAT__INSTANT_BYTES];
+    format_before(time_ms, retention_ms, start);
+    format_before(time_ms, oldest_ms, limit);
     const char *choice = NULL, *earliest = leat__inventory_latest(inventory)->notes.earliest;
     size_t kept = 1, dropped = 0;
     for (size_t i = inventory->commit_count; i-- > 0;) {
         const leat__kept_commit *commit = &inventory->commits[i];
         if (commit->action == LEAT__ACTION_REPLACECOMMIT || strcmp(commit->time, earliest) < 0)
             continue;
+        if (strcmp(commit->time, limit) <= 0) return choice ? choice : commit->time;
         if (choice)
             dropped++;
         else if (++kept >= MOST_COMMITS ||

@@ -7,9 +7,10 @@
 /** Whether the cleaner would have named a clean so. */
 bool leat__is_own_clean(const leat__instant *instant);
 
-/** The oldest commit to keep once a round's commit is made at `time_ms`. */
+/** The oldest commit to keep once a round's commit is made at `time_ms`. Whatever else holds, it
+ *  is the only one of those before `oldest_ms` ago. */
 const char *leat__choose_earliest(const leat__inventory *inventory, int64_t time_ms,
-                                  int64_t retention_ms);
+                                  int64_t retention_ms, int64_t oldest_ms);
 
 /** Whether leat__clean() has anything to do. */
 bool leat__clean_is_due(const leat__inventory *inventory);
