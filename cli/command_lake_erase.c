@@ -191,8 +191,7 @@ static leat_error *run(eraser *self)
     leat_error *error = leat__flags_long_timeout(self->timeout, &self->timeout_seconds);
     if (!error) error = leat__lake_place_open(self->place, &self->objects);
     if (!error) error = leat_lake_open(self->objects, &self->table);
-    if (!error && self->yes)
-        error = leat__lake_begin_change(self->table, &self->inventory, false);
+    if (!error && self->yes) error = leat__lake_begin_change(self->table, &self->inventory, false);
     if (error || (error = search(self))) return error;
     self->found_rows = self->search.rows;
     if (self->yes && (error = erase(self))) return error;

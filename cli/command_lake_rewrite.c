@@ -14,7 +14,8 @@
 
 #define WAIT_STEP_MS 50
 
-leat_error *leat__lake_begin_change(const leat_lake_table *table, leat__inventory *inventory, bool dry_run)
+leat_error *leat__lake_begin_change(const leat_lake_table *table, leat__inventory *inventory,
+                                    bool dry_run)
 {
     bool is_replica = false;
     leat_error *error = leat__tenure_demand(table, &is_replica);

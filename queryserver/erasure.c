@@ -2,6 +2,7 @@
  * key comes as the body, since paths end up in the logs of proxies. */
 #include "queryserver/erasure.h"
 
+#include "base/text.h"
 #include "queryserver/store_request.h"
 #include "runtime/courier.h"
 #include "runtime/erase_pace.h"
@@ -183,6 +184,11 @@ static void put_all_uncovered(const leat__layout *layout, leat_buf *out)
         if (leat__store_is_private(layout, store) && !leat__store_is_attached(layout, store))
             put_uncovered(out, "store", store->name,
                           "an operator's own: an entry stays until the operator is done with it");
+    for (const leat__sink *sink = layout->topology->sinks; sink; sink = sink->next)
+        put_uncovered(out, "sink", sink->name,
+                      leat__starts_with(sink->name, "lake.")
+                          ? "`leat lake erase` erases its table, and reports on it"
+                          : "what it has written is outside leat");
     put_uncovered(out, "backups", "of disks, topics or the archive",
                   "old versions in a bucket are among them");
     leat_json_end_array(out);

@@ -75,12 +75,12 @@ static leat_error *stage_commit(replacing *self)
     notes.previous = latest->time;
     notes.order = clustering->shape.order;
     leat_buf content = leat_arena_buf(&self->arena);
-    leat__commit_write(
-        notes,
-        &(leat__commit_facts){clustering->erasure ? LEAT__DELETE_OPERATION : LEAT__CLUSTER_OPERATION,
-                              outputs, count, (const void *)self->superseded.data,
-                              self->superseded.size / sizeof(char *)},
-        &content);
+    leat__commit_write(notes,
+                       &(leat__commit_facts){clustering->erasure ? LEAT__DELETE_OPERATION
+                                                                 : LEAT__CLUSTER_OPERATION,
+                                             outputs, count, (const void *)self->superseded.data,
+                                             self->superseded.size / sizeof(char *)},
+                       &content);
     if (content.failed) return leat_error_no_memory();
     leat_error *error = leat_objects_put(clustering->table, blank, LEAT_LITERAL(""));
     return error ? error : leat_objects_put(clustering->table, staged, leat_buf_bytes(&content));

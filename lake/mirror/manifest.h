@@ -27,7 +27,7 @@ typedef enum leat__entry_status {
 typedef struct leat__file_entry {
     leat__entry_status status;
     int64_t snapshot, sequence;
-    leat_bytes file; /**< Its record `data_file`, in which the rest lie. */
+    leat_bytes file;      /**< Its record `data_file`, in which the rest lie. */
     leat_bytes unbounded; /**< That, up to its columns' bounds. */
     leat_bytes url, partition;
     uint64_t rows, bytes;

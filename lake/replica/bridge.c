@@ -212,7 +212,7 @@ static leat_error *describe(bridging *self)
     if (arena->failed) return leat_error_no_memory();
 
     leat_buf plain = leat_arena_buf(arena), body = plain;
-    leat_json object;
+    leat_json object = {0};
     leat__commit_write(notes, &facts, &plain);
     leat_error *error =
         plain.failed ? leat_error_no_memory() : leat_json_parse(leat_buf_bytes(&plain), &object);

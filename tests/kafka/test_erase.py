@@ -6,13 +6,16 @@ import json
 import pytest
 from clusters import STEADY, Cluster, flowing
 from keeper import HOUR_MS, random_texts
-from lakes import Customer360WithLake, first_lines, whole_records
+from lakes import Customer360WithLake, first_lines, wait_for_a_round, whole_records
 from nodes import run_program
 from profiles import generated_sales
 from queries import metric
+from readers import Leat
 from remnants import files_with
 from timely import Timely, history, record
-from waiting import PATIENCE_S
+from traces import traces
+from upkeep import run_json
+from waiting import PATIENCE_S, wait_for_equal
 
 MARKER = b"Qx7JmarkerV2kW9p"
 # They sort last, and RocksDB's manifest and the ledger both name the last key of a file.
@@ -268,3 +271,49 @@ def test_it_leaves_repartition_topics_that_have_gone_quiet(topics, nodes, kafka,
     node.wait(lambda: not eraser.segments(f"{app.id}-leat"), "the broker to delete its segments")
     assert app.sales.count() == len(records) + 1
     assert topics.read(app.dead_letters) == []
+
+
+@pytest.mark.full
+def test_a_customer_leaves_the_stores_the_lake_and_its_replica(
+    topics, nodes, kafka, bin_dir, tmp_path
+):
+    app = Customer360WithLake(topics, nodes, bin_dir, tmp_path / "lake")
+    eraser, leat = Eraser(app, kafka, bin_dir, deadline_ms=16000), Leat(bin_dir)
+    eraser.use_archive(tmp_path / "archive")
+    node = app.start(STEADY | {"threads": 1, "snapshot.interval.ms": 1000})
+    others = first_lines(generated_sales(bin_dir, 6000), 200)
+    records = whole_records(others)
+    sale = json.loads(records[0]["value"]) | {"customer": CUSTOMER.decode(), "country": SECRET}
+    topics.write("sales", [*records, records[0] | {"key": CUSTOMER, "value": json.dumps(sale)}])
+    tables, replicas = (app.sales, app.profiles), tmp_path / "replicas"
+    for table, rows in zip(tables, [len(records) + 1, len(others.profiles) + 1], strict=True):
+        node.wait(lambda table=table, rows=rows: table.count() == rows, "the rows")
+    topics.configure(app.changelog, {"file.delete.delay.ms": 0})
+    node.wait(lambda: eraser.places([node]) >= {node.folder.name, "chunks"}, "a snapshot")
+
+    def lake_traces():
+        for table in tables:
+            done = leat.run("replicate", table.url, replicas / table.name, "--grace", 0)
+            assert done.returncode == 0, done.stderr
+        folders = [each for table in tables for each in (table.folder, replicas / table.name)]
+        return [traces(folder, MARKER.decode()) for folder in folders]
+
+    assert all(lake_traces())
+    assert eraser.erase(node, CUSTOMER, "profiles") == {"profiles": 1}
+    assert "sink lake.sales: `leat lake erase`" in eraser.run(node, "--report")
+    for table in tables:
+        words = "--column", "customer", "--value", CUSTOMER.decode(), "--yes"
+        assert run_json(leat, "erase", table.url, *words)["rows"] == 1
+    eraser.expect_nowhere([node])
+    node.wait(lambda: not any(lake_traces()), "the tables and their replicas to be cleaned")
+
+    node.stop()
+    node.wipe()
+    node.start()
+    wait_for_equal(lambda: node.lookup_all("profiles", others.profiles), others.profiles)
+    assert node.lookup("profiles", CUSTOMER) is None
+    wait_for_a_round([node])
+    assert eraser.places([node]) == set() and not any(lake_traces())
+    for reader in app.readers:
+        assert len(reader.read(replicas / "sales")) == len(records)
+        assert len(reader.read(replicas / "profiles")) == len(others.profiles)

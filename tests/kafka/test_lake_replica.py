@@ -1,4 +1,4 @@
-"""`leat lake replicate --follow` is driven by events, and an application fails over to its replica."""
+"""`leat lake replicate --follow` is driven by events, and a sink fails over to its replica."""
 
 import shutil
 import subprocess

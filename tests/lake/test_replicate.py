@@ -1,4 +1,4 @@
-"""`leat lake replicate`: readers of the replica find whole commits, whatever becomes of the source."""
+"""`leat lake replicate`: a replica shows whole commits, whatever becomes of its source."""
 
 import json
 import os
