@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import os
 import re
 import shlex
 import signal
@@ -15,6 +16,7 @@ from profiles import generated_sales
 from waiting import PATIENCE_S
 
 SCRIPT = ROOT / "scripts" / "demo"
+PRESET = [] if os.environ.get("LEAT_FULL") == "1" else ["--preset", "brisk"]
 
 
 class Demo:
@@ -26,7 +28,7 @@ class Demo:
 
     def start(self, *arguments):
         return subprocess.Popen(
-            [SCRIPT, *arguments],
+            [SCRIPT, *PRESET, *arguments],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
