@@ -73,6 +73,8 @@ def test_each_route_needs_its_scope(tally, guarded, secrets):
         ("GET", "/v1/peer/status", {PEER}),
         ("POST", "/v1/peer/read", {PEER}),
         ("DELETE", "/v1/drain", {ADMIN}),
+        ("POST", "/v1/stores/counts/erase?dry_run", {ADMIN}),
+        ("GET", "/v1/erasures", {READ, ADMIN}),
     ]:
         for token in [None, READ[:-1], READ + "0", LATER, READ, PEER, ADMIN]:
             status = node.get(path, method=method, headers=bearer(token)).status
