@@ -82,8 +82,7 @@ static leat_error *work_on_input(leat__rinser *rinser, leat__turn *turn, bool *d
 static leat_error *finish(leat__rinser *rinser, leat__turn *turn)
 {
     leat__scrub *scrub = rinser->scrub;
-    int64_t rinsed_ms = rinser->padded_ms - leat__segment_span_ms(rinser->segment_ms);
-    if (rinsed_ms > scrub->rinsed_ms) scrub->rinsed_ms = rinsed_ms;
+    scrub->rinsed_ms = rinser->padded_ms - leat__segment_span_ms(rinser->segment_ms);
     scrub->padded_ms = rinser->padded_ms;
     rinser->segment_ms = 0;
     rinser->phase = RESTS;
