@@ -3,6 +3,7 @@
  *     staged/ROUND-WRITER-ATTEMPT   what a writer has prepared
  *     rounds/ROUND                  all the lines of a round, once it is published
  *
+ * A line that begins with "keep" is also put into the writers' store, and "erase" erases its key.
  * LEAT_TEST_INPUT and LEAT_TEST_OUTPUT name its input, and the topic of its published rounds. */
 #include <inttypes.h>
 #include <leat/leat.h>
@@ -23,9 +24,20 @@ static void *open_writer(leat_context *context, void *objects)
     return self;
 }
 
+static bool begins_with(leat_bytes line, const char *word)
+{
+    return line.size >= strlen(word) && memcmp(line.data, word, strlen(word)) == 0;
+}
+
 static void write_line(leat_context *context, const leat_record *record, void *user)
 {
     writer *self = user;
+    leat_store *kept = leat_context_store(context, "kept");
+    if (begins_with(record->value, "keep")) leat_store_put(kept, record->key, record->value);
+    if (begins_with(record->value, "erase")) {
+        leat_store_delete(kept, record->key);
+        leat_scrub(context);
+    }
     leat_buf_printf(&self->lines, "%.*s\n", LEAT_FORMAT(record->value));
     if (self->lines.failed) leat_fail(context, leat_error_no_memory());
 }
@@ -74,10 +86,12 @@ static void add_sink(leat_topology *topology, const leat_settings *settings, voi
     leat_objects *objects = NULL;
     leat_topology_fail(topology,
                        leat_objects_open(leat_settings_get(settings, "lake.url"), NULL, &objects));
+    leat_declare_store(topology, "kept", NULL);
     const leat_two_phase *sink =
         LEAT_TWO_PHASE(.interval_ms = leat_settings_get_int(settings, "lake.commit.interval.ms"),
-                       .writers = 3, .open = open_writer, .write = write_line, .prepare = prepare,
-                       .close = close_writer, .publish = publish, .destroy = close_objects);
+                       .writers = 3, .stores = LEAT_LIST("kept"), .open = open_writer,
+                       .write = write_line, .prepare = prepare, .close = close_writer,
+                       .publish = publish, .destroy = close_objects);
     leat_sink(leat_two_phase_sink(input, "files", sink, objects), getenv("LEAT_TEST_OUTPUT"), NULL);
 }
 

@@ -12,6 +12,7 @@ from profiles import generated_sales
 from queries import metric
 from readers import Leat
 from remnants import files_with
+from test_two_phase import Filer
 from timely import Timely, history, record
 from traces import traces
 from upkeep import run_json
@@ -317,3 +318,19 @@ def test_a_customer_leaves_the_stores_the_lake_and_its_replica(
     for reader in app.readers:
         assert len(reader.read(replicas / "sales")) == len(records)
         assert len(reader.read(replicas / "profiles")) == len(others.profiles)
+
+
+@pytest.mark.full
+def test_a_busy_writer_of_a_sink_scrubs_between_its_rounds(topics, nodes, kafka, bin_dir, tmp_path):
+    app = Filer(topics, nodes, bin_dir, tmp_path / "lake")
+    app.changelog = f"{app.id}-leat-changelog-files.write"
+    eraser = Eraser(app, kafka, bin_dir, deadline_ms=8000)
+    node = app.start(STEADY)
+    topics.write(app.input, [(CUSTOMER, f"keep {SECRET}")])
+    app.wait_for_offsets(app.input, node)
+    eraser.expect_everywhere([node])
+
+    with flowing(topics, app.input, itertools.repeat([(key, "line") for key in "abcdefgh"])):
+        topics.write(app.input, [(CUSTOMER, "erase")])
+        node.wait(lambda: eraser.report(node)["remaining"], "the request to commit")
+        eraser.expect_nowhere([node])
