@@ -47,7 +47,7 @@ static leat_error *topic_config(leat__platform *platform, const char *topic,
     if (!request(platform, __func__)) return client_unavailable();
     const sim_network *network = client_of(platform)->network;
     for (size_t i = 0; keys[i]; i++) {
-        values[i] = NULL;
+        values[i] = strcmp(keys[i], "segment.ms") == 0 ? "100" : NULL;
         if (!strstr(topic, "changelog")) continue;
         if (strcmp(keys[i], "max.message.bytes") == 0)
             values[i] = leat_arena_printf(arena, "%zu", network->record_bytes).data;

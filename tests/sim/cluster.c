@@ -38,6 +38,7 @@ static void choose_settings(sim_machine *machine)
     set(machine, "archive.purge.ms", SIM_PICK(16000, 600000));
     set(machine, "archive.threads", sim_between(1, 3));
     set(machine, "changelog.trim.wait.ms", cluster->hasty ? SIM_PICK(0, 2000) : 600000);
+    if (cluster->scrubs) set(machine, "erase.deadline.ms", SIM_PICK(2000, 16000));
     if (sim_chance(40)) sim_must(leat_settings_set(machine->settings, "restore.from", "snapshot"));
 }
 
@@ -194,6 +195,7 @@ void cluster_open(sim_cluster *cluster, cluster_options options)
              cluster->network.session_timeout / MS);
     cluster->has_archive = options.needs_archive || sim_chance(50);
     cluster->hasty = sim_chance(60);
+    cluster->scrubs = cluster->hasty && sim_chance(40);
     cluster->network.retention_ms = SIM_PICK(0, 0, 6000);
     sim_note("%s archive, a retention of %" PRId64 " ms%s", cluster->has_archive ? "an" : "no",
              cluster->network.retention_ms, cluster->hasty ? ", hasty" : "");

@@ -45,6 +45,7 @@ typedef struct sim_cluster {
     cluster_options options;
     bool has_archive;
     bool hasty;            /**< Trimming and collecting hardly wait. */
+    bool scrubs;           /**< Its deadline for erasures is seconds. */
     replica_counts counts; /**< Once it is finished. */
     sim_network network;
     sim_machine machines[MACHINES];

@@ -8,6 +8,7 @@
 #include "catalogue.h"
 #include "client.h"
 #include <inttypes.h>
+#include <leat/erasure.h>
 #include <leat/policy.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,6 +96,7 @@ static uint64_t replace_note(leat_context *context, leat_bytes key, uint64_t id)
     leat_bytes old = leat_store_get(notes, key);
     uint64_t noted = 0, note[8] = {id};
     if (old.data) read_value(old, &noted, sizeof noted);
+    if (deletes_note(id)) leat_scrub(context);
     if (deletes_note(id))
         leat_store_delete(notes, key);
     else if (own_ttl_ms(id))
