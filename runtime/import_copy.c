@@ -28,11 +28,11 @@ static leat_error *split_key(const leat__import_job *job, leat_bytes *key, leat_
 {
     leat_store_kind kind = job->store->kind;
     size_t extra = job->theirs && kind == LEAT_STORE_WINDOWS ? NUMBER_BYTES : 0;
-    times->size = leat__time_bytes(kind);
-    bool fits = key->size >= times->size + extra;
+    size_t size = leat__time_bytes(kind);
+    bool fits = key->size >= size + extra;
     if (fits) {
-        key->size -= times->size + extra;
-        times->data = (const char *)key->data + key->size;
+        key->size -= size + extra;
+        *times = (leat_bytes){(const char *)key->data + key->size, size};
         fits = !extra || memcmp((const char *)times->data + times->size, "\0\0\0", extra) == 0;
     }
     for (size_t at = 0; fits && at < times->size; at += LEAT__TIME_BYTES) {

@@ -179,7 +179,8 @@ leat_error *leat__import_match(leat__import *import)
     const leat__layout *layout = import->layout;
     matching self = {import, leat_arena_buf(&import->arena)};
     import->jobs = leat__arena_array(&import->arena, layout->store_count + 1, sizeof *import->jobs);
-    leat_error *error = import->jobs ? list_topics(import) : leat_error_no_memory();
+    if (!import->jobs) return leat_error_no_memory();
+    leat_error *error = list_topics(import);
     for (size_t i = 0; i < layout->store_count && !error; i++) {
         const leat__store_layout *store = &layout->stores[i];
         if (is_leats_own(layout, store) && !obstacle(store)) continue;

@@ -235,7 +235,7 @@ void leat__seeder_close(leat__seeder *seeder)
     if (!seeder) return;
     leat__platform *platform = seeder->node.platform;
     leat__read_through_close(&seeder->reading);
-    if (seeder->writer) platform->writer_close(seeder->writer);
+    if (platform && seeder->writer) platform->writer_close(seeder->writer);
     if (platform) platform->close(platform);
     for (size_t i = 0; seeder->tasks && i < seeder->node.layout->task_count; i++) {
         leat_buf_free(&seeder->tasks[i].times);
