@@ -7,7 +7,7 @@
 #include "runtime/stamp.h"
 #include "topology/times.h"
 
-static leat_error *open_source(leat__import *import, const leat_settings *settings)
+static leat_error *open_source(leat__importer *import, const leat_settings *settings)
 {
     const char *from = import->options.from;
     leat__platform *platform = leat__seeder_platform(import->seeder);
@@ -31,7 +31,7 @@ static bool is_adopted(const leat__place *ours, const leat__place *theirs)
            (theirs->offset < 0 || theirs->offset == ours->offset);
 }
 
-static leat_error *check_done(leat__import *import)
+static leat_error *check_done(leat__importer *import)
 {
     leat__platform *platform = leat__seeder_platform(import->seeder);
     for (const leat__import_feed *feed = import->feeds; feed < import->feeds + import->feed_count;
@@ -52,7 +52,7 @@ static leat_error *check_done(leat__import *import)
     return NULL;
 }
 
-static leat_error *tell_input(leat__import *import, const leat__import_feed *feed)
+static leat_error *tell_input(leat__importer *import, const leat__import_feed *feed)
 {
     leat_import_input input = {.topic = feed->topic, .partitions = feed->partitions};
     for (int32_t i = 0; i < feed->partitions; i++) {
@@ -62,7 +62,7 @@ static leat_error *tell_input(leat__import *import, const leat__import_feed *fee
     return import->options.visit_input(&input, import->options.user);
 }
 
-static leat_error *rehearse(leat__import *import)
+static leat_error *rehearse(leat__importer *import)
 {
     const leat_import_options *options = &import->options;
     leat_error *error = NULL;
@@ -74,7 +74,7 @@ static leat_error *rehearse(leat__import *import)
     return error;
 }
 
-static leat_error *adopt_offsets(leat__import *import, const leat__import_feed *feed,
+static leat_error *adopt_offsets(leat__importer *import, const leat__import_feed *feed,
                                  const leat__subtopology *reader)
 {
     leat_error *error = NULL;
@@ -90,7 +90,7 @@ static leat_error *adopt_offsets(leat__import *import, const leat__import_feed *
     return error;
 }
 
-static leat_error *adopt_inputs(leat__import *import, const leat__subtopology *subtopology)
+static leat_error *adopt_inputs(leat__importer *import, const leat__subtopology *subtopology)
 {
     leat_error *error = NULL;
     for (size_t i = 0; i < subtopology->input_count && !error; i++) {
@@ -104,7 +104,7 @@ static leat_error *adopt_inputs(leat__import *import, const leat__subtopology *s
 /* The step of a store with times has come as far as its latest entry, and a filter ahead of it may
  * have let the task come further. Only where a retention has emptied the changelog is that unknown.
  */
-static leat_error *set_times(leat__import *import, const leat__import_job *job, int32_t partition)
+static leat_error *set_times(leat__importer *import, const leat__import_job *job, int32_t partition)
 {
     const leat__store_layout *store = job->store;
     size_t task = import->layout->subtopologies[store->subtopology].first_task + (size_t)partition;
@@ -120,7 +120,7 @@ static leat_error *set_times(leat__import *import, const leat__import_job *job, 
     return error;
 }
 
-static leat_error *write_store(leat__import *import, leat__import_job *job)
+static leat_error *write_store(leat__importer *import, leat__import_job *job)
 {
     if (!job->told.topic) return NULL;
     leat_error *error = leat__import_copy(import, job, true);
@@ -131,7 +131,7 @@ static leat_error *write_store(leat__import *import, leat__import_job *job)
 }
 
 /* Or they would begin at their task's time, and find the old records late. */
-static leat_error *hold_steps_back(leat__import *import)
+static leat_error *hold_steps_back(leat__importer *import)
 {
     leat_error *error = NULL;
     for (const leat__node *step = import->layout->topology->nodes; step; step = step->next) {
@@ -143,7 +143,7 @@ static leat_error *hold_steps_back(leat__import *import)
     return error;
 }
 
-static leat_error *write_all(leat__import *import)
+static leat_error *write_all(leat__importer *import)
 {
     leat_error *error = leat__seeder_begin(import->seeder);
     if (!error && import->replays) error = hold_steps_back(import);
@@ -156,7 +156,7 @@ static leat_error *write_all(leat__import *import)
 }
 
 /* So the names and the converter can be tried ahead of the downtime. It takes `refusal`. */
-static leat_error *rehearse_beside(leat__import *import, leat_error *refusal)
+static leat_error *rehearse_beside(leat__importer *import, leat_error *refusal)
 {
     if (import->options.flags & LEAT_IMPORT_WRITE || leat_error_get_code(refusal) != LEAT_ERR_KAFKA)
         return refusal;
@@ -167,7 +167,7 @@ static leat_error *rehearse_beside(leat__import *import, leat_error *refusal)
     return error;
 }
 
-static leat_error *run(leat__import *import, const leat_settings *settings, bool *done_before)
+static leat_error *run(leat__importer *import, const leat_settings *settings, bool *done_before)
 {
     leat_error *error = open_source(import, settings);
     if (error) return error;
@@ -195,7 +195,7 @@ leat_error *leat_import(leat_topology *topology, const leat_settings *settings,
                         const leat_import_options *options, bool *done_before)
 {
     if (!settings) return leat_error_new(LEAT_ERR_ARGUMENT, "an import needs settings");
-    leat__import import = {0};
+    leat__importer import = {0};
     leat_error *error = LEAT__OPTIONS_READ(leat_import_options, &import.options, options);
     if (!error) error = check_options(&import.options);
     if (!error) error = leat__seeder_open(topology, settings, (leat__log){0}, &import.seeder);

@@ -10,7 +10,7 @@
 #define NUMBER_BYTES 4
 
 typedef struct copying {
-    leat__import *import;
+    leat__importer *import;
     leat__import_job *job;
     bool writes;
     int32_t partition;  /* That is being read. */
@@ -164,7 +164,7 @@ static leat_error *copy_partitions(copying *self)
     return error;
 }
 
-static int64_t *no_times(leat__import *import, int32_t count)
+static int64_t *no_times(leat__importer *import, int32_t count)
 {
     int64_t *times_ms = leat__arena_array(&import->arena, (size_t)count, sizeof *times_ms);
     for (int32_t i = 0; times_ms && i < count; i++)
@@ -172,7 +172,7 @@ static int64_t *no_times(leat__import *import, int32_t count)
     return times_ms;
 }
 
-leat_error *leat__import_copy(leat__import *import, leat__import_job *job, bool writes)
+leat_error *leat__import_copy(leat__importer *import, leat__import_job *job, bool writes)
 {
     if (!job->told.topic) return NULL;
     const leat__subtopology *subtopology = &import->layout->subtopologies[job->store->subtopology];

@@ -6,7 +6,7 @@
 #include "runtime/reset_private.h"
 
 typedef struct matching {
-    leat__import *import;
+    leat__importer *import;
     leat_buf faults;
 } matching;
 
@@ -34,7 +34,7 @@ static const char *mapped(const char *const *pairs, const char *store)
     return NULL;
 }
 
-static leat__names find_names(leat__import *import, leat__names topics, const char *ending)
+static leat__names find_names(leat__importer *import, leat__names topics, const char *ending)
 {
     const char *from = import->options.from;
     size_t head = strlen(from) + 1, tail = strlen(ending);
@@ -52,7 +52,7 @@ static leat__names find_names(leat__import *import, leat__names topics, const ch
     return found;
 }
 
-static leat_error *list_topics(leat__import *import)
+static leat_error *list_topics(leat__importer *import)
 {
     leat__names topics = {0};
     if (!import->options.from) return NULL;
@@ -90,7 +90,7 @@ static bool is_leats_own(const leat__layout *layout, const leat__store_layout *s
 
 static void find_origin(matching *self, leat__import_job *job)
 {
-    leat__import *import = self->import;
+    leat__importer *import = self->import;
     const leat_import_options *options = &import->options;
     const char *name = job->store->name, *renamed = mapped(options->renamed, name);
     const char *topic = mapped(options->topics, name), *holds = obstacle(job->store);
@@ -129,7 +129,7 @@ static leat_error *check_topic(matching *self, leat__import_job *job)
     return NULL;
 }
 
-static const leat__import_job *job_named(const leat__import *import, leat_bytes name)
+static const leat__import_job *job_named(const leat__importer *import, leat_bytes name)
 {
     for (size_t i = 0; i < import->job_count; i++)
         if (leat_bytes_equal(leat_text(import->jobs[i].told.name), name)) return &import->jobs[i];
@@ -150,7 +150,7 @@ static void check_pairs(matching *self, const char *const *pairs)
 
 static void check_lists(matching *self)
 {
-    const leat__import *import = self->import;
+    const leat__importer *import = self->import;
     const leat_import_options *options = &import->options;
     check_pairs(self, options->renamed);
     check_pairs(self, options->topics);
@@ -165,7 +165,7 @@ static void check_lists(matching *self)
 
 static void check_left_behind(matching *self, const char *theirs)
 {
-    const leat__import *import = self->import;
+    const leat__importer *import = self->import;
     for (const leat__import_job *job = import->jobs; job < import->jobs + import->job_count; job++)
         if (strcmp(job->theirs ? job->theirs : job->told.name, theirs) == 0 &&
             (job->told.topic || obstacle(job->store)))
@@ -174,7 +174,7 @@ static void check_left_behind(matching *self, const char *theirs)
         fault(self, "no store takes '%s' of '%s'", theirs, import->options.from);
 }
 
-leat_error *leat__import_match(leat__import *import)
+leat_error *leat__import_match(leat__importer *import)
 {
     const leat__layout *layout = import->layout;
     matching self = {import, leat_arena_buf(&import->arena)};

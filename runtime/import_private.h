@@ -34,7 +34,7 @@ typedef struct leat__import_job {
     bool moves;              /**< Some entry goes to another partition than it comes from. */
 } leat__import_job;
 
-typedef struct leat__import {
+typedef struct leat__importer {
     leat_import_options options;
     leat__seeder *seeder;
     const leat__layout *layout;
@@ -50,31 +50,31 @@ typedef struct leat__import {
     leat__import_feed *feeds;
     size_t feed_count;
     leat_arena arena;
-} leat__import;
+} leat__importer;
 
 /* import_match.c */
 
 bool leat__import_listed(const char *const *list, const char *name);
 
 /** Finds the source's topics, and makes a job of each store that is the user's. */
-leat_error *leat__import_match(leat__import *import);
+leat_error *leat__import_match(leat__importer *import);
 
 /* import_source.c */
 
 /** Fills in the feeds, anew if it has done so before. */
-leat_error *leat__import_read_offsets(leat__import *import);
+leat_error *leat__import_read_offsets(leat__importer *import);
 
 /** An error if the source has a node. It needs the feeds. */
-leat_error *leat__import_check_stopped(leat__import *import);
+leat_error *leat__import_check_stopped(leat__importer *import);
 
 /** Checks that the source is drained, and finds each job's range of offsets. */
-leat_error *leat__import_survey(leat__import *import);
+leat_error *leat__import_survey(leat__importer *import);
 
 /** An error if the source has run since. */
-leat_error *leat__import_check_unchanged(leat__import *import);
+leat_error *leat__import_check_unchanged(leat__importer *import);
 
 /** NULL if `topic` is no input. */
-const leat__import_feed *leat__import_feed_of(const leat__import *import, const char *topic);
+const leat__import_feed *leat__import_feed_of(const leat__importer *import, const char *topic);
 
 /* import_metadata.c */
 
@@ -86,13 +86,13 @@ bool leat__streams_time(const char *metadata, const char *store, leat_arena *are
 /* import_copy.c */
 
 /** Reads a job's topic. Unless it `writes`, it only checks, counts, and learns the times. */
-leat_error *leat__import_copy(leat__import *import, leat__import_job *job, bool writes);
+leat_error *leat__import_copy(leat__importer *import, leat__import_job *job, bool writes);
 
 /* import_windows.c */
 
 /** What a windowed table keeps beside its rows. */
 typedef struct leat__import_windows {
-    leat__import *import;
+    leat__importer *import;
     const leat__import_job *job;
     const leat_table *table; /**< NULL: the store is no such table's. */
     const leat__store_layout *timers, *lists;
@@ -102,7 +102,7 @@ typedef struct leat__import_windows {
     leat_arena keys;
 } leat__import_windows;
 
-leat__import_windows leat__import_windows_of(leat__import *import, const leat__import_job *job);
+leat__import_windows leat__import_windows_of(leat__importer *import, const leat__import_job *job);
 
 /** Rows now come from this partition of the topic. */
 void leat__import_windows_enter(leat__import_windows *windows, int32_t partition);

@@ -6,7 +6,7 @@
 #include "runtime/stamp.h"
 #include <inttypes.h>
 
-static leat_error *read_feed(leat__import *import, leat__import_feed *feed)
+static leat_error *read_feed(leat__importer *import, leat__import_feed *feed)
 {
     size_t count = (size_t)feed->partitions;
     feed->places = leat__arena_array(&import->arena, count + 1, sizeof *feed->places);
@@ -18,7 +18,7 @@ static leat_error *read_feed(leat__import *import, leat__import_feed *feed)
                                        &import->arena, feed->metadata);
 }
 
-static leat_error *add_repartition(leat__import *import, const char *name)
+static leat_error *add_repartition(leat__importer *import, const char *name)
 {
     leat__topic_info info = {0};
     const char *topic =
@@ -31,7 +31,7 @@ static leat_error *add_repartition(leat__import *import, const char *name)
     return error;
 }
 
-leat_error *leat__import_read_offsets(leat__import *import)
+leat_error *leat__import_read_offsets(leat__importer *import)
 {
     const leat__layout *layout = import->layout;
     import->feeds = leat__arena_array(
@@ -57,7 +57,7 @@ leat_error *leat__import_read_offsets(leat__import *import)
     return error;
 }
 
-const leat__import_feed *leat__import_feed_of(const leat__import *import, const char *topic)
+const leat__import_feed *leat__import_feed_of(const leat__importer *import, const char *topic)
 {
     for (size_t i = 0; i < import->feed_count; i++)
         if (import->feeds[i].index >= 0 && strcmp(import->feeds[i].topic, topic) == 0)
@@ -65,14 +65,14 @@ const leat__import_feed *leat__import_feed_of(const leat__import *import, const 
     return NULL;
 }
 
-static leat_error *list(leat__import *import, const char *topic, int32_t partitions, int64_t which,
-                        leat__place **places)
+static leat_error *list(leat__importer *import, const char *topic, int32_t partitions,
+                        int64_t which, leat__place **places)
 {
     return leat__topic_offsets(import->source, topic, partitions, which, &import->arena, places);
 }
 
 /* Of a topic that only the source writes. */
-static leat_error *find_ends(leat__import *import, const char *topic, int32_t partitions,
+static leat_error *find_ends(leat__importer *import, const char *topic, int32_t partitions,
                              leat__place **ends)
 {
     leat__place *stable = NULL;
@@ -97,7 +97,7 @@ static leat_error *refuse_undrained(const leat__message *message, void *from)
 }
 
 /* An offset may be short of the end by commit markers and aborted records alone. */
-static leat_error *check_drained(leat__import *import, const leat__import_feed *feed)
+static leat_error *check_drained(leat__importer *import, const leat__import_feed *feed)
 {
     leat__place *starts = NULL, *ends = NULL;
     leat_error *error = list(import, feed->topic, feed->partitions, LEAT__LOG_START, &starts);
@@ -110,7 +110,8 @@ static leat_error *check_drained(leat__import *import, const leat__import_feed *
     return error;
 }
 
-static bool has_offset(const leat__import *import, const leat__import_feed *feed, int32_t partition)
+static bool has_offset(const leat__importer *import, const leat__import_feed *feed,
+                       int32_t partition)
 {
     leat__stamp stamp;
     const leat__place *place = &feed->places[partition];
@@ -118,7 +119,7 @@ static bool has_offset(const leat__import *import, const leat__import_feed *feed
     return !feed->is_new && place->offset >= 0 && !was_reset;
 }
 
-static leat_error *refuse_no_offsets(const leat__import *import, const leat__import_feed *feed,
+static leat_error *refuse_no_offsets(const leat__importer *import, const leat__import_feed *feed,
                                      const char *where)
 {
     return leat_error_fix(
@@ -142,7 +143,7 @@ static leat_error *check_in_log(const leat__place *next, int64_t start, int64_t 
 }
 
 /* Reading an input from its start on top of its state would count every record twice. */
-static leat_error *adopt(leat__import *import, leat__import_feed *feed)
+static leat_error *adopt(leat__importer *import, leat__import_feed *feed)
 {
     leat__place *stable = NULL;
     leat_error *error = list(import, feed->topic, feed->partitions, LEAT__LOG_START, &feed->nexts);
@@ -166,7 +167,7 @@ static leat_error *adopt(leat__import *import, leat__import_feed *feed)
 }
 
 /* A task that has state and has committed no offset died in its first commit interval. */
-static leat_error *check_committed(leat__import *import, const leat__import_job *job,
+static leat_error *check_committed(leat__importer *import, const leat__import_job *job,
                                    int32_t partition)
 {
     const leat__subtopology *task = &import->layout->subtopologies[job->store->subtopology];
@@ -184,7 +185,7 @@ static leat_error *check_committed(leat__import *import, const leat__import_job 
 }
 
 /* A table may be read from its own input. It then ends where the nodes go on. */
-static leat_error *find_range(leat__import *import, leat__import_job *job)
+static leat_error *find_range(leat__importer *import, leat__import_job *job)
 {
     const char *topic = job->told.topic;
     leat_error *error = list(import, topic, job->partitions, LEAT__LOG_START, &job->starts);
@@ -203,7 +204,7 @@ static leat_error *find_range(leat__import *import, leat__import_job *job)
 }
 
 /* Where it can, it asks with a changelog, in which an offset would mean nothing to the source. */
-static leat_error *find_hidden_members(leat__import *import, bool *has)
+static leat_error *find_hidden_members(leat__importer *import, bool *has)
 {
     leat__place place = {0};
     const char *metadata = NULL;
@@ -221,7 +222,7 @@ static leat_error *find_hidden_members(leat__import *import, bool *has)
     return leat__kafka_has_hidden_members(import->source, place, metadata, &import->arena, has);
 }
 
-leat_error *leat__import_check_stopped(leat__import *import)
+leat_error *leat__import_check_stopped(leat__importer *import)
 {
     const char *from = import->options.from;
     if (!from) return NULL;
@@ -234,7 +235,7 @@ leat_error *leat__import_check_stopped(leat__import *import)
         "stop every node; one that has not left the group stays a member until its session ends");
 }
 
-leat_error *leat__import_survey(leat__import *import)
+leat_error *leat__import_survey(leat__importer *import)
 {
     for (const char *const *topic = import->options.new_inputs; topic && *topic; topic++)
         if (!leat__import_feed_of(import, *topic))
@@ -251,7 +252,7 @@ leat_error *leat__import_survey(leat__import *import)
     return error;
 }
 
-static leat_error *compare(const leat__import *import, const leat__place *before,
+static leat_error *compare(const leat__importer *import, const leat__place *before,
                            const leat__place *now, int32_t count)
 {
     for (int32_t i = 0; i < count; i++)
@@ -263,7 +264,7 @@ static leat_error *compare(const leat__import *import, const leat__place *before
     return NULL;
 }
 
-leat_error *leat__import_check_unchanged(leat__import *import)
+leat_error *leat__import_check_unchanged(leat__importer *import)
 {
     if (!import->options.from) return NULL;
     leat_error *error = NULL;

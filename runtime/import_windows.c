@@ -17,14 +17,14 @@ typedef struct session {
     bool exists;
 } session;
 
-static const leat__store_layout *aid_of(leat__import *import, const leat_table *table,
+static const leat__store_layout *aid_of(leat__importer *import, const leat_table *table,
                                         const char *part)
 {
     const char *name = leat_arena_printf(&import->arena, "%s.%s", table->name, part).data;
     return name ? leat__layout_store(import->layout, name) : NULL;
 }
 
-leat__import_windows leat__import_windows_of(leat__import *import, const leat__import_job *job)
+leat__import_windows leat__import_windows_of(leat__importer *import, const leat__import_job *job)
 {
     const leat__node *step = job->store->declared->user;
     const leat_table *table = leat__table_of_step(&step->processor, step->user);
@@ -38,7 +38,7 @@ leat__import_windows leat__import_windows_of(leat__import *import, const leat__i
 
 void leat__import_windows_enter(leat__import_windows *windows, int32_t partition)
 {
-    leat__import *import = windows->import;
+    leat__importer *import = windows->import;
     windows->emitted_ms = -1;
     if (!windows->timers || !windows->job->theirs) return;
     const leat_window *window = &windows->table->window;
