@@ -98,7 +98,7 @@ static void change_network(sim_cluster *cluster, sim_machine *victim)
 
 static void skew_clock(sim_cluster *cluster, sim_machine *victim)
 {
-    (void)cluster;
+    cluster->had_wrong_clock = true;
     victim->client.wall_skew_ms = sim_between(-1800000, 1800000);
     sim_note("%s's clock is off by %" PRId64 " ms", victim->name, victim->client.wall_skew_ms);
 }

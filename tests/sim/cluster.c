@@ -5,6 +5,7 @@
 #include "group.h"
 #include "queries.h"
 #include "runtime/lender.h"
+#include "runtime/rinser.h"
 #include "runtime/view.h"
 #include "state/copy.h"
 #include "watched_disk.h"
@@ -23,7 +24,7 @@ static void choose_settings(sim_machine *machine)
 {
     const sim_cluster *cluster = machine->cluster;
     SIM_CHECK((machine->settings = leat_settings_new()), "out of memory");
-    lake_configure(machine->settings);
+    lake_configure(machine->settings, cluster->erase_deadline_ms);
     set(machine, "memory.bytes", 64 << 20);
     set(machine, "threads", sim_between(1, 3));
     set(machine, "commit.interval.ms", SIM_PICK(5, 30, 100, 100, 500));
@@ -38,7 +39,6 @@ static void choose_settings(sim_machine *machine)
     set(machine, "archive.purge.ms", SIM_PICK(16000, 600000));
     set(machine, "archive.threads", sim_between(1, 3));
     set(machine, "changelog.trim.wait.ms", cluster->hasty ? SIM_PICK(0, 2000) : 600000);
-    if (cluster->scrubs) set(machine, "erase.deadline.ms", SIM_PICK(2000, 16000));
     if (sim_chance(40)) sim_must(leat_settings_set(machine->settings, "restore.from", "snapshot"));
 }
 
@@ -195,7 +195,9 @@ void cluster_open(sim_cluster *cluster, cluster_options options)
              cluster->network.session_timeout / MS);
     cluster->has_archive = options.needs_archive || sim_chance(50);
     cluster->hasty = sim_chance(60);
-    cluster->scrubs = cluster->hasty && sim_chance(40);
+    /* A short one also has the lake cleaned early, which would upset the scripts for sinks. */
+    if (cluster->hasty && !options.timely)
+        cluster->erase_deadline_ms = SIM_PICK(0, 0, 0, 2000, 16000);
     cluster->network.retention_ms = SIM_PICK(0, 0, 6000);
     sim_note("%s archive, a retention of %" PRId64 " ms%s", cluster->has_archive ? "an" : "no",
              cluster->network.retention_ms, cluster->hasty ? ", hasty" : "");
@@ -204,7 +206,7 @@ void cluster_open(sim_cluster *cluster, cluster_options options)
     audit_open();
     depot_audit_open(options.depot, &cluster->network.archive);
     lake_audit_open(options.lake, &cluster->network.lake);
-    workload_open(options.partitions, options.depot, options.lake);
+    workload_open(options.partitions, options.depot, options.lake, cluster->erase_deadline_ms);
     for (int i = 0; i < MACHINES; i++) {
         sim_machine *machine = &cluster->machines[i];
         machine->cluster = cluster;
@@ -288,6 +290,25 @@ static bool all_report_no_lag(sim_cluster *cluster)
     return done;
 }
 
+static bool all_are_scrubbed(const sim_cluster *cluster)
+{
+    bool done = true;
+    for (const sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++) {
+        for (size_t i = 0; each->node && i < each->node->layout->task_count; i++) {
+            leat__copy *copy = &each->node->copies[i];
+            leat__state *state = copy->lane ? leat__copy_pin(each->node, copy) : NULL;
+            if (!state) continue;
+            leat__scrub scrub;
+            sim_must(leat__scrub_read(state, &scrub));
+            leat__copy_unpin(each->node, copy);
+            done &= !leat__scrub_owed_ms(&scrub);
+            for (size_t input = 0; input < copy->subtopology->input_count; input++)
+                done &= !leat__copy_rinses(each->node, copy, input) || scrub.rinsed_ms;
+        }
+    }
+    return done;
+}
+
 void cluster_lose_every_disk(sim_cluster *cluster)
 {
     sim_note("every disk is lost");
@@ -317,6 +338,8 @@ int64_t cluster_finish(sim_cluster *cluster)
     AWAIT(depot_is_final(), 250 * MS, "the sink has published everything");
     AWAIT(lake_staging_is_empty() && lake_is_exact(), 250 * MS, "the lake table is exact");
     AWAIT(all_report_no_lag(cluster), 250 * MS, "every node reports that it has caught up");
+    if (cluster->erase_deadline_ms && !cluster->had_wrong_clock)
+        AWAIT(all_are_scrubbed(cluster), 250 * MS, "every scrub has ended");
 
     for (sim_machine *each = cluster->machines; each < cluster->machines + MACHINES; each++)
         if (each->node) leat_node_stop(each->node);

@@ -44,8 +44,9 @@ typedef struct cluster_options {
 typedef struct sim_cluster {
     cluster_options options;
     bool has_archive;
-    bool hasty;            /**< Trimming and collecting hardly wait. */
-    bool scrubs;           /**< Its deadline for erasures is seconds. */
+    bool hasty;                /**< Trimming and collecting hardly wait. */
+    int64_t erase_deadline_ms; /**< 0: the usual one, which no run lasts. */
+    bool had_wrong_clock;
     replica_counts counts; /**< Once it is finished. */
     sim_network network;
     sim_machine machines[MACHINES];

@@ -3,6 +3,7 @@
 #include "workload.h"
 #include <inttypes.h>
 #include <leat/json.h>
+#include <stdio.h>
 
 #define SCHEMA                                                                                     \
     "{\"type\":\"record\",\"name\":\"result\",\"fields\":["                                        \
@@ -87,8 +88,11 @@ void lake_add(leat_stream *stream, lake_options options)
                              .storage = open_storage));
 }
 
-void lake_configure(leat_settings *settings)
+void lake_configure(leat_settings *settings, int64_t erase_deadline_ms)
 {
+    char deadline[24];
+    (void)snprintf(deadline, sizeof deadline, "%" PRId64, erase_deadline_ms);
+    if (erase_deadline_ms) sim_must(leat_settings_set(settings, "erase.deadline.ms", deadline));
     sim_must(leat_settings_set(settings, "lake.commit.interval.ms", "1000"));
     sim_must(leat_settings_set(settings, "lake.retention.ms", "1000"));
     sim_must(leat_settings_set(settings, "lake.cluster.files", "2"));

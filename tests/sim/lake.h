@@ -24,8 +24,8 @@ lake_options lake_choose(void);
 /** The values of `stream` begin with an id. */
 void lake_add(leat_stream *stream, lake_options options);
 
-/** Sets what the topology and every node must agree on. */
-void lake_configure(leat_settings *settings);
+/** Sets what the topology and every node must agree on. A deadline of 0 is the usual one. */
+void lake_configure(leat_settings *settings, int64_t erase_deadline_ms);
 
 typedef struct lake_row {
     uint64_t key;  /**< Below RECORDS_MOST. */

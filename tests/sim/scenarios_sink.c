@@ -15,6 +15,7 @@ static void start_two(sim_cluster *cluster, bool skewed)
                  (cluster_options){.partitions = 2, .standbys = 1, .timely = true, .depot = depot});
     machine_start(&cluster->machines[0]);
     machine_start(&cluster->machines[1]);
+    cluster->had_wrong_clock = skewed;
     if (skewed) cluster->machines[1].client.wall_skew_ms = DAY_MS;
     cluster_settle(cluster);
     AWAIT(depot_audit_read() > 0, 100 * MS, "records are published");

@@ -140,7 +140,8 @@ static void total(leat_context *context, const leat_record *record, void *user)
     leat_forward(context, &forwarded);
 }
 
-void workload_open(int32_t partitions, depot_options depot, lake_options lake)
+void workload_open(int32_t partitions, depot_options depot, lake_options lake,
+                   int64_t erase_deadline_ms)
 {
     memset(&work, 0, sizeof work);
     work.partitions = partitions;
@@ -177,7 +178,7 @@ void workload_open(int32_t partitions, depot_options depot, lake_options lake)
     catalogue_open(topology);
     leat_settings *settings = leat_settings_new();
     SIM_CHECK(settings, "out of memory");
-    lake_configure(settings);
+    lake_configure(settings, erase_deadline_ms);
     sim_must(leat_topology_finish_with(topology, settings));
     leat_settings_free(settings);
 }

@@ -25,7 +25,8 @@ typedef struct fold {
 } fold;
 
 /** Chooses the sizes, and makes the input topics. */
-void workload_open(int32_t partitions, depot_options depot, lake_options lake);
+void workload_open(int32_t partitions, depot_options depot, lake_options lake,
+                   int64_t erase_deadline_ms);
 void workload_close(void);
 leat_topology *workload_topology(void);
 
