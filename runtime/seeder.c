@@ -32,7 +32,7 @@ leat_error *leat__check_stopped(leat__platform *platform, const char *group)
         "stop every node; one that was killed stays a member for session.timeout.ms");
 }
 
-static leat_error *list_tasks(leat__seeder *seeder)
+static leat_error *list_tasks(leat__seeder *seeder, const bool *kept)
 {
     leat_node *node = &seeder->node;
     const leat__layout *layout = node->layout;
@@ -55,6 +55,7 @@ static leat_error *list_tasks(leat__seeder *seeder)
             seeder->tasks[subtopology->first_task + (size_t)at] =
                 (leat__seeded_task){.subtopology = subtopology,
                                     .partition = at,
+                                    .is_kept = kept && kept[i],
                                     .progress.stream_time_ms = -1,
                                     .progress.partitions = (uint32_t)subtopology->partitions};
     }
@@ -63,6 +64,12 @@ static leat_error *list_tasks(leat__seeder *seeder)
 
 leat_error *leat__seeder_open(leat_topology *topology, const leat_settings *settings, leat__log log,
                               leat__seeder **out)
+{
+    return leat__seeder_open_part(topology, settings, log, NULL, out);
+}
+
+leat_error *leat__seeder_open_part(leat_topology *topology, const leat_settings *settings,
+                                   leat__log log, const bool *kept, leat__seeder **out)
 {
     leat__seeder *seeder = calloc(1, sizeof *seeder);
     if (!seeder) return leat_error_no_memory();
@@ -78,7 +85,7 @@ leat_error *leat__seeder_open(leat_topology *topology, const leat_settings *sett
     if (!error) error = leat__check_stopped(node->platform, node->layout->application);
     if (!error) error = leat__topics_describe(node);
     if (!error) error = leat__layout_resolve(node->layout);
-    if (!error) error = list_tasks(seeder);
+    if (!error) error = list_tasks(seeder, kept);
     if (!error) error = leat__seeder_survey(seeder);
     if (error)
         leat__seeder_close(seeder);
@@ -165,6 +172,12 @@ leat_error *leat__seeder_set_time(leat__seeder *seeder, size_t task, const char 
     return NULL;
 }
 
+void leat__seeder_set_watermarks(leat__seeder *seeder, size_t task,
+                                 struct Leat__Stored__Watermarks *watermarks)
+{
+    seeder->tasks[task].progress.watermarks = watermarks;
+}
+
 static leat_error *settle_times(leat__seeder *seeder, size_t index)
 {
     const leat__layout *layout = seeder->node.layout;
@@ -220,7 +233,7 @@ leat_error *leat__seeder_finish(leat__seeder *seeder)
     for (size_t i = 0; i < layout->topic_count && !error; i++)
         error = default_offsets(seeder, i);
     for (size_t i = 0; i < layout->task_count && !error; i++)
-        if (!(error = settle_times(seeder, i)))
+        if (!seeder->tasks[i].is_kept && !(error = settle_times(seeder, i)))
             error = settle_inputs(seeder, &seeder->tasks[i], &places);
     if (!error) error = leat__check_stopped(seeder->node.platform, layout->application);
     if (!error)

@@ -27,6 +27,10 @@ typedef enum leat__seeding {
 leat_error *leat__seeder_open(leat_topology *topology, const leat_settings *settings, leat__log log,
                               leat__seeder **out);
 
+/** The same, but it neither reads nor writes the tasks of the sub-topologies that are `kept`. */
+leat_error *leat__seeder_open_part(leat_topology *topology, const leat_settings *settings,
+                                   leat__log log, const bool *kept, leat__seeder **out);
+
 /** Resolved on the topics as they are. */
 const leat__layout *leat__seeder_layout(const leat__seeder *seeder);
 /** Its group is the application's. */
@@ -51,6 +55,10 @@ void leat__seeder_set_offset(leat__seeder *seeder, int32_t topic, int32_t partit
  *  that of each step that is given none. */
 leat_error *leat__seeder_set_time(leat__seeder *seeder, size_t task, const char *step,
                                   int64_t time_ms);
+
+/** They outlive the seeder. */
+void leat__seeder_set_watermarks(leat__seeder *seeder, size_t task,
+                                 struct Leat__Stored__Watermarks *watermarks);
 
 leat_error *leat__seeder_finish(leat__seeder *seeder);
 

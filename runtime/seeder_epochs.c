@@ -164,7 +164,7 @@ static leat_error *send_epochs(leat__seeder *seeder, bool all, uint64_t grant)
     for (size_t task = 0, end = 0; task < seeder->node.layout->task_count && !error; task++) {
         while (end < count && seeds[end].task == task)
             end++;
-        if (all || end > first)
+        if ((all && !seeder->tasks[task].is_kept) || end > first)
             error = send_epoch(seeder, &seeder->tasks[task], count ? seeds + first : &none,
                                end - first, grant);
         first = end;

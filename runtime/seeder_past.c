@@ -63,7 +63,8 @@ leat_error *leat__seeder_survey(leat__seeder *seeder)
     past self = {.seeder = seeder};
     leat_error *error = NULL;
     for (size_t i = 0; i < layout->subtopology_count && !error; i++)
-        error = survey_changelog(&self, &layout->subtopologies[i]);
+        if (!seeder->tasks[layout->subtopologies[i].first_task].is_kept)
+            error = survey_changelog(&self, &layout->subtopologies[i]);
     leat__arena_release(&self.arena);
     for (size_t i = 0; i < layout->task_count && seeder->found != LEAT__SEEDING_FINISHED; i++)
         if (seeder->tasks[i].sequence)

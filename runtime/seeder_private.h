@@ -10,6 +10,7 @@
 typedef struct leat__seeded_task {
     const leat__subtopology *subtopology;
     int32_t partition;
+    bool is_kept;
     uint64_t sequence; /**< Of its last epoch. */
     uint64_t grant;
     int64_t read_to;     /**< The changelog is known up to here. */
