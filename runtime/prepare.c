@@ -75,6 +75,27 @@ static leat_error *ensure_topics(leat__control *control)
     return make_shapes(node);
 }
 
+/* After a merge, nothing else would ever look at the copies of tasks that have ceased to be. */
+static leat_error *remove_former_copies(leat__control *control)
+{
+    leat__storage *storage = control->node->storage;
+    leat_buf name = {0};
+    leat_error *error = NULL;
+    for (size_t i = 0; control->plan && i < control->plan->body->n_shapes; i++) {
+        const Leat__Shape *shape = control->plan->body->shapes[i];
+        for (uint32_t at = shape->partitions; at < shape->former_partitions && !error; at++) {
+            leat_buf_clear(&name);
+            leat_buf_printf(&name, "%s-%u", shape->name, at);
+            if (name.failed)
+                error = leat_error_no_memory();
+            else if (leat__storage_has(storage, name.data))
+                error = leat__storage_remove(storage, name.data);
+        }
+    }
+    leat_buf_free(&name);
+    return error;
+}
+
 static leat_error *join_group(leat__control *control)
 {
     leat_node *node = control->node;
@@ -102,8 +123,8 @@ static leat_error *persist(leat__control *control, stage *run)
 
 leat_error *leat__control_prepare(leat__control *control)
 {
-    static stage *const stages[] = {describe_topics, open_plans,    read_plans,
-                                    check_plan,      ensure_topics, join_group};
+    static stage *const stages[] = {describe_topics, open_plans,           read_plans, check_plan,
+                                    ensure_topics,   remove_former_copies, join_group};
     leat_error *error = NULL;
     for (size_t i = 0; i < sizeof stages / sizeof *stages && !error; i++)
         error = persist(control, stages[i]);

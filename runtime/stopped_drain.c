@@ -4,6 +4,7 @@
 
 #include "runtime/seeder.h"
 #include "topology/graph.h"
+#include "topology/levers.h"
 #include "topology/pack.h"
 #include "topology/two_phase_rules.h"
 #include <inttypes.h>
@@ -43,7 +44,8 @@ static leat_error *refuse_unread(const leat__message *message, void *user)
     leat_bytes key = message->record.key, value = message->record.value;
     if (rule->packed && (is_mark(value) || (rule->of_reports && lacks_receipts(value))))
         return NULL;
-    if (!by || !by->partition)
+    /* A replayed dead letter is meant for the state as it is now. */
+    if (!by || !by->partition || leat__is_replayed(&message->record))
         return leat_error_fix(
             leat_error_new(LEAT_ERR_TOPOLOGY,
                            "the application is not drained: it has not read this record"),

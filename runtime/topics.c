@@ -261,8 +261,8 @@ static leat_error *check_unchanged(leat_node *node, const leat__topic *topic)
                        "topic '%s' has grown from %" PRId32 " to %" PRId32
                        " partitions, which moves keys away from their state",
                        topic->name, topic->partitions, info.partitions),
-        "copy the input to a topic that keeps each key in one partition, and read that under a new "
-        "application.id or after `leat reset`");
+        "stop the other nodes and run this program's `rescale`, which moves the state; or build it "
+        "again under a new application.id or after `leat reset`");
 }
 
 static leat_error *check_topics(leat_node *node, bool internal_too)

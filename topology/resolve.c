@@ -109,8 +109,8 @@ static leat_error *check_existing(const leat__layout *layout, const int32_t *nee
                                  topic->partitions);
         if (topic->kind == LEAT__TOPIC_CHANGELOG || topic->kind == LEAT__TOPIC_REPARTITION)
             return LEAT__MISTAKE(
-                "go back to inputs with the old number of partitions, or start under a new "
-                "`application.id`, which builds the state again from the inputs",
+                "run this program's `rescale`, which moves the state; or start under a new "
+                "`application.id`, which builds it again from the inputs",
                 "the topic '%s' has %d partitions, but %d are needed now: an input's number of "
                 "partitions has changed, so keys would be parted from their state",
                 topic->name, topic->partitions, needs[i]);

@@ -1,0 +1,106 @@
+/* A rescale's record in the plan, and the plan that it leaves behind. */
+#include "runtime/rescale_private.h"
+
+#include "runtime/shape.h"
+#include "runtime/system.h"
+#include <inttypes.h>
+
+#define RECORD_VERSION 1
+#define SHOWING_MS 30000
+#define RETRY_MS 20
+
+leat_error *leat__rescale_recall(leat__rescaling *self)
+{
+    ProtobufCBinaryData bytes = self->old.plan->body->rescale;
+    if (!bytes.len) return NULL;
+    ProtobufCAllocator allocator = leat__arena_allocator(&self->old.arena);
+    const Leat__Rescale *record = leat__rescale__unpack(&allocator, bytes.len, bytes.data);
+    if (self->old.arena.failed) return leat_error_no_memory();
+    if (!record) return leat_error_new(LEAT_ERR_CORRUPT, "the plan's rescale is damaged");
+    if (record->version > RECORD_VERSION)
+        return leat_error_fix(leat_error_new(LEAT_ERR_VERSION,
+                                             "the rescale that has begun has format %" PRIu32,
+                                             record->version),
+                              "finish it with the release that began it");
+    self->record = *record;
+    return NULL;
+}
+
+/* A node that starts next reads only as far as the commit's marker has let it. */
+static leat_error *await_marker(const leat__rescaling *self)
+{
+    leat__platform *platform = self->old.platform;
+    leat__place stable = {.topic = self->topics[LEAT__TO_PLAN]};
+    for (int64_t until_ms = leat__system_now_ms() + SHOWING_MS;; leat__system_sleep(RETRY_MS)) {
+        leat_error *error = platform->list_offsets(platform, LEAT__LAST_STABLE, &stable, 1);
+        if (error || stable.offset > self->outbox.last_offset) return error;
+        if (leat__system_now_ms() > until_ms)
+            return leat_error_new(LEAT_ERR_UNAVAILABLE, "Kafka does not show the new plan");
+    }
+}
+
+static leat_error *publish(leat__rescaling *self)
+{
+    Leat__Plan *plan = self->old.plan->body;
+    plan->parent = plan->version++;
+    leat_buf value = {0};
+    leat_error *error =
+        self->old.arena.failed ? leat_error_no_memory() : leat__plan_encode(plan, &value);
+    leat_record record = {.key = LEAT_LITERAL("plan"),
+                          .value = leat_buf_bytes(&value),
+                          .timestamp_ms = self->old.platform->wall_ms(self->old.platform)};
+    if (!error) error = leat__outbox_add(&self->outbox, (leat__output){record, LEAT__TO_PLAN, 0});
+    leat_buf_free(&value);
+    if (!error) error = leat__outbox_commit(&self->outbox);
+    return error ? error : await_marker(self);
+}
+
+leat_error *leat__rescale_hold(leat__rescaling *self, Leat__Rescale__Phase phase)
+{
+    self->record.version = RECORD_VERSION;
+    self->record.phase = phase;
+    uint8_t *bytes =
+        leat__arena_bytes(&self->old.arena, leat__rescale__get_packed_size(&self->record));
+    if (!bytes) return leat_error_no_memory();
+    self->old.plan->body->rescale =
+        (ProtobufCBinaryData){leat__rescale__pack(&self->record, bytes), bytes};
+    return publish(self);
+}
+
+/* Its tasks are nobody's, like those of a sub-topology that is new. */
+static void replace_shape(Leat__Plan *plan, Leat__Shape *shape, leat_arena *arena)
+{
+    size_t index = leat__shape_index(plan->shapes, plan->n_shapes, shape->name, 0), first = 0;
+    if (index == plan->n_shapes) return;
+    for (size_t i = 0; i < index; i++)
+        first += plan->shapes[i]->partitions;
+    size_t after = first + plan->shapes[index]->partitions, rest = plan->n_tasks - after;
+    size_t count = first + shape->partitions + rest;
+    Leat__Assignment **tasks = leat__arena_array(arena, count, sizeof(Leat__Assignment *));
+    Leat__Assignment *unplaced = leat__arena_array(arena, 1, sizeof *unplaced);
+    if (!tasks || !unplaced) return;
+    leat__assignment__init(unplaced);
+    unplaced->active = unplaced->target = -1;
+    for (size_t i = 0; i < count; i++)
+        tasks[i] = i < first           ? plan->tasks[i]
+                   : i >= count - rest ? plan->tasks[after + i - (count - rest)]
+                                       : unplaced;
+    const Leat__Shape *old = plan->shapes[index];
+    shape->former_partitions =
+        old->partitions > old->former_partitions ? old->partitions : old->former_partitions;
+    plan->shapes[index] = shape;
+    plan->tasks = tasks;
+    plan->n_tasks = count;
+    plan->settled = false;
+    plan->placed_for = 0;
+}
+
+leat_error *leat__rescale_release(leat__rescaling *self, Leat__Shape *const *shapes)
+{
+    Leat__Plan *plan = self->old.plan->body;
+    for (size_t i = 0; shapes && i < self->record.n_moves; i++)
+        replace_shape(plan, shapes[leat__rescale_subtopology(self->wanted, self->record.moves[i])],
+                      &self->old.arena);
+    plan->rescale = (ProtobufCBinaryData){0};
+    return publish(self);
+}
