@@ -84,6 +84,10 @@ static leat_error *gather_commands(struct app *app)
     for (const leat_command *const *own = app->options.commands; own && *own && !error; own++)
         error = add_command(app, *own);
     if (error || (error = add_command(app, &state_command))) return error;
+    const leat_command movers[] = {leat__app_rescale(), leat__app_clone(&app->options),
+                                   leat__app_export(&app->options)};
+    for (size_t i = 0; i < sizeof movers / sizeof *movers; i++)
+        if ((error = add_command(app, &movers[i]))) return error;
     if ((error = add_command(app, &describe_command))) return error;
     leat_command import_command = leat__app_import(&app->options);
     if ((error = add_command(app, &import_command))) return error;

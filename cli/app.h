@@ -23,6 +23,11 @@ leat_command leat__app_import(const leat_main_options *options);
 leat_error *leat__app_describe(leat_topology *topology, const leat_settings *settings, int argc,
                                char **argv, void *user);
 
+/** The subcommands that move state. `options` outlives them. */
+leat_command leat__app_rescale(void);
+leat_command leat__app_clone(const leat_main_options *options);
+leat_command leat__app_export(const leat_main_options *options);
+
 /** The subcommand `settings`. */
 leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,
                                char **argv, void *user);

@@ -8,11 +8,13 @@
 #include <leat/avro_schema.h>
 #include <leat/bytes.h>
 #include <leat/client.h>
+#include <leat/clone.h>
 #include <leat/describe.h>
 #include <leat/driver.h>
 #include <leat/dump.h>
 #include <leat/erasure.h>
 #include <leat/error.h>
+#include <leat/export.h>
 #include <leat/global.h>
 #include <leat/import.h>
 #include <leat/job.h>
@@ -33,6 +35,7 @@
 #include <leat/query.h>
 #include <leat/record.h>
 #include <leat/registry.h>
+#include <leat/rescale.h>
 #include <leat/serde.h>
 #include <leat/server.h>
 #include <leat/settings.h>

@@ -2,6 +2,7 @@
 #ifndef LEAT_MAIN_H
 #define LEAT_MAIN_H
 
+#include <leat/export.h>
 #include <leat/import.h>
 #include <leat/settings.h>
 #include <leat/topology.h>
@@ -32,6 +33,8 @@ typedef struct leat_main_options {
     const leat_setting *const *settings;     /**< Ends with NULL. */
     leat_import_converter *import_converter; /**< For `import`. May be NULL. */
     void *import_user;
+    leat_export_converter *export_converter; /**< For `export`. May be NULL. */
+    void *export_user;
 } leat_main_options;
 #define LEAT_MAIN(...) LEAT_OPTIONS(leat_main_options, __VA_ARGS__)
 

@@ -3,7 +3,8 @@
  * also that one; with `refused`, also stores that cannot be imported.
  *
  * Its converter drops the key "drop", takes "old-" off a key, and kills the process as it sees its
- * record number LEAT_TEST_DIE_AT, or stops it at LEAT_TEST_STOP_AT. */
+ * record number LEAT_TEST_DIE_AT, or stops it at LEAT_TEST_STOP_AT. That of its
+ * exports drops the key "secret", and puts the value of the key "wrapped" in brackets. */
 #include <leat/leat.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -57,6 +58,16 @@ static leat_error *convert(leat_import_entry *entry, leat_arena *scratch, void *
     return NULL;
 }
 
+static leat_error *convert_back(leat_export_entry *entry, leat_arena *scratch, void *user)
+{
+    (void)user;
+    if (leat_bytes_equal(entry->key, LEAT_LITERAL("secret"))) entry->key = LEAT_NULL;
+    if (leat_bytes_equal(entry->key, LEAT_LITERAL("wrapped")) &&
+        strcmp(entry->store, "latest") == 0)
+        entry->value = leat_arena_printf(scratch, "[%.*s]", LEAT_FORMAT(entry->value));
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     const char *shape = getenv("LEAT_TEST_SHAPE");
@@ -71,6 +82,8 @@ int main(int argc, char **argv)
         leat_suppress(latest, "held", LEAT_SUPPRESS(.limit_ms = 1000));
         leat_to_table(input, "history", LEAT_TABLE(.history_ms = 1000));
     }
-    return leat_main_with(topology, LEAT_MAIN(.import_converter = convert, .import_user = &seen),
+    return leat_main_with(topology,
+                          LEAT_MAIN(.import_converter = convert, .import_user = &seen,
+                                    .export_converter = convert_back),
                           argc, argv);
 }

@@ -6,8 +6,9 @@
  *     unversioned  the same, with no history in `versions`
  *     timers     sets a timer so many ms ahead as a value says, and punctuates by both clocks.
  *                Each of these writes its key to `output`, with how often that key has rung.
- *     closing    counts `input` by value and second, and writes each window to `output` as it
- * closes joins      windows, sessions and every kind of join of `input` and `other`
+ *     closing    counts `input` by value and second, and writes each window to `output` as it ends
+ *     joins      windows, sessions and every kind of join of `input` and `other`
+ *     everything   as `joins`, with every other operator that has a store
  *
  * `local PARTITIONS STORE...` runs the lines "TOPIC TIME KEY [VALUE]" through the test driver, and
  * prints "STORE KEY VALUE" and "TOPIC KEY VALUE" in hex. `inside STORE KEY` runs a node until that
@@ -144,6 +145,47 @@ static void add_joins(leat_topology *topology, leat_stream *input)
                      LEAT_JOIN(.join = pair, .key = first_word, .table = texts));
 }
 
+static void remind(leat_context *context, const leat_record *record, void *user)
+{
+    (void)user;
+    leat_record timer = *record;
+    timer.timestamp_ms += DAY_MS;
+    leat_timer_set(context, LEAT_STREAM_TIME, &timer);
+}
+
+static void pass_on(leat_context *context, const leat_record *record, void *user)
+{
+    (void)user;
+    leat_forward(context, record);
+}
+
+static void add_everything(leat_topology *topology, leat_stream *input)
+{
+    add_joins(topology, input);
+    const char *pairs = topic(topology, "pairs");
+    const int64_t month_ms = 30 * DAY_MS;
+    leat_count(
+        leat_deduplicate(input, "seen", LEAT_DEDUPLICATE(.id = first_word, .span_ms = month_ms)),
+        "distinct", NULL);
+    leat_table *sliding =
+        leat_count(input, "sliding",
+                   LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SLIDING, .length_ms = 8000,
+                                                    .grace_ms = DAY_MS, .keep_ms = month_ms),
+                              .emit = LEAT_EMIT_ON_CLOSE));
+    leat_sink(leat_changes(sliding), pairs, NULL);
+    leat_table *tens = leat_count(
+        input, "tens", LEAT_TABLE(.window = LEAT_WINDOW(.length_ms = 10000, .grace_ms = DAY_MS)));
+    leat_sink(leat_changes(leat_suppress(tens, "held", NULL)), pairs, NULL);
+    leat_table *versions =
+        leat_to_table(leat_source(topology, topic(topology, "other"), NULL), "versions",
+                      LEAT_TABLE(.value = leat_serde_string(), .history_ms = month_ms));
+    leat_sink(leat_join_table(input, versions, "then", LEAT_JOIN(.join = pair, .grace_ms = DAY_MS)),
+              pairs, NULL);
+    leat_sink(
+        leat_process(input, "remind", LEAT_PROCESSOR(.process = remind, .on_timer = pass_on), NULL),
+        pairs, NULL);
+}
+
 static leat_error *print_hex(const leat_entry *entry, void *name)
 {
     printf("%s", (const char *)name);
@@ -247,6 +289,7 @@ int main(int argc, char **argv)
     if (is_shape("timers")) add_timers(topology, input);
     if (is_shape("closing")) add_closing(topology, input, LEAT_WINDOW(.length_ms = SECOND_MS));
     if (is_shape("joins")) add_joins(topology, input);
+    if (is_shape("everything")) add_everything(topology, input);
     const char *sinks[] = {topic(topology, "output"), topic(topology, "pairs"), NULL};
     const leat_command *const commands[] = {
         LEAT_COMMAND(.name = "local", .arguments = "PARTITIONS STORE...",

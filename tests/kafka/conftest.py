@@ -15,6 +15,7 @@ pytest.register_assert_rewrite(
     "lakes",
     "lake_witness",
     "levers",
+    "moves",
     "nodes",
     "objects",
     "profiles",

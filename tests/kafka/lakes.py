@@ -150,7 +150,7 @@ class Customer360WithLake(Customer360):
         rows = self.profiles.read(reader) if self.profiles.commit_files() else []
         return sorted(map(visible, rows), key=itemgetter("customer"))
 
-    def check_lake(self, nodes, sales):
+    def check_lake(self, nodes, sales, input_is_new=False):
         """Waits for the tables to catch up. Each reader then finds exactly these sales."""
         rows = sale_rows(sales)
         profiles = sorted(sales.profiles.values(), key=itemgetter("customer"))
@@ -166,7 +166,8 @@ class Customer360WithLake(Customer360):
             assert self.read_profiles(reader) == profiles, reader.name
         offsets = json.loads(self.sales.last_commit()["extraMetadata"]["leat.offsets"])
         ends = enumerate(self.topics.ends("sales"))
-        assert offsets["sales"] == {str(partition): end for partition, end in ends if end}
+        if not input_is_new:
+            assert offsets["sales"] == {str(partition): end for partition, end in ends if end}
         for table in (self.sales, self.profiles):
             wait_until(lambda table=table: not table.names(STAGING), "an empty staging folder")
         assert self.topics.read(self.dead_letters) == []
