@@ -161,8 +161,8 @@ leat_error *leat__replace_plan(leat_arena *arena, leat_bytes *out)
 /* It comes first, so that the workshop shows from the start. */
 static leat_error *stage_plan(leat__clustering *clustering)
 {
-    leat_bytes plan,
-        name = leat_arena_printf(&clustering->arena, "%s" LEAT__PLAN_FILE, clustering->workshop);
+    leat_bytes plan = LEAT_NULL, name = leat_arena_printf(&clustering->arena, "%s" LEAT__PLAN_FILE,
+                                                          clustering->workshop);
     leat_error *error =
         name.data ? leat__replace_plan(&clustering->arena, &plan) : leat_error_no_memory();
     return error ? error : leat_objects_put(clustering->table, name.data, plan);

@@ -157,11 +157,14 @@ static leat_error *checkpoint_if_due(updating *self)
     bool due =
         entries >= MOST_ENTRIES ||
         (entries >= FEWEST_ENTRIES && (uint64_t)entries >= self->head.file_count / FILES_PER_ENTRY);
-    if (!due && entries && inventory->commit_count >= FEWEST_ENTRIES) {
+    size_t first = 0, count = inventory->commit_count; /* It may not have been cleaned yet. */
+    while (strcmp(inventory->commits[first].time, leat__inventory_oldest(inventory)) < 0)
+        first++;
+    if (!due && entries && count - first >= FEWEST_ENTRIES) {
         leat__delta_note next;
         leat_error *error = leat__delta_read_note(self->look, last + 1, &next);
         if (error) return error;
-        due = strcmp(next.mark.instant, inventory->commits[inventory->commit_count / 2].time) < 0;
+        due = strcmp(next.mark.instant, inventory->commits[(first + count) / 2].time) < 0;
     }
     return due ? ensure_checkpoint(self, self->log.newest) : NULL;
 }

@@ -104,7 +104,7 @@ static int32_t greatest_id(const leat__column *parent)
 /* Their ids rise with the snapshots. */
 static leat_error *put_schemas(leat_buf *out, const leat__iceberg_head *head, leat_bytes schemas)
 {
-    leat_json list, schema;
+    leat_json list = {0}, schema;
     leat_bytes text = leat_arena_printf(out->arena, "[%.*s]", LEAT_FORMAT(schemas));
     leat_error *error = text.data ? leat_json_parse(text, &list) : leat_error_no_memory();
     if (error) return leat__error_recode(error, LEAT_ERR_CORRUPT);

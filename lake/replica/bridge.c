@@ -172,7 +172,7 @@ static void add_unseen(leat__files files, Leat__Sink__Written **list, leat_arena
 {
     Leat__Sink__Written *written = leat__arena_array(arena, files.count + 1, sizeof *written);
     leat__lake_file *facts = leat__arena_array(arena, files.count + 1, sizeof *facts);
-    for (size_t i = 0; written && facts && i < files.count; i++) {
+    for (size_t i = 0; written && facts && files.items && i < files.count; i++) {
         leat__sink__written__init(list[i] = &written[i]);
         leat__sink__file__init(written[i].file = &facts[i]);
         facts[i].path = (char *)files.items[i]->path;

@@ -85,9 +85,9 @@ static leat_error *other_filter(leat_objects *table, const leat__partition_filte
                                 leat_arena *arena)
 {
     leat_buf words = leat_arena_buf(arena);
-    for (size_t i = 0; i < filter->only.count; i++)
+    for (size_t i = 0; filter->only.items && i < filter->only.count; i++)
         leat_buf_printf(&words, " --partition '%s'", filter->only.items[i]);
-    for (size_t i = 0; i < filter->except.count; i++)
+    for (size_t i = 0; filter->except.items && i < filter->except.count; i++)
         leat_buf_printf(&words, " --exclude '%s'", filter->except.items[i]);
     if (!words.size) leat_buf_printf(&words, " no patterns");
     return leat_error_fix(leat_error_new(LEAT_ERR_ARGUMENT, "%s was made with%.*s",

@@ -50,7 +50,7 @@ static leat__files files_until(leat__files files, const char *time)
 static leat_error *replay_some(leat__replica *self, const leat__kept_commit **next,
                                leat__files *rest)
 {
-    const leat__kept_commit *last = leat__inventory_latest(&self->theirs);
+    const leat__kept_commit *last = &self->theirs.commits[self->theirs.commit_count - 1];
     size_t enough = self->options.jobs * FILES_PER_JOB, fetched = 0;
     const char *until = rest->count > enough ? rest->items[enough]->added : last->time;
     leat_error *error = NULL,
@@ -79,7 +79,7 @@ leat_error *leat__replica_replay(leat__replica *self, const leat__kept_commit *n
     }
     qsort(rest.items, rest.count, sizeof(void *), compare_arrivals);
     leat_error *error = NULL;
-    while (!error && next <= leat__inventory_latest(&self->theirs))
+    while (!error && next < self->theirs.commits + self->theirs.commit_count)
         error = replay_some(self, &next, &rest);
     return error;
 }

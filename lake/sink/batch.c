@@ -142,7 +142,7 @@ static leat_error *add_log(const group_step *step, leat__lake_file *log, int64_t
     leat__lake_file **logs =
         leat__arena_array(step->arena, slice->n_logs + 1, sizeof(leat__lake_file *));
     char *instant = leat__arena_string(step->arena, step->batch->staging.instant);
-    if (!logs || !instant) return leat_error_no_memory();
+    if (!log || !logs || !instant) return leat_error_no_memory();
     for (size_t i = 0; i < slice->n_logs; i++)
         logs[i] = slice->logs[i];
     log->logged_ms = logged_ms;

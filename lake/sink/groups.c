@@ -155,7 +155,7 @@ static leat_error *find_listed(leat__groups *groups, leat_bytes key, leat_arena 
         memcpy(&bucket, (const char *)key.data + LISTING_BYTES, sizeof bucket);
         leat_bytes partition = {(const char *)key.data + head, key.size - head};
         leat_error *error = leat__groups_find(groups, partition, be32toh(bucket), scratch, out);
-        if (error || (*out)->listed_ms) return error;
+        if (error || (*out && (*out)->listed_ms)) return error;
     }
     return leat__lake_format_error("the list of file groups with logs", 0);
 }

@@ -38,6 +38,8 @@ leat_error *leat__workshop_close(leat_objects *table, const char *folder, const 
     if (!error && *replaced) error = leat__list(table, folder, &arena, &found);
     if (leat_error_get_code(error) == LEAT_ERR_NOT_FOUND || (!error && found.count <= file_count)) {
         leat_error_free(error);
+        leat_error_free(
+            leat__workshop_remove(table, folder)); /* Its verdict would guard the rest. */
         error = leat_error_fix(
             leat_error_new(LEAT_ERR_UNAVAILABLE, "its files were collected before it had finished"),
             "keep commits for longer, and give `leat lake gc` a longer grace");

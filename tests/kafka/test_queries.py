@@ -205,6 +205,7 @@ def test_redirects_end_whatever_plan_they_name(shop):
 
 
 def test_metrics_add_up_and_are_documented(shop):
+    assert shop.nodes[0].get(key_path("counts", b"key-001"), follow=True).status == 200
     total = shop.tally.expected.total()
     assert metric(shop.nodes, "leat_records_total") == total
     assert metric(shop.nodes, "leat_outputs_total") == total
