@@ -11,6 +11,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/kafka_token.h"
 #include "base/machine.h"
 #include "base/options.h"
 #include "base/setting_rules.h"
@@ -32,6 +33,8 @@ struct leat_settings {
     entry *first;
     size_t count;
     const char *home; /* NULL if the user has none. */
+    leat_kafka_token_source *token_source;
+    void *token_user;
 };
 
 static bool is_kafka(const char *key)
@@ -153,6 +156,7 @@ leat_settings *leat__settings_copy(const leat_settings *settings)
 {
     leat_settings *copy = calloc(1, sizeof *copy);
     if (!copy) return NULL;
+    leat_settings_set_token_source(copy, settings->token_source, settings->token_user);
     leat_arena *arena = &copy->arena;
     for (const entry *item = settings->first; item; item = item->next) {
         leat_setting setting = {.key = leat__arena_string(arena, item->setting.key),
@@ -163,6 +167,20 @@ leat_settings *leat__settings_copy(const leat_settings *settings)
     if (!arena->failed) return copy;
     leat_settings_free(copy);
     return NULL;
+}
+
+void leat_settings_set_token_source(leat_settings *settings, leat_kafka_token_source *source,
+                                    void *user)
+{
+    if (!settings) return;
+    settings->token_source = source;
+    settings->token_user = user;
+}
+
+leat_kafka_token_source *leat__settings_token_source(const leat_settings *settings, void **user)
+{
+    *user = settings ? settings->token_user : NULL;
+    return settings ? settings->token_source : NULL;
 }
 
 static leat_error *check(const leat_setting *setting, const leat__setting_rule *rule,
@@ -293,7 +311,8 @@ static bool may_be_secret(const char *key, const char *value)
 {
     static const char *const marks[] = {"pass", "pwd",  "secret", "token",     "credential", "key",
                                         "jaas", "auth", "pem",    "assertion", "username"};
-    bool names_file = leat__starts_with(key, "http.") && strcmp(strrchr(key, '.'), ".file") == 0;
+    bool names_file = (leat__starts_with(key, "http.") || leat__starts_with(key, "oauth.")) &&
+                      strcmp(strrchr(key, '.'), ".file") == 0;
     for (size_t i = 0; !names_file && i < sizeof marks / sizeof *marks; i++)
         if (strstr(key, marks[i])) return true;
     const char *url = strstr(value, "://");

@@ -131,6 +131,8 @@ static leat_error *run_command(struct app *app, const leat_command *command, int
 {
     leat_error *error = NULL;
     if (!(app->settings = leat_settings_new())) return leat_error_no_memory();
+    leat_settings_set_token_source(app->settings, app->options.token_source,
+                                   app->options.token_user);
     for (const leat_setting *const *own = app->options.settings; own && *own; own++)
         if ((error = leat_settings_define(app->settings, *own))) return error;
     if ((error = leat_settings_read_arguments(app->settings, &argc, argv))) return error;

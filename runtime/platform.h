@@ -3,7 +3,7 @@
  *
  *  Calls may block, each for a bounded time, so the runtime holds no mutex across any but `now_ms`,
  *  `wall_ms`, `random` and `bell_ring`. Errors are LEAT_ERR_UNAVAILABLE where trying again may
- *  help, and LEAT_ERR_KAFKA or LEAT_ERR_SETTING where it will not. The platform logs that Kafka is
+ *  help, and LEAT_ERR_KAFKA, LEAT_ERR_DENIED or LEAT_ERR_SETTING where it will not. The platform logs that Kafka is
  *  out of reach, and that it is back, once each. `close` calls accept NULL. */
 #ifndef LEAT_RUNTIME_PLATFORM_H
 #define LEAT_RUNTIME_PLATFORM_H

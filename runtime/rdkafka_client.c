@@ -153,6 +153,7 @@ leat_error *leat__client_open(leat__kafka *kafka, rd_kafka_type_t type, rd_kafka
             "check the 'kafka.*' settings");
     }
     if (type == RD_KAFKA_PRODUCER) serve_in_background(client->handle);
+    leat__tokens_supply(kafka->tokens, client);
     *out = client;
     return NULL;
 }
@@ -160,6 +161,7 @@ leat_error *leat__client_open(leat__kafka *kafka, rd_kafka_type_t type, rd_kafka
 void leat__client_close(leat__client *client)
 {
     if (!client) return;
+    leat__tokens_forget(client->kafka->tokens, client);
     if (rd_kafka_type(client->handle) == RD_KAFKA_PRODUCER)
         rd_kafka_purge(client->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT |
                                            RD_KAFKA_PURGE_F_NON_BLOCKING);
@@ -235,6 +237,6 @@ int leat__deadline_left_ms(leat__deadline *deadline, int most_ms)
     if (deadline->kafka->interrupted && deadline->at_ms > now_ms + INTERRUPTED_WAIT_MS)
         deadline->at_ms = now_ms + INTERRUPTED_WAIT_MS;
     int64_t left_ms = deadline->at_ms - now_ms;
-    if (left_ms <= 0) return 0;
+    if (left_ms <= 0 || leat__reach_denied(deadline->kafka)) return 0;
     return left_ms < most_ms ? (int)left_ms : most_ms;
 }

@@ -87,6 +87,7 @@ static void close_platform(leat__platform *platform)
     kafka->interrupted = true;
     leat__client_close(kafka->group_client);
     leat__client_close(kafka->admin);
+    leat__tokens_close(kafka->tokens);
     pthread_cond_destroy(&kafka->ticket_done);
     pthread_mutex_destroy(&kafka->lock);
     pthread_mutex_destroy(&kafka->reach.lock);
@@ -145,7 +146,8 @@ leat_error *leat__platform_open(const leat_settings *settings, const char *group
     kafka->group = strdup(group ? group : "");
 
     leat_error *error =
-        kafka->bootstrap && kafka->group ? open_admin(kafka) : leat_error_no_memory();
+        kafka->bootstrap && kafka->group ? leat__tokens_open(kafka) : leat_error_no_memory();
+    if (!error) error = open_admin(kafka);
     if (error) {
         close_platform(&kafka->platform);
         return error;

@@ -29,6 +29,7 @@ enum {
 
 typedef struct leat__client leat__client;
 typedef struct leat__ticket leat__ticket;
+typedef struct leat__tokens leat__tokens;
 
 /** Whether Kafka answers, judged over all clients. */
 typedef struct leat__reach {
@@ -38,6 +39,9 @@ typedef struct leat__reach {
     int64_t next_notice_ms;
     bool warned;
     char cause[LEAT__REASON_BYTES];
+    atomic_bool accepted;             /**< Kafka has answered at least once. */
+    _Atomic int64_t refused_since_ms; /**< 0: no login has been refused since the last answer. */
+    char refusal[LEAT__REASON_BYTES];
 } leat__reach;
 
 typedef struct leat__kafka {
@@ -50,6 +54,7 @@ typedef struct leat__kafka {
     atomic_bool interrupted;
     leat__reach reach;
     leat__client *admin; /**< Also the producer behind `publish`. */
+    leat__tokens *tokens; /**< NULL unless leat supplies OAuth tokens. */
 
     pthread_mutex_t lock; /**< For what follows. */
     leat__client *group_client;
@@ -110,6 +115,7 @@ struct leat__client {
     leat__nudge nudge;
     atomic_bool disconnected; /**< A connection has failed since the owner last cleared this. */
     int users;                /**< Of the group client, under the platform's lock. */
+    leat__client *next_supplied; /**< Under the lock of the tokens. */
 };
 
 /** Takes `config`. A producer needs no polling. */
@@ -132,7 +138,7 @@ rd_kafka_resp_err_t leat__client_produce(leat__client *client, rd_kafka_topic_t 
                                          int32_t partition, const leat_record *record, int flags,
                                          void *tag);
 
-/** The time that a call may take. An interrupt cuts it to a moment. */
+/** The time that a call may take. An interrupt cuts it to a moment, and a denial ends it. */
 typedef struct leat__deadline {
     leat__kafka *kafka;
     int64_t at_ms;
@@ -151,14 +157,30 @@ void leat__reach_failed(leat__kafka *kafka);
 /** Takes a line of librdkafka's log. */
 void leat__reach_log(leat__kafka *kafka, int level, const char *facility, const char *line);
 
-/** LEAT_ERR_UNAVAILABLE, with the cause as far as it is known, and its fix. */
+/** Names a cause of silence that librdkafka cannot know. */
+void leat__reach_blame(leat__kafka *kafka, const char *cause);
+
+/** Whether logging in is refused and has never worked, so that waiting is useless. */
+bool leat__reach_denied(const leat__kafka *kafka);
+
+/** LEAT_ERR_UNAVAILABLE or LEAT_ERR_DENIED, with the cause as far as it is known, and its fix. */
 leat_error *leat__reach_error(leat__kafka *kafka);
 
 /** Whether the same request may succeed later with nothing changed. */
 bool leat__kafka_passing(rd_kafka_resp_err_t code);
 
-/** LEAT_ERR_UNAVAILABLE or LEAT_ERR_KAFKA. `detail` may be NULL. */
+/** LEAT_ERR_UNAVAILABLE, LEAT_ERR_DENIED or LEAT_ERR_KAFKA. `detail` may be NULL. */
 leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, const char *detail);
+
+/* rdkafka_tokens.c. `tokens` may be NULL. */
+
+/** Sets `kafka->tokens` if the settings call for it, and gets the first token. */
+leat_error *leat__tokens_open(leat__kafka *kafka);
+/** After every client. */
+void leat__tokens_close(leat__tokens *tokens);
+/** The client gets the current token, and each later one until it is forgotten. */
+void leat__tokens_supply(leat__tokens *tokens, leat__client *client);
+void leat__tokens_forget(leat__tokens *tokens, leat__client *client);
 
 /* rdkafka_request.c */
 

@@ -2,7 +2,10 @@
  *
  * Every client reports its answers and failures here. Kafka is out of reach once there have been
  * only failures for a second, so one broker of several going away says nothing. librdkafka's own
- * log goes to the debug level, and lends the cause to the one warning. */
+ * log goes to the debug level, and lends the cause to the one warning.
+ *
+ * A login that is refused before Kafka has ever answered is a mistake in the settings, and an error.
+ * A later one is an outage like any other, since credentials may be in the middle of a change. */
 #include "runtime/rdkafka_platform.h"
 #include <stdio.h>
 #include <syslog.h>
@@ -14,6 +17,11 @@
 
 static const char *fix_for(const char *cause)
 {
+    if (strstr(cause, "token"))
+        return "check where the OAuth token comes from, and the broker's log for what it expects";
+    if (strstr(cause, "alert"))
+        return "check the TLS settings: the broker may want a client certificate, in "
+               "kafka.ssl.certificate.location and kafka.ssl.key.location";
     if (strcasestr(cause, "SASL") || strcasestr(cause, "authenticat"))
         return "check the authentication settings: kafka.security.protocol, kafka.sasl.mechanism "
                "and the credentials";
@@ -25,9 +33,21 @@ static const char *fix_for(const char *cause)
     return "start Kafka, or check 'bootstrap.servers' and the addresses that the brokers advertise";
 }
 
+bool leat__reach_denied(const leat__kafka *kafka)
+{
+    int64_t since_ms = kafka->reach.accepted ? 0 : kafka->reach.refused_since_ms;
+    return since_ms && leat__system_now_ms() - since_ms >= PATIENCE_MS;
+}
+
 static leat_error *describe_outage(const leat__kafka *kafka)
 {
-    const char *cause = kafka->reach.cause[0] ? kafka->reach.cause : "it does not answer";
+    const leat__reach *reach = &kafka->reach;
+    if (reach->refused_since_ms)
+        return leat_error_fix(
+            leat_error_new(leat__reach_denied(kafka) ? LEAT_ERR_DENIED : LEAT_ERR_UNAVAILABLE,
+                           "cannot log in to Kafka at %s: %s", kafka->bootstrap, reach->refusal),
+            "%s", fix_for(reach->refusal));
+    const char *cause = reach->cause[0] ? reach->cause : "it does not answer";
     return leat_error_fix(leat_error_new(LEAT_ERR_UNAVAILABLE, "Kafka at %s is out of reach: %s",
                                          kafka->bootstrap, cause),
                           "%s", fix_for(cause));
@@ -44,7 +64,9 @@ leat_error *leat__reach_error(leat__kafka *kafka)
 void leat__reach_answered(leat__kafka *kafka)
 {
     leat__reach *reach = &kafka->reach;
-    if (!atomic_load_explicit(&reach->failing_since_ms, memory_order_relaxed)) return;
+    if (!atomic_load_explicit(&reach->failing_since_ms, memory_order_relaxed) && reach->accepted &&
+        !reach->refused_since_ms)
+        return;
     pthread_mutex_lock(&reach->lock);
     if (reach->warned)
         leat__log_printf(&kafka->log, LEAT_LOG_INFO, "Kafka at %s is back, after %.1f s",
@@ -52,7 +74,8 @@ void leat__reach_answered(leat__kafka *kafka)
                          (double)(leat__system_now_ms() - reach->failing_since_ms) / 1000);
     if (reach->warned) reach->cause[0] = '\0';
     reach->warned = false;
-    reach->failing_since_ms = 0;
+    reach->accepted = true;
+    reach->failing_since_ms = reach->refused_since_ms = 0;
     pthread_mutex_unlock(&reach->lock);
 }
 
@@ -75,6 +98,23 @@ void leat__reach_failed(leat__kafka *kafka)
     pthread_mutex_unlock(&reach->lock);
 }
 
+void leat__reach_blame(leat__kafka *kafka, const char *cause)
+{
+    pthread_mutex_lock(&kafka->reach.lock);
+    (void)snprintf(kafka->reach.cause, sizeof kafka->reach.cause, "%s", cause);
+    pthread_mutex_unlock(&kafka->reach.lock);
+}
+
+/* One side has said no to the other. A connection that merely breaks proves nothing. */
+static bool is_refusal(const char *cause)
+{
+    if (strstr(cause, "Local: ")) return false;
+    return strstr(cause, "SASL authentication error") ||
+           strstr(cause, "mechanism handshake failed") ||
+           strstr(cause, "certificate verify failed") || strstr(cause, "alert bad certificate") ||
+           strstr(cause, "alert certificate") || strstr(cause, "alert unknown ca");
+}
+
 /* Lines look like "[thrd:NAME]: BROKER: what happened (after 0ms in state CONNECT)". */
 static void keep_cause(leat__reach *reach, const char *line)
 {
@@ -85,6 +125,9 @@ static void keep_cause(leat__reach *reach, const char *line)
     const char *end = strstr(start, " (after ");
     int size = (int)(end ? (size_t)(end - start) : strlen(start));
     (void)snprintf(reach->cause, sizeof reach->cause, "%.*s", size, start);
+    if (!is_refusal(reach->cause)) return;
+    memcpy(reach->refusal, reach->cause, sizeof reach->refusal);
+    if (!reach->refused_since_ms) reach->refused_since_ms = leat__system_now_ms();
 }
 
 /* Trouble that reaches leat by no other way than the log. */
@@ -104,7 +147,8 @@ void leat__reach_log(leat__kafka *kafka, int level, const char *facility, const 
     leat__reach *reach = &kafka->reach;
     leat_log_level ours = LEAT_LOG_DEBUG;
     pthread_mutex_lock(&reach->lock);
-    if (level <= LOG_INFO && strcmp(facility, "FAIL") == 0) keep_cause(reach, line);
+    if (level <= LOG_INFO && (strcmp(facility, "FAIL") == 0 || strcmp(facility, "OIDC") == 0))
+        keep_cause(reach, line);
     if (deserves_notice(level, facility) && leat__system_now_ms() >= reach->next_notice_ms) {
         reach->next_notice_ms = leat__system_now_ms() + NOTICE_INTERVAL_MS;
         ours = LEAT_LOG_WARNING;
@@ -162,7 +206,9 @@ bool leat__kafka_passing(rd_kafka_resp_err_t code)
 
 leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, const char *detail)
 {
-    if (is_silence(code) && kafka->reach.failing_since_ms) return leat__reach_error(kafka);
+    if ((is_silence(code) && kafka->reach.failing_since_ms) ||
+        (leat__kafka_passing(code) && leat__reach_denied(kafka)))
+        return leat__reach_error(kafka);
     leat_error *error = leat_error_new(
         leat__kafka_passing(code) ? LEAT_ERR_UNAVAILABLE : LEAT_ERR_KAFKA, "%s (%s)",
         detail && *detail ? detail : rd_kafka_err2str(code), rd_kafka_err2name(code));
@@ -171,7 +217,8 @@ leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, cons
     case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-        return leat_error_fix(error, "allow it in the ACLs of this Kafka user");
+        return leat_error_fix(error, "allow it in the ACLs of this Kafka user; the application's "
+                                     "`check` and `plan` commands name the rights");
     case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
         return leat_error_fix(error, "set 'replication.factor' to at most the number of brokers");
     case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:

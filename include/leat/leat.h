@@ -20,6 +20,7 @@
 #include <leat/job.h>
 #include <leat/join.h>
 #include <leat/json.h>
+#include <leat/kafka.h>
 #include <leat/lake.h>
 #include <leat/lake_reader.h>
 #include <leat/lake_source.h>

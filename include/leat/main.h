@@ -4,6 +4,7 @@
 
 #include <leat/export.h>
 #include <leat/import.h>
+#include <leat/kafka.h>
 #include <leat/settings.h>
 #include <leat/topology.h>
 
@@ -35,6 +36,8 @@ typedef struct leat_main_options {
     void *import_user;
     leat_export_converter *export_converter; /**< For `export`. May be NULL. */
     void *export_user;
+    leat_kafka_token_source *token_source; /**< For OAuth, in every subcommand. May be NULL. */
+    void *token_user;
 } leat_main_options;
 #define LEAT_MAIN(...) LEAT_OPTIONS(leat_main_options, __VA_ARGS__)
 

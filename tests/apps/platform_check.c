@@ -800,10 +800,10 @@ static void check_wrong_security(void)
         MUST(leat_settings_set(settings, "kafka.security.protocol", cases[i][0]));
         MUST(open_platform(&platform));
         FAILS(platform->describe_topic(platform, name, &(leat__topic_info){0}),
-              LEAT_ERR_UNAVAILABLE, cases[i][1]);
+              i ? LEAT_ERR_DENIED : LEAT_ERR_UNAVAILABLE, cases[i][1]);
         platform->close(platform);
+        if (i == 0) CHECK(warnings == 1);
     }
-    CHECK(warnings == 2);
 }
 
 static const struct {
