@@ -91,6 +91,8 @@ static leat_error *gather_commands(struct app *app)
     if ((error = add_command(app, &describe_command))) return error;
     leat_command import_command = leat__app_import(&app->options);
     if ((error = add_command(app, &import_command))) return error;
+    if ((error = add_command(app, &leat__app_plan))) return error;
+    if ((error = add_command(app, &leat__app_check))) return error;
     return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
                                          .help = "Show every setting, its value and its meaning"));
 }

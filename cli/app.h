@@ -27,6 +27,8 @@ leat_error *leat__app_describe(leat_topology *topology, const leat_settings *set
 leat_command leat__app_rescale(void);
 leat_command leat__app_clone(const leat_main_options *options);
 leat_command leat__app_export(const leat_main_options *options);
+/** The subcommands `plan` and `check`. */
+extern const leat_command leat__app_plan, leat__app_check;
 
 /** The subcommand `settings`. */
 leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,

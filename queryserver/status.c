@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "queryserver/demands.h"
 #include "queryserver/render.h"
+#include "runtime/backlog.h"
 #include "runtime/globals.h"
 #include "topology/graph.h"
 #include <leat/json.h>
@@ -111,6 +112,9 @@ static void put_warnings(const leat__service *service, const leat__node_view *vi
     const char *trouble = leat__keyring_trouble(service->keyring, arena);
     leat_json_begin_array(out, "warnings");
     if (trouble) leat_json_put_string(out, NULL, leat_text(trouble));
+    const char *endangered = service->node->endangered_topic;
+    if (endangered)
+        leat_json_put_string(out, NULL, leat_arena_printf(arena, LEAT__BACKLOG_FORMAT, endangered));
     if (!view->placed)
         leat_json_put_string(out, NULL, LEAT_LITERAL("this node is not in the cluster's plan"));
     for (size_t i = 0; view->plan && i < view->plan->body->n_warnings; i++)

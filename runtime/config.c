@@ -59,6 +59,9 @@ leat__config leat__config_read(const leat_settings *settings)
         .archive_grace_ms = leat_settings_get_int(settings, "archive.grace.ms"),
         .snapshot_keep = (size_t)leat_settings_get_int(settings, "snapshot.keep"),
         .snapshot_interval_ms = leat_settings_get_int(settings, "snapshot.interval.ms"),
+        .by_retention = is(settings, "topics.trimmed.by", "retention"),
+        .repartition_retention_ms = leat_settings_get_int(settings, "repartition.retention.ms"),
+        .erase_wait_ms = leat__erase_wait_ms(settings),
         .trim_wait_ms = leat_settings_get_int(settings, "changelog.trim.wait.ms"),
         .pace = LEAT__USUAL_PACE,
     };
@@ -66,9 +69,9 @@ leat__config leat__config_read(const leat_settings *settings)
         config.retention_ms = leat_settings_get_int(settings, "changelog.retention.ms");
     config.pace.sweep_ratio = leat_settings_get_int(settings, "changelog.sweep.ratio");
     config.pace.purge_stage_ms = leat_settings_get_int(settings, "archive.purge.ms") / 4;
-    int64_t erase_wait_ms = leat__erase_wait_ms(settings);
-    if (config.archive_grace_ms > erase_wait_ms) config.archive_grace_ms = erase_wait_ms;
-    if (config.trim_wait_ms > erase_wait_ms) config.trim_wait_ms = erase_wait_ms;
+    if (config.archive_grace_ms > config.erase_wait_ms)
+        config.archive_grace_ms = config.erase_wait_ms;
+    if (config.trim_wait_ms > config.erase_wait_ms) config.trim_wait_ms = config.erase_wait_ms;
     config.hang_timeout_ms =
         config.callback_timeout_ms + 2 * leat_settings_get_int(settings, "transaction.timeout.ms");
     share_memory(&config, (size_t)leat_settings_get_int(settings, "memory.bytes"));

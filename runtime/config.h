@@ -29,6 +29,9 @@ typedef struct leat__config {
     size_t snapshot_keep;
     int64_t snapshot_interval_ms;
     int64_t retention_ms; /**< Of the changelogs. -1: unlimited. 0: as each topic has it. */
+    bool by_retention;    /**< Kafka trims changelogs and repartition topics, and leat does not. */
+    int64_t repartition_retention_ms;
+    int64_t erase_wait_ms;
     int64_t trim_wait_ms;
     leat__pace pace;
     size_t storage_bytes;

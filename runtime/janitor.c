@@ -1,6 +1,7 @@
 /* Chores that wait on Kafka. The urgent one is the leader's: ending the transactions that dead
  * members left open. Their tasks' new owners are safe without it, since a stable read waits for
  * those transactions, but they would wait for the transaction timeout. */
+#include "runtime/backlog.h"
 #include "runtime/lender.h"
 #include "runtime/topics.h"
 
@@ -130,15 +131,18 @@ void leat__janitor_run(void *user)
         bool again = plan && leat__node_setback(node, fence_dead(node, plan->body, &arena),
                                                 "fencing a dead node", &logged_ms);
         leat__plan_release(plan);
-        if (!again && leat__now_ms(node) >= trim_ms &&
+        if (!again && !node->config.by_retention && leat__now_ms(node) >= trim_ms &&
             leat__node_setback(node, trim_changelogs(node, trimmed, &arena),
                                "trimming the changelogs", &logged_ms))
             trim_ms = leat__now_ms(node) + CHORES_INTERVAL_MS;
         if (leat__now_ms(node) >= chores_ms) {
             leat__lender_recall(node, leat__now_ms(node) - IDLE_LOAN_MS);
             leat__node_setback(node, watch_topics(node), "checking the topics", &logged_ms);
-            leat__node_setback(node, purge_repartitions(node, &purged, &arena),
-                               "purging repartition topics", &logged_ms);
+            leat__node_setback(node, leat__backlog_watch(node, &arena), "checking the backlog",
+                               &logged_ms);
+            if (!node->config.by_retention)
+                leat__node_setback(node, purge_repartitions(node, &purged, &arena),
+                                   "purging repartition topics", &logged_ms);
             chores_ms = leat__now_ms(node) + CHORES_INTERVAL_MS;
         }
         wait_ms = again ? RETRY_MS : chores_ms - leat__now_ms(node);

@@ -7,11 +7,13 @@
  * Plans are committed under the rules of commit.h. On any doubt the term ends and a new one begins
  * at step 1, so plans form one chain even while two nodes believe that they lead. Nodes report
  * again when they read a marker, so no status from before the term is needed. */
+#include "base/error.h"
 #include "runtime/commit.h"
 #include "runtime/planner.h"
 #include "runtime/roster.h"
 #include "runtime/stamp.h"
 #include "runtime/tail.h"
+#include "runtime/trials.h"
 #include "runtime/trimmer.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -139,6 +141,9 @@ static leat_error *open_writer(term *current)
         id.failed ? leat_error_no_memory()
                   : node->platform->writer_open(node->platform, &options, &current->writer);
     leat_buf_free(&id);
+    /* A node that has never had a plan has nothing to go on with. */
+    if (leat__kafka_forbade(error) && !node->was_placed)
+        leat__node_fail(node, leat__error_copy(error));
     return error;
 }
 

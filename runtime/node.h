@@ -62,8 +62,9 @@ struct leat_node {
 
     atomic_bool ready;      /**< The topics exist, the layout is resolved, and `copies` is there. */
     atomic_bool *scattered; /**< By store: a copy here holds keys that belong elsewhere. */
-    _Atomic int64_t *retentions_ms; /**< By topic: a changelog's, or 0 if it has none. */
-    atomic_bool was_placed;         /**< Some plan has named this node. */
+    _Atomic int64_t *retentions_ms;         /**< By topic that holds state; 0 if it has none. */
+    _Atomic(const char *) endangered_topic; /**< See backlog.h. NULL: none. */
+    atomic_bool was_placed;                 /**< Some plan has named this node. */
     atomic_bool ran;
     atomic_bool leads;
     atomic_bool draining;

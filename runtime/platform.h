@@ -3,8 +3,8 @@
  *
  *  Calls may block, each for a bounded time, so the runtime holds no mutex across any but `now_ms`,
  *  `wall_ms`, `random` and `bell_ring`. Errors are LEAT_ERR_UNAVAILABLE where trying again may
- *  help, and LEAT_ERR_KAFKA, LEAT_ERR_DENIED or LEAT_ERR_SETTING where it will not. The platform logs that Kafka is
- *  out of reach, and that it is back, once each. `close` calls accept NULL. */
+ *  help, and LEAT_ERR_KAFKA, LEAT_ERR_DENIED or LEAT_ERR_SETTING where it will not. The platform
+ * logs that Kafka is out of reach, and that it is back, once each. `close` calls accept NULL. */
 #ifndef LEAT_RUNTIME_PLATFORM_H
 #define LEAT_RUNTIME_PLATFORM_H
 
@@ -14,6 +14,9 @@
 
 #define LEAT__MEMBER_ID_BYTES 256
 #define LEAT__METADATA_BYTES 96
+#define LEAT__ACL_FIX                                                                              \
+    "allow it in the ACLs of this Kafka user; the application's commands `check` and `plan` name " \
+    "what is needed"
 
 typedef struct leat__platform leat__platform;
 typedef struct leat__thread leat__thread;
@@ -26,6 +29,8 @@ typedef struct leat__writer leat__writer;
 typedef struct leat__topic_info {
     int32_t partitions; /**< 0: the topic does not exist. */
     leat__topic_id id;
+    uint32_t denied; /**< The operations that the broker would refuse, as in topic_rules.h. */
+    bool told;       /**< False if it does not say. `denied` is then 0. */
 } leat__topic_info;
 
 /** A partition, with an offset that a call takes or fills in. */

@@ -16,7 +16,7 @@ static bool stopped(const leat_node *node)
 
 static leat_error *describe_topics(leat__control *control)
 {
-    leat_error *error = leat__topics_describe(control->node);
+    leat_error *error = leat__topics_describe_to_run(control->node);
     return error ? error : leat__layout_resolve(control->node->layout);
 }
 

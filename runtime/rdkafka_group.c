@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "runtime/foreign_group.h"
 #include "runtime/rdkafka_platform.h"
+#include "runtime/trials.h"
 
 #define UNSTABLE_PATIENCE_MS 1000
 #define LONGEST_STRING INT16_MAX
@@ -15,6 +16,8 @@ typedef struct group_call {
     leat__kafka *kafka;
     leat_arena *arena;
     leat__listing *listing;
+    uint32_t denied;
+    bool told;
     leat__place *places;
     size_t count;
     const char **metadata; /* Unless NULL, it gets that of each place in full. */
@@ -90,6 +93,7 @@ static void send_describe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_
 {
     const group_call *call = user;
     const char *group = call->kafka->group;
+    rd_kafka_error_destroy(rd_kafka_AdminOptions_set_include_authorized_operations(options, 1));
     rd_kafka_DescribeConsumerGroups(handle, &group, 1, options, queue);
 }
 
@@ -113,6 +117,9 @@ static leat_error *read_describe(void *user, rd_kafka_event_t *answer)
     }
     if (code) return leat__kafka_error(call->kafka, code, rd_kafka_error_string(failure));
 
+    const rd_kafka_AclOperation_t *allowed =
+        rd_kafka_ConsumerGroupDescription_authorized_operations(groups[0], &count);
+    call->told = leat__kafka_denials(allowed, count, &call->denied);
     count = rd_kafka_ConsumerGroupDescription_member_count(groups[0]);
     const char **ids = leat__arena_array(call->arena, count + 1, sizeof *ids);
     if (!ids) return leat_error_no_memory();
@@ -136,6 +143,19 @@ static leat_error *describe_group(leat__platform *platform, leat_arena *arena,
                              &call};
     return leat_error_wrap(ask_coordinator(&request), "listing the members of the group '%s'",
                            call.kafka->group);
+}
+
+leat_error *leat__kafka_group_denials(leat__platform *platform, uint32_t *denied, bool *told)
+{
+    leat_arena arena = {0};
+    group_call call = {
+        .kafka = leat__kafka_of(platform), .arena = &arena, .listing = &(leat__listing){0}};
+    leat_error *error = ask_coordinator(&(leat__request){RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS,
+                                                         send_describe, read_describe, &call});
+    leat__arena_release(&arena);
+    *denied = call.denied;
+    *told = call.told;
+    return error;
 }
 
 static void send_offsets(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t *options,

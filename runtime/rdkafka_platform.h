@@ -53,7 +53,7 @@ typedef struct leat__kafka {
     int64_t patience_ms; /**< For an administrative call, with its retries. */
     atomic_bool interrupted;
     leat__reach reach;
-    leat__client *admin; /**< Also the producer behind `publish`. */
+    leat__client *admin;  /**< Also the producer behind `publish`. */
     leat__tokens *tokens; /**< NULL unless leat supplies OAuth tokens. */
 
     pthread_mutex_t lock; /**< For what follows. */
@@ -113,8 +113,8 @@ struct leat__client {
     rd_kafka_t *handle;
     leat__client_hooks hooks;
     leat__nudge nudge;
-    atomic_bool disconnected; /**< A connection has failed since the owner last cleared this. */
-    int users;                /**< Of the group client, under the platform's lock. */
+    atomic_bool disconnected;    /**< A connection has failed since the owner last cleared this. */
+    int users;                   /**< Of the group client, under the platform's lock. */
     leat__client *next_supplied; /**< Under the lock of the tokens. */
 };
 
@@ -171,6 +171,9 @@ bool leat__kafka_passing(rd_kafka_resp_err_t code);
 
 /** LEAT_ERR_UNAVAILABLE, LEAT_ERR_DENIED or LEAT_ERR_KAFKA. `detail` may be NULL. */
 leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, const char *detail);
+
+/** Sets `*denied` from the operations that a broker has listed. False if it lists none. */
+bool leat__kafka_denials(const rd_kafka_AclOperation_t *allowed, size_t count, uint32_t *denied);
 
 /* rdkafka_tokens.c. `tokens` may be NULL. */
 

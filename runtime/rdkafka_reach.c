@@ -4,9 +4,11 @@
  * only failures for a second, so one broker of several going away says nothing. librdkafka's own
  * log goes to the debug level, and lends the cause to the one warning.
  *
- * A login that is refused before Kafka has ever answered is a mistake in the settings, and an error.
- * A later one is an outage like any other, since credentials may be in the middle of a change. */
+ * A login that is refused before Kafka has ever answered is a mistake in the settings, and an
+ * error. A later one is an outage like any other, since credentials may be in the middle of a
+ * change. */
 #include "runtime/rdkafka_platform.h"
+#include "runtime/trials.h"
 #include <stdio.h>
 #include <syslog.h>
 
@@ -147,8 +149,9 @@ void leat__reach_log(leat__kafka *kafka, int level, const char *facility, const 
     leat__reach *reach = &kafka->reach;
     leat_log_level ours = LEAT_LOG_DEBUG;
     pthread_mutex_lock(&reach->lock);
-    if (level <= LOG_INFO && (strcmp(facility, "FAIL") == 0 || strcmp(facility, "OIDC") == 0))
-        keep_cause(reach, line);
+    if (level <= LOG_INFO && strcmp(facility, "FAIL") == 0) keep_cause(reach, line);
+    const char *no_token = strstr(line, "Failed to retrieve OIDC token");
+    if (no_token) (void)snprintf(reach->cause, sizeof reach->cause, "%s", no_token);
     if (deserves_notice(level, facility) && leat__system_now_ms() >= reach->next_notice_ms) {
         reach->next_notice_ms = leat__system_now_ms() + NOTICE_INTERVAL_MS;
         ours = LEAT_LOG_WARNING;
@@ -217,8 +220,7 @@ leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, cons
     case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-        return leat_error_fix(error, "allow it in the ACLs of this Kafka user; the application's "
-                                     "`check` and `plan` commands name the rights");
+        return leat_error_fix(error, LEAT__ACL_FIX);
     case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
         return leat_error_fix(error, "set 'replication.factor' to at most the number of brokers");
     case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:
@@ -232,4 +234,23 @@ leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, cons
                                      "another 'application.id'");
     default: return error;
     }
+}
+
+/* Errors of admin calls end with the name of Kafka's code, and those of fetches with its text. */
+bool leat__kafka_forbade(const leat_error *error)
+{
+    const char *text = leat_error_message(error);
+    return leat_error_get_code(error) == LEAT_ERR_KAFKA &&
+           (strstr(text, "_AUTHORIZATION_FAILED)") || strstr(text, "Topic authorization failed"));
+}
+
+bool leat__kafka_denials(const rd_kafka_AclOperation_t *allowed, size_t count, uint32_t *denied)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; allowed && i < count; i++)
+        bits |= 1u << allowed[i];
+    /* The answer itself took Describe, so a list that lacks it means nothing. */
+    bool told = bits & 1u << RD_KAFKA_ACL_OPERATION_DESCRIBE;
+    *denied = told ? ~bits : 0;
+    return told;
 }

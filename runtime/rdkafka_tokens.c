@@ -150,7 +150,8 @@ static leat_error *decide(const leat__kafka *kafka, bool *wanted)
     *wanted = oauth && !built_in;
     if (key && !*wanted)
         return leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "%s is set, but its token would not be used", key), "%s",
+            leat_error_new(LEAT_ERR_SETTING, "%s is set, but its token would not be used", key),
+            "%s",
             oauth ? "remove it, or the setting that has librdkafka get tokens"
                   : "set kafka.security.protocol=SASL_SSL and kafka.sasl.mechanism=OAUTHBEARER");
     if (!*wanted || key || leat__settings_token_source(kafka->settings, &(void *){0})) return NULL;

@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "runtime/rdkafka_platform.h"
+#include "runtime/trials.h"
 #include <stdlib.h>
 
 typedef struct description {
@@ -16,6 +17,7 @@ static void send_describe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_
 {
     description *call = user;
     rd_kafka_TopicCollection_t *topics = rd_kafka_TopicCollection_of_topic_names(&call->topic, 1);
+    rd_kafka_error_destroy(rd_kafka_AdminOptions_set_include_authorized_operations(options, 1));
     rd_kafka_DescribeTopics(handle, topics, options, queue);
     rd_kafka_TopicCollection_destroy(topics);
 }
@@ -55,6 +57,9 @@ static leat_error *read_describe(void *user, rd_kafka_event_t *answer)
             return leat_error_new(LEAT_ERR_UNAVAILABLE, "partition %zu has no leader yet", i);
     call->info.partitions = (int32_t)count;
     call->info.id = to_topic_id(rd_kafka_TopicDescription_topic_id(topics[0]));
+    const rd_kafka_AclOperation_t *allowed =
+        rd_kafka_TopicDescription_authorized_operations(topics[0], &count);
+    call->info.told = leat__kafka_denials(allowed, count, &call->info.denied);
     return NULL;
 }
 
@@ -76,6 +81,7 @@ static leat_error *describe_topic(leat__platform *platform, const char *topic,
 typedef struct creation {
     leat__kafka *kafka;
     rd_kafka_NewTopic_t *topic;
+    bool is_trial;
 } creation;
 
 static void send_create(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t *options,
@@ -83,6 +89,7 @@ static void send_create(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t 
 {
     creation *call = user;
     rd_kafka_AdminOptions_set_operation_timeout(options, LEAT__REQUEST_TIMEOUT_MS, NULL, 0);
+    rd_kafka_AdminOptions_set_validate_only(options, call->is_trial, NULL, 0);
     rd_kafka_CreateTopics(handle, &call->topic, 1, options, queue);
 }
 
@@ -112,22 +119,35 @@ static leat_error *configure(rd_kafka_NewTopic_t *topic, const char *const *conf
     return NULL;
 }
 
-static leat_error *create_topic(leat__platform *platform, const char *topic, int32_t partitions,
-                                const char *const *config)
+static leat_error *create(leat__platform *platform, const char *topic, int32_t partitions,
+                          const char *const *config, bool is_trial)
 {
     leat__kafka *kafka = leat__kafka_of(platform);
     int64_t replicas = leat_settings_get_int(kafka->settings, "replication.factor");
     char reason[LEAT__REASON_BYTES];
     creation call = {kafka,
                      rd_kafka_NewTopic_new(topic, partitions, replicas > 0 ? (int)replicas : -1,
-                                           reason, sizeof reason)};
+                                           reason, sizeof reason),
+                     is_trial};
     leat__request request = {RD_KAFKA_ADMIN_OP_CREATETOPICS, send_create, read_create, &call};
     leat_error *error =
         call.topic ? configure(call.topic, config) : leat_error_new(LEAT_ERR_SETTING, "%s", reason);
     if (!error) error = leat__request_run(kafka->admin, &request);
-    if (!error) error = describe(&(description){kafka, topic, .needs_leaders = true});
+    if (!error && !is_trial) error = describe(&(description){kafka, topic, .needs_leaders = true});
     if (call.topic) rd_kafka_NewTopic_destroy(call.topic);
     return leat_error_wrap(error, "creating the topic '%s'", topic);
+}
+
+static leat_error *create_topic(leat__platform *platform, const char *topic, int32_t partitions,
+                                const char *const *config)
+{
+    return create(platform, topic, partitions, config, false);
+}
+
+leat_error *leat__kafka_try_create(leat__platform *platform, const char *topic, int32_t partitions,
+                                   const char *const *config)
+{
+    return create(platform, topic, partitions, config, true);
 }
 
 static leat_error *topic_error(leat__kafka *kafka, rd_kafka_resp_err_t code, const char *detail,

@@ -44,13 +44,15 @@ static bool fits_longer_id(const char *part)
     return strstr(part - 1, "-leat-") || strstr(part - 1, "-dead-letters");
 }
 
-/* As topics.c makes a repartition topic, or a changelog, whose segments last a day at most. */
+/* As topic_rules.c has a repartition topic, or a changelog, whose segments last a day at most. */
 static bool has_own_config(const char *retention_ms, const char *segment_bytes,
                            const char *segment_ms)
 {
     if (!retention_ms || !segment_bytes || !segment_ms) return false;
-    if (strcmp(segment_bytes, "67108864") == 0) return strcmp(retention_ms, "-1") == 0;
-    return strcmp(segment_bytes, "16777216") == 0 && strtoll(segment_ms, NULL, 10) <= 86400000;
+    bool is_repartition = strcmp(segment_bytes, "67108864") == 0;
+    if (is_repartition && strcmp(retention_ms, "-1") == 0) return true;
+    return (is_repartition || strcmp(segment_bytes, "16777216") == 0) &&
+           strtoll(segment_ms, NULL, 10) <= 86400000;
 }
 
 static leat_error *is_own(leat__reset *reset, const char *topic, const char *part, bool *own)

@@ -155,6 +155,8 @@ static leat_error *choose(const leat__survey *survey, const leat__surveyed_input
             return refuse_missing();
         bool latest = rules.from_latest && !input->internal;
         *offset = (leat__offset){latest ? input->log.end : input->log.start, 0};
+        /* Every record of a repartition is this task's, so a retention must have taken none. */
+        if (input->internal && !rules.missing_offsets) offset->offset = 0;
     }
     return check_range(input, rules, offset);
 }

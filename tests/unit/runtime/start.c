@@ -79,7 +79,16 @@ Test(start, a_new_task_starts_as_set_but_never_skips_a_repartition)
     cr_assert(leat__start_restored(survey, position, 0));
     starts_at(10, 0, 10);
     rules.from_latest = survey->inputs[1].internal = true;
-    starts_at(100, 0, 10);
+    survey->inputs[1].log.start = 0;
+    starts_at(100, 0, 0);
+}
+
+Test(start, a_repartition_that_aged_before_its_first_reader_is_refused)
+{
+    survey->inputs[1].internal = true;
+    refuses(LEAT_ERR_DATA_LOSS, "offsets 0 to 9 were deleted unread");
+    rules.deleted_input = true;
+    starts_at(10, 0, 10);
 }
 
 Test(start, a_task_resumes_within_its_pack)
