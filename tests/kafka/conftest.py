@@ -16,6 +16,7 @@ pytest.register_assert_rewrite(
     "lake_witness",
     "levers",
     "moves",
+    "locked",
     "nodes",
     "objects",
     "profiles",
