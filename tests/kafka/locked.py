@@ -107,9 +107,9 @@ class LockedKafka(Kafka):
         }
 
 
-def unsigned_token(user, life_s=3600, algorithm="none"):
+def unsigned_token(user, life_s=3600, algorithm="none", **claims):
     now = int(time.time())
-    parts = {"alg": algorithm}, {"sub": user, "iat": now - 60, "exp": now + life_s}
+    parts = {"alg": algorithm}, {"sub": user, "iat": now - 60, "exp": now + life_s} | claims
     texts = (base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in parts)
     return b".".join(texts).decode() + "."
 

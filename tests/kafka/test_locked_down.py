@@ -277,12 +277,15 @@ def test_a_token_file_that_lapses_and_is_renewed(locked, topics, lodger, tmp_pat
 
 @pytest.fixture
 def provider(lodger):
-    """An OIDC token endpoint."""
+    """An OIDC token endpoint. librdkafka reads past the end of claims whose base64 needs no
+    padding (rd_kafka_jwt_b64_decode_payload), so these need some."""
+    tokens = (unsigned_token(lodger.id, note=note) for note in ("", "x"))
+    token = next(token for token in tokens if len(token.split(".")[1]) % 4)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
-            body = json.dumps({"access_token": unsigned_token(lodger.id)}).encode()
+            body = json.dumps({"access_token": token}).encode()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))
