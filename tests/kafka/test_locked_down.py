@@ -358,3 +358,17 @@ def test_the_script_orders_what_the_json_lists(bin_dir, tmp_path):
         if topic["create"]
     }
     assert allowed == {(*right(acl), acl["pattern"]) for acl in plan["acls"]}
+
+
+@pytest.mark.full
+def test_an_operator_replays_with_just_the_rights_of_the_plan(locked, topics, tally, bin_dir):
+    tenant, plan = move_in(tally, locked.scram(topics, tally.id))
+    tally.order([(b"key", b"reject")])
+    node = tally.start()
+    topics.reader(tally.dead_letters).wait_for(1)
+    node.stop()
+
+    tenant.revoke(*plan["acls"])
+    tenant.provide(next(party for party in plan["operators"] if "letters" in party["commands"]))
+    tenant.command("dead-letters", "replay", tally.id, "--yes", program=bin_dir / "leat")
+    assert [record.value() for record in topics.read(tally.input)] == [b"reject"] * 2
