@@ -23,7 +23,7 @@ static void raise_time(leat_arena *arena, Leat__RescaleTime ***list, size_t *cou
     Leat__RescaleTime **times = lengthened(arena, *list, *count);
     Leat__RescaleTime *added = leat__arena_array(arena, 1, sizeof *added);
     char *name = leat__arena_string(arena, step);
-    if (arena->failed) return;
+    if (!times || !added || !name) return;
     leat__rescale_time__init(added);
     added->step = name;
     added->time_ms = time_ms;
@@ -48,7 +48,7 @@ static Leat__RescaleInput *input_of(leat_arena *arena, Leat__RescaleMove *move, 
         if (strcmp(move->inputs[i]->topic, topic) == 0) return move->inputs[i];
     Leat__RescaleInput **inputs = lengthened(arena, move->inputs, move->n_inputs);
     Leat__RescaleInput *added = leat__arena_array(arena, 1, sizeof *added);
-    if (arena->failed) return NULL;
+    if (!inputs || !added) return NULL;
     leat__rescale_input__init(added);
     added->topic = leat__arena_string(arena, topic);
     added->topic_id = leat__keep_topic_id(arena, id);
