@@ -1,8 +1,10 @@
 /* A lake table's folder as one process reaches it. It fails as the archive does, and has no
  * `interrupt`, so a zombie goes on for as long as it can. Traps know its calls as "lake_read" and
- * "lake_write", or "lake_cluster" for a write to or from a clustering's workshop. */
+ * "lake_write", or "lake_cluster" for a write to or from a clustering's workshop, and
+ * "lake_look" for a read in leat's private folder, such as a look for erasures. */
 #include "base/text.h"
 #include "lake.h"
+#include "lake/sink/sink.h"
 #include "lake/upkeep/workshop.h"
 #include <stdio.h>
 
@@ -17,6 +19,11 @@ static memory_objects *objects_of(void *client)
 static const char *write_call(const char *name)
 {
     return leat__starts_with(name, LEAT__WORKSHOPS_FOLDER) ? "lake_cluster" : "lake_write";
+}
+
+static const char *read_call(const char *name)
+{
+    return leat__starts_with(name, LEAT__PRIVATE_FOLDER) ? "lake_look" : "lake_read";
 }
 
 static leat_error *put(const char *name, leat_bytes content, bool *created, void *user)
@@ -39,7 +46,7 @@ static leat_error *copy(const char *from, const char *to, void *user)
 
 static leat_error *get(const char *name, uint64_t offset, uint64_t size, leat_buf *out, void *user)
 {
-    if (!client_request_object(user, "lake_read")) return client_unavailable();
+    if (!client_request_object(user, read_call(name))) return client_unavailable();
     return client_object_reply(user, BACKEND.get(name, offset, size, out, objects_of(user)));
 }
 
@@ -59,7 +66,7 @@ static leat_error *list(const char *prefix, leat_object_visitor *visit, void *vi
     char last[256] = "";
     leat_error *error = NULL;
     for (size_t names = PAGE_NAMES; names == PAGE_NAMES && !error;) {
-        if (!client_request_object(user, "lake_read")) return client_unavailable();
+        if (!client_request_object(user, read_call(prefix))) return client_unavailable();
         names = 0;
         for (const memory_object *at = objects_of(user)->first; at && names < PAGE_NAMES && !error;
              at = at->next) {

@@ -195,9 +195,7 @@ void cluster_open(sim_cluster *cluster, cluster_options options)
              cluster->network.session_timeout / MS);
     cluster->has_archive = options.needs_archive || sim_chance(50);
     cluster->hasty = sim_chance(60);
-    /* A short one also has the lake cleaned early, which would upset the scripts for sinks. */
-    if (cluster->hasty && !options.timely)
-        cluster->erase_deadline_ms = SIM_PICK(0, 0, 0, 2000, 16000);
+    if (cluster->hasty) cluster->erase_deadline_ms = SIM_PICK(0, 0, 0, 2000, 16000);
     cluster->network.retention_ms = SIM_PICK(0, 0, 6000);
     sim_note("%s archive, a retention of %" PRId64 " ms%s", cluster->has_archive ? "an" : "no",
              cluster->network.retention_ms, cluster->hasty ? ", hasty" : "");
