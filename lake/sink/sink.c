@@ -62,9 +62,9 @@ static const char *declare_store(leat_topology *topology, const leat__lake *lake
 {
     leat_arena *arena = leat_topology_arena(topology);
     const char *name = leat_arena_printf(arena, "%s.%s", lake->name, role).data;
-    leat_declare_store(
-        topology, name,
-        LEAT_STORE(.key = leat_serde_bytes(), .partitioner = leat_partitioner_none()));
+    leat_declare_store(topology, name,
+                       LEAT_STORE(.key = LEAT_SERDE(.name = "leat-lake-1"),
+                                  .partitioner = leat_partitioner_none()));
     return name;
 }
 
