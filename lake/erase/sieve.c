@@ -1,9 +1,12 @@
 /* Cells are compared as text, which stays the same when a column is widened. */
 #include "lake/erase/sieve.h"
 
+#include "base/url.h"
+#include "lake/rows/cells.h"
+#include "lake/rows/decimal.h"
 #include "lake/rows/row.h"
+#include "lake/rows/times.h"
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define MOST_VALUE_BYTES (LEAT__ERASURE_BYTES / 2)
@@ -80,20 +83,65 @@ static leat_error *find_column(const leat__schema *schema, const char *name,
         "name one that is no float, double, struct, list or map");
 }
 
+static bool read_number(const leat__column *column, const char *value, int64_t *out)
+{
+    if (column->kind == LEAT__COLUMN_DATE) return leat__date_from_text(leat_text(value), out);
+    if (column->kind == LEAT__COLUMN_TIMESTAMP)
+        return leat__timestamp_from_text(leat_text(value), out);
+    char *end = NULL;
+    errno = 0;
+    *out = strtoll(value, &end, 10);
+    return !errno && end != value && !*end &&
+           (column->kind == LEAT__COLUMN_LONG || *out == (int32_t)*out);
+}
+
+static bool put_cell(leat_buf *cell, const leat__column *column, const char *value,
+                     leat_arena *arena)
+{
+    leat_bytes bytes = leat_text(value);
+    leat__unscaled unscaled = 0;
+    int64_t number = 0;
+    if (column->nullable) leat__buf_put(cell, LEAT__CELL_PRESENT);
+    switch (column->kind) {
+    case LEAT__COLUMN_BOOLEAN:
+        leat__buf_put(cell, *value == 't');
+        return strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
+    case LEAT__COLUMN_DECIMAL:
+        return leat__decimal_from_text(bytes, column->scale, &unscaled) &&
+               leat__put_decimal(cell, column, unscaled);
+    case LEAT__COLUMN_BYTES:
+        if (!(bytes = leat__base64_decode(arena, bytes)).data) return false;
+        leat__put_sized(cell, bytes);
+        return true;
+    default:
+        if (!read_number(column, value, &number)) return false;
+        leat__put_long(cell, number);
+        return true;
+    }
+}
+
+/* A value that was left as the user wrote it could match no cell, and be reported as gone. */
 static leat_error *spell(const leat__column *column, const char *value, leat_arena *arena,
                          leat_bytes *out)
 {
+    static const char *const expected[] = {
+        [LEAT__COLUMN_BOOLEAN] = "true or false",
+        [LEAT__COLUMN_INT] = "a whole number of 32 bits",
+        [LEAT__COLUMN_LONG] = "a whole number",
+        [LEAT__COLUMN_BYTES] = "its bytes in base64",
+        [LEAT__COLUMN_DECIMAL] = "a number within its precision and scale",
+        [LEAT__COLUMN_DATE] = "a date, as 2010-12-01",
+        [LEAT__COLUMN_TIMESTAMP] = "a time, as 2010-12-01T08:26:00Z"};
     *out = leat_text(value);
-    if (column->kind != LEAT__COLUMN_INT && column->kind != LEAT__COLUMN_LONG) return NULL;
-    char *end = NULL;
-    errno = 0;
-    int64_t number = strtoll(value, &end, 10);
-    if (errno || end == value || *end)
-        return leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "the column '%s' cannot be '%s'", column->name, value),
-            "give a whole number");
-    *out = leat_arena_printf(arena, "%" PRId64, number);
-    return out->data ? NULL : leat_error_no_memory();
+    if (column->kind == LEAT__COLUMN_STRING) return NULL;
+    leat_buf cell = leat_arena_buf(arena), room = leat_arena_buf(arena);
+    bool fits = put_cell(&cell, column, value, arena) &&
+                (*out = text_of(&room, column, leat_buf_bytes(&cell))).data;
+    if (arena->failed) return leat_error_no_memory();
+    if (fits) return NULL;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_SETTING, "the column '%s' cannot be '%s'", column->name, value),
+        "give %s", expected[column->kind]);
 }
 
 leat_error *leat__erasure_define(leat__erasure *erasure, const leat__schema *schema,

@@ -190,6 +190,23 @@ def test_values_are_written_as_they_are_printed(bin_dir, leat, tmp_path):
         assert done.returncode == 2 and message in done.stderr
 
 
+def test_another_spelling_finds_the_row_or_is_refused(bin_dir, leat, tmp_path):
+    price = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+    day = {"type": "int", "logicalType": "date"}
+    seen = {"type": "long", "logicalType": "timestamp-micros"}
+    schema = record(price=price, day=day, seen=seen, vip="boolean?", token="bytes")
+    values = ["3.50", "2024-01-04", "2024-01-04T10:00:00Z", True, "YW5uYQ=="]
+    columns = ["price", "day", "seen", "vip", "token"]
+    with closing(Running(bin_dir, tmp_path, schema)) as sink:
+        sink.round(dict(zip(columns, values, strict=True)))
+    spellings = ["3.5", "2024-01-04", "2024-01-04T11:00:00+01:00", "true", "YW5uYQ"]
+    for column, value in zip(columns, spellings, strict=True):
+        assert erase(leat, sink.table, column, value)["rows"] == 1
+    for column, value in zip(columns, ["3.505", "4/1/2024", "noon", "True", "ann@"], strict=True):
+        done = leat.run("erase", sink.table, "--column", column, "--value", value)
+        assert done.returncode == 2 and f"cannot be '{value}'" in done.stderr
+
+
 @pytest.mark.full
 def test_replicas_and_other_writers_tables_are_refused(bin_dir, leat, sample, tmp_path):
     with closing(Running(bin_dir, tmp_path / "lake")) as sink:
