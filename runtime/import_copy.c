@@ -5,6 +5,7 @@
  *     session   key | end | start */
 #include "runtime/import_private.h"
 
+#include "topology/levers.h"
 #include "topology/times.h"
 
 #define NUMBER_BYTES 4
@@ -118,6 +119,7 @@ static leat_error *take(const leat__message *message, void *user)
     leat__import_job *job = self->job;
     const leat_import_options *options = &self->import->options;
     const leat_record *record = &message->record;
+    if (leat__is_replayed(record)) return NULL; /* It is a copy of an earlier record. */
     leat_import_entry entry = {&job->told, record->key, record->value, record->timestamp_ms};
     leat_bytes times = LEAT_NULL;
     leat_arena_reset(&self->scratch);

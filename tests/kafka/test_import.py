@@ -317,6 +317,16 @@ def test_a_table_is_read_from_its_input_and_again_after_a_reset(mover, topics, b
 
 
 @pytest.mark.full
+def test_a_replayed_dead_letter_replaces_no_later_value(mover, topics):
+    keyed = unique("keyed")
+    topics.create(keyed, 1)
+    topics.write(keyed, [("a", "old"), ("a", "new")])
+    topics.write(keyed, [{"key": "a", "value": "old", "headers": [("leat.replay", b"other:0")]}])
+    assert "2 records" in run_import(mover, "--topic", f"latest={keyed}", "--yes")
+    check_latest(mover.start(), {"a": "new"})
+
+
+@pytest.mark.full
 def test_a_group_of_the_streams_protocol_is_seen_to_run(customer360, bin_dir, tmp_path):
     topics, sales = customer360.topics, generated_sales(bin_dir, 4000)
     customer360.create_input()
