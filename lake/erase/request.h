@@ -5,7 +5,7 @@
  *   3. A resolver erases the keys that it names. With no resolver, the writers sift the rows.
  *   4. The writers rewrite the groups that it names, and the first one deletes its file.
  *
- *  So a request is in the folder until it is in Kafka. One that comes twice does no harm. */
+ *  So a request is in the folder until it is in Kafka, and may come twice. */
 #ifndef LEAT_LAKE_ERASE_REQUEST_H
 #define LEAT_LAKE_ERASE_REQUEST_H
 

@@ -8,7 +8,7 @@
  *
  * with a row only for partial updates. */
 #include "base/text.h"
-#include "lake/erase/request.h"
+#include "lake/erase/sieve.h"
 #include "lake/sink/encoding.h"
 #include "lake/sink/schemas.h"
 
@@ -241,8 +241,25 @@ static void settle(edit_turn *turn)
     if (lives || edit->kind != LEAT__EDIT_DELETE) forward(turn, edit);
 }
 
-/* A row with a greater ordering value came after the search, and may no longer match. */
-static leat_error *erase_named(edit_turn *turn, const Leat__Erasure__Key *key)
+/* The row may have changed since the search. Unless the entry has it, only a greater ordering value
+ * shows that. */
+static leat_error *erase_if_meant(edit_turn *turn, leat__sieve *sieve, int64_t order)
+{
+    leat__schemas *schemas = &turn->self->schemas;
+    leat_bytes row = turn->old.row;
+    bool is_meant = turn->old.order <= order;
+    if (row.size) {
+        size_t index = 0;
+        leat_buf room = leat_arena_buf(leat_scratch(turn->context));
+        leat_error *error = leat__schemas_find(schemas, turn->old.fingerprint, &index);
+        if (error || (error = leat__schemas_widen(schemas, index, &room, &row))) return error;
+        is_meant = leat__sieve_catches(sieve, row, false);
+    }
+    if (is_meant) erase(turn);
+    return NULL;
+}
+
+static leat_error *erase_named(edit_turn *turn, leat__sieve *sieve, const Leat__Erasure__Key *key)
 {
     int64_t writers = turn->self->lake->spec.options.writers;
     if (key->bucket >= 0 && key->bucket % writers != leat_context_partition(turn->context))
@@ -253,10 +270,8 @@ static leat_error *erase_named(edit_turn *turn, const Leat__Erasure__Key *key)
                          .key = {key->key.len ? (const void *)key->key.data : "", key->key.len}};
     leat_error *error = recall(turn);
     if (error || turn->old.kind == LEAT__EDIT_NONE) return error;
-    if (key->bucket < 0 && turn->old.kind == LEAT__EDIT_DELETE)
-        leat_store_delete(turn->self->store, turn->key);
-    else if (key->bucket >= 0 && turn->old.order <= key->order)
-        erase(turn);
+    if (key->bucket >= 0) return erase_if_meant(turn, sieve, key->order);
+    if (turn->old.kind == LEAT__EDIT_DELETE) leat_store_delete(turn->self->store, turn->key);
     return NULL;
 }
 
@@ -264,9 +279,12 @@ static leat_error *obey_erasure(edit_turn *turn)
 {
     leat__envelope request = turn->edit;
     leat__erasure *erasure = NULL;
-    leat_error *error = leat__erasure_decode(request.row, leat_scratch(turn->context), &erasure);
+    leat_arena *scratch = leat_scratch(turn->context);
+    const leat__schema *joined = turn->self->schemas.joined;
+    leat_error *error = leat__erasure_decode(request.row, scratch, &erasure);
+    leat__sieve *sieve = !error && joined ? leat__sieve_new(erasure, joined, scratch) : NULL;
     for (size_t i = 0; !error && i < erasure->n_keys; i++)
-        error = erase_named(turn, erasure->keys[i]);
+        error = erase_named(turn, sieve, erasure->keys[i]);
     if (error) return error;
     leat_scrub(turn->context);
     forward(turn, &request);

@@ -140,15 +140,16 @@ def test_a_request_waits_for_the_sink_and_spares_a_row_that_has_changed(
     bin_dir, leat, tmp_path, kind
 ):
     with closing(Running(bin_dir, tmp_path, **KINDS[kind])) as sink:
-        sink.round(row(1, who=MARKER), row(2, who=MARKER))
+        sink.round(*(row(id, who=MARKER) for id in (1, 2, 3)))
         words = "--column", "who", "--value", MARKER, "--yes", "--timeout", 1
         done = leat.run("erase", sink.table, *words)
         assert done.returncode == 1 and "let it run" in done.stderr
         assert erase(leat, sink.table, "who", MARKER)["requests"] == 1
-        sink.round(row(2, 2, who="bo"), after_ms=0)
+        changed = [row(2, 2, who="bo"), row(3, 1, who="cy")]
+        sink.round(*changed, after_ms=0)
         for _ in range(3):
             sink.round()
-        assert rows_in(leat, sink.table) == [row(2, 2, who="bo")]
+        assert rows_in(leat, sink.table) == changed
         assert erase(leat, sink.table, "who", MARKER)["requests"] == 0
 
 
