@@ -59,7 +59,10 @@ static leat_error *dump_store(dump *run, const leat_dump_task *task, leat__state
                               const leat__store_layout *store)
 {
     run->renderer.store = store;
-    leat__scan scan = {.most = PAGE_ENTRIES, .most_bytes = PAGE_BYTES, .arena = &run->page};
+    leat__scan scan = {.most = PAGE_ENTRIES,
+                       .most_bytes = PAGE_BYTES,
+                       .arena = &run->page,
+                       .value_version = store->value_version};
     leat__policy policy = {.ttl_ms = store->policy->ttl_ms,
                            .ttl_by_wall = store->policy->ttl_clock == LEAT_WALL_CLOCK};
     leat__inspection_age(state, store->name, policy, run->stream_time_ms, run->wall_ms);

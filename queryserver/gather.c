@@ -135,7 +135,8 @@ static leat_error *take_reply(leat__exchange *exchange, leat__inquiry *inquiry, 
     leat_error *error = trouble ? NULL
                                 : leat__peer_read_reply(inquiry, made->questions, made->count,
                                                         leat_buf_bytes(&call->body));
-    if (leat_error_get_code(error) == LEAT_ERR_CORRUPT) {
+    leat_error_code code = leat_error_get_code(error);
+    if (code == LEAT_ERR_CORRUPT || code == LEAT_ERR_VERSION) {
         trouble =
             leat_arena_printf(inquiry->arena, "%s: %s", call->url, leat_error_message(error)).data;
         leat_error_free(error);

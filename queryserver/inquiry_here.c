@@ -22,7 +22,8 @@ static leat_error *judge(leat__inquiry *inquiry, leat__question *question, leat_
 
 static leat_error *read_key(leat__inquiry *inquiry, leat__question *question, leat__state *state)
 {
-    leat__reading reading = {.impatient = inquiry->impatient,
+    leat__reading reading = {.value_version = inquiry->store->value_version,
+                             .impatient = inquiry->impatient,
                              .value = leat_arena_buf(inquiry->arena),
                              .progress = leat_arena_buf(inquiry->arena)};
     const leat__store_layout *store = inquiry->store;
@@ -95,10 +96,11 @@ static leat_error *ask_copy(leat__inquiry *inquiry, leat__question *question)
     if (copy) leat__copy_unpin(node, copy);
     if (!question->answered) leat__arena_rewind(inquiry->arena, mark);
     leat_error_code code = leat_error_get_code(error);
-    if (code != LEAT_ERR_IO && code != LEAT_ERR_CORRUPT && code != LEAT_ERR_UNAVAILABLE)
+    if (code != LEAT_ERR_IO && code != LEAT_ERR_CORRUPT && code != LEAT_ERR_UNAVAILABLE &&
+        code != LEAT_ERR_VERSION)
         return error;
 
-    question->fitness = LEAT__NO_COPY; /* Another node's disk may be sound, or its archive. */
+    question->fitness = LEAT__NO_COPY; /* Another node's disk, archive or build may do. */
     inquiry->trouble = leat__arena_string(inquiry->arena, leat_error_message(error));
     leat_error_free(error);
     return NULL;

@@ -1,6 +1,8 @@
 #include "queryserver/peer.h"
 
 #include "queryserver/peer.pb-c.h"
+#include "state/upgrade.h"
+#include "topology/graph.h"
 
 #define FORMAT 1
 
@@ -161,6 +163,7 @@ void leat__peer_write_reply(const leat__inquiry *inquiry, leat_buf *out)
     const leat__window *window = &inquiry->window;
     reply_message reply = LEAT__PEER__REPLY__INIT;
     reply.format = FORMAT;
+    reply.value_version = leat__writes_version(inquiry->store->value_version);
     Leat__Peer__Answer *answers = leat__arena_array(arena, inquiry->count, sizeof *answers);
     reply.answers = leat__arena_array(arena, inquiry->count, sizeof(Leat__Peer__Answer *));
     reply.rows = leat__arena_array(arena, window->count, sizeof(row_message *));
@@ -193,10 +196,25 @@ static leat_error *take_rows(leat__inquiry *inquiry, const reply_message *reply)
 {
     leat__placed_row *rows = leat__arena_array(inquiry->arena, reply->n_rows, sizeof *rows);
     if (!rows) return leat_error_no_memory();
-    for (size_t i = 0; i < reply->n_rows; i++)
+    const leat__store_layout *store = inquiry->store;
+    for (size_t i = 0; i < reply->n_rows; i++) {
         rows[i] = unwire_row(reply->rows[i]);
+        leat_error *error = leat__upgrade(store->value_version, store->name, reply->value_version,
+                                          inquiry->arena, &rows[i].value);
+        if (error) return error;
+    }
     return leat__window_merge(&inquiry->window, rows, reply->n_rows, unwire_row(reply->next),
                               inquiry->arena);
+}
+
+/* Unlike a row's, an answer's value is not as the store holds it. */
+static leat_error *take_value(leat__inquiry *inquiry, leat__question *question, leat_bytes value,
+                              uint32_t version)
+{
+    const leat__store_layout *store = inquiry->store;
+    const leat_value_version *build = store->value_version ? &store->declared->value_version : NULL;
+    leat_error *error = leat__upgrade(build, store->name, version, inquiry->arena, &value);
+    return error ? error : leat__inquiry_take_value(inquiry, question, value);
 }
 
 leat_error *leat__peer_read_reply(leat__inquiry *inquiry, const size_t *chosen, size_t count,
@@ -217,8 +235,8 @@ leat_error *leat__peer_read_reply(leat__inquiry *inquiry, const size_t *chosen, 
         question->standing =
             (leat__standing){(leat_role)answer->role, (int64_t)answer->staleness_ms};
         question->position = answer->position;
-        error = leat__inquiry_take_value(inquiry, question,
-                                         answer->found ? unwire(answer->value) : LEAT_NULL);
+        error = take_value(inquiry, question, answer->found ? unwire(answer->value) : LEAT_NULL,
+                           reply->value_version);
     }
     return error;
 }

@@ -129,7 +129,8 @@ static leat_error *scan_versions(leat_bytes key, const char *store, leat__state 
                                  leat__scan *scan)
 {
     leat_bytes newest_key = leat__newest_version_key(scan->arena, key);
-    leat__reading newest = {.bare = true, .value = leat_arena_buf(scan->arena)};
+    leat__reading newest = {
+        .value_version = scan->value_version, .bare = true, .value = leat_arena_buf(scan->arena)};
     leat_error *error = leat__state_read(state, store, newest_key, &newest);
     if (error) return error;
     bool wanted = newest.found && leat_bytes_compare(scan->from, newest_key) <= 0 &&
@@ -146,6 +147,7 @@ static leat_error *scan_versions(leat_bytes key, const char *store, leat__state 
 leat_error *leat__span_scan(const leat__span *span, const leat__store_layout *store,
                             leat__state *state, leat__scan *scan)
 {
+    scan->value_version = store->value_version;
     if (store->kind == LEAT_STORE_PLAIN) return leat__state_scan(state, store->name, scan);
     if (scan->most < FEWEST_SIFTED) scan->most = FEWEST_SIFTED;
     bool history = store->kind == LEAT_STORE_VERSIONS && span->key.data;

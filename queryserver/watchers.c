@@ -8,6 +8,7 @@
 #include "queryserver/timed.h"
 #include "runtime/changes.h"
 #include "runtime/system.h"
+#include "state/upgrade.h"
 #include <leat/json.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,16 +114,14 @@ static bool matches(const leat__watchers *all, const leat__watch_filter *filter,
     return leat_bytes_compare(key, filter->key) == 0;
 }
 
-static void on_change(void *user, leat_bytes key, leat_bytes value)
+static void tell_change(leat__watchers *all, leat_bytes key, leat_bytes value)
 {
-    leat__watchers *all = user;
     leat_row row = leat__timed_row(all->store, &(leat_entry){.key = key, .value = value});
     if (all->store->kind == LEAT_STORE_VERSIONS) {
         if (!value.data || row.end_ms >= 0) return; /* Only its history has changed. */
         key = row.key;
         value = row.value;
     }
-    leat__arena_mark mark = leat__arena_here(&all->arena);
     leat_bytes event = LEAT_NULL;
     for (leat__watcher *watcher = all->list; watcher; watcher = watcher->next) {
         const leat__watch_filter *filter = &watcher->filter;
@@ -131,6 +130,20 @@ static void on_change(void *user, leat_bytes key, leat_bytes value)
             event = render_event(all, key, value, filter->raw);
         deliver(all, watcher, event);
     }
+}
+
+static void on_change(void *user, leat_bytes key, leat_bytes value, uint32_t version)
+{
+    leat__watchers *all = user;
+    const leat__store_layout *store = all->store;
+    leat__arena_mark mark = leat__arena_here(&all->arena);
+    leat_error *error =
+        leat__upgrade(store->value_version, store->name, version, &all->arena, &value);
+    if (!error) tell_change(all, key, value);
+    for (leat__watcher *watcher = all->list; error && watcher; watcher = watcher->next)
+        if (matches(all, &watcher->filter, leat__timed_row(store, &(leat_entry){.key = key}).key))
+            note_missed(all, watcher, "this node cannot read a value's version");
+    leat_error_free(error);
     leat__arena_rewind(&all->arena, mark);
 }
 

@@ -87,7 +87,8 @@ static leat_error *visit_epoch(size_t task, leat_bytes body, int64_t sealed_ms,
         bool wanted = visitor->store(visitor->user, task, name, reader.progress);
         for (leat__value value; leat__changelog_next_change(&reader, &key, &value);)
             if (wanted && value.author != LEAT__BY_UPKEEP)
-                visitor->change(visitor->user, key, leat__value_content(&value));
+                visitor->change(visitor->user, key, leat__value_content(&value),
+                                leat__value_version(&value));
     }
     return leat__changelog_read_error(&reader);
 }

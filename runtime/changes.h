@@ -11,8 +11,8 @@ typedef struct leat__changes leat__changes;
 typedef struct leat__change_visitor {
     /** The changes of one store in one epoch follow. False skips them. */
     bool (*store)(void *user, size_t task, leat_bytes name, leat_bytes progress);
-    /** A null value is a deletion. */
-    void (*change)(void *user, leat_bytes key, leat_bytes value);
+    /** A null value is a deletion. `version` is the leat_value_version that it has. */
+    void (*change)(void *user, leat_bytes key, leat_bytes value, uint32_t version);
     /** Some of the task's changes cannot be read, and later ones will follow. */
     void (*gap)(void *user, size_t task, const char *reason);
     void *user;

@@ -109,7 +109,7 @@ static bool warn(leat__draft *draft)
 {
     Leat__Plan *plan = draft->plan;
     bool *seen = leat__arena_array(draft->arena, plan->n_nodes, sizeof *seen);
-    plan->warnings = leat__arena_array(draft->arena, 3, sizeof *plan->warnings);
+    plan->warnings = leat__arena_array(draft->arena, 4, sizeof *plan->warnings);
     if (!seen || !plan->warnings) return false;
     size_t nodes = 0, racks = 0, standbys = draft->planning->standby_replicas;
     for (size_t i = 0; i < plan->n_nodes; i++) {
@@ -119,7 +119,8 @@ static bool warn(leat__draft *draft)
         seen[draft->placement.nodes[i].rack] = true;
     }
 
-    leat_bytes lines[3] = {{0}};
+    leat_bytes lines[4] = {leat__draft_version_warning(draft)};
+    plan->n_warnings += lines[0].data != NULL;
     if (draft->twin)
         lines[plan->n_warnings++] = leat_arena_printf(
             draft->arena,

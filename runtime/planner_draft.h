@@ -36,8 +36,21 @@ bool leat__draft_survey(leat__draft *draft);
 /** Decides `tasks` and `settled`: one safe step from the previous plan towards the places. */
 bool leat__draft_steps(leat__draft *draft);
 
-/** Decides each store's `scattered`, once `tasks` are known. */
+/** Decides each store's `scattered` and `reads_up_to`, once `tasks` are known. */
 bool leat__draft_scattered(leat__draft *draft);
+
+/** What a node says of the plan's shape `index`; NULL if it is silent, or lacks it. */
+const Leat__Shape *leat__draft_shape_on(const leat__draft *draft, int32_t node, size_t index);
+
+/** Whether `node` cannot read the task's values. It may keep a copy, but not run it. */
+bool leat__draft_bars(const leat__draft *draft, const leat__placed *task, int32_t node);
+
+/** Decides the `value_versions` of `next`, once its owner is known. */
+bool leat__draft_versions(const leat__draft *draft, const leat__placed *task,
+                          Leat__Assignment *next);
+
+/** Names a task from which every node is barred; null if there is none. */
+leat_bytes leat__draft_version_warning(const leat__draft *draft);
 
 /** The index now of a node of the previous plan; LEAT__NOWHERE stays so. */
 static inline int32_t leat__renumber(const leat__draft *draft, int32_t node)

@@ -17,7 +17,8 @@ static void *copy_of(leat_arena *arena, const void *bytes, size_t size, size_t e
 static bool store_is_news(const Leat__StoreShape *known, const Leat__StoreShape *store,
                           bool from_leader)
 {
-    return !known || (from_leader && strcmp(known->partitioner, store->partitioner));
+    return !known || store->value_version > known->value_version ||
+           (from_leader && strcmp(known->partitioner, store->partitioner));
 }
 
 static bool is_news(const Leat__Shape *known, const Leat__Shape *shape, bool from_leader)
@@ -42,8 +43,14 @@ static bool merge_store(leat_arena *arena, Leat__Shape *merged, Leat__StoreShape
         if (!store_is_news(merged->stores[i], store, from_leader)) return true;
         Leat__StoreShape *copy = copy_of(arena, merged->stores[i], sizeof *copy, 0);
         if (!copy) return false;
-        copy->partitioner = store->partitioner;
-        copy->scattered = true;
+        if (from_leader && strcmp(copy->partitioner, store->partitioner)) {
+            copy->partitioner = store->partitioner;
+            copy->scattered = true;
+        }
+        if (store->value_version > copy->value_version) {
+            copy->value_version = store->value_version;
+            copy->value_format = store->value_format;
+        }
         merged->stores[i] = copy;
         return true;
     }
@@ -107,15 +114,21 @@ bool leat__draft_shapes(leat__draft *draft, const Leat__Status *status, bool fro
     return true;
 }
 
+const Leat__Shape *leat__draft_shape_on(const leat__draft *draft, int32_t node, size_t index)
+{
+    const Leat__Status *status = node == LEAT__NOWHERE ? NULL : draft->statuses[node];
+    if (!status) return NULL;
+    index = leat__shape_index(status->shapes, status->n_shapes, draft->plan->shapes[index]->name,
+                              index);
+    return index < status->n_shapes ? status->shapes[index] : NULL;
+}
+
 /* What a node says of a store of the plan's shape `index`; NULL if it is silent or lacks it. */
 static const Leat__StoreShape *store_on(const leat__draft *draft, size_t node, size_t index,
                                         const char *name)
 {
-    const Leat__Status *status = draft->statuses[node];
-    if (!status) return NULL;
-    index = leat__shape_index(status->shapes, status->n_shapes, draft->plan->shapes[index]->name,
-                              index);
-    return index < status->n_shapes ? leat__shape_store(status->shapes[index], name) : NULL;
+    const Leat__Shape *shape = leat__draft_shape_on(draft, (int32_t)node, index);
+    return shape ? leat__shape_store(shape, name) : NULL;
 }
 
 /* A node that runs a task has restored it, and so knows what its progress says of the store. */
@@ -142,7 +155,8 @@ static bool is_scattered(const leat__draft *draft, size_t shape, const Leat__Sto
     return store->scattered && !owners_vouch(draft, shape, store->name);
 }
 
-static bool flip_scattered(leat__draft *draft, size_t index, size_t at)
+/* A copy of a store's shape, in its place in the plan. NULL if memory ran out. */
+static Leat__StoreShape *edit_store(leat__draft *draft, size_t index, size_t at)
 {
     Leat__Plan *plan = draft->plan;
     leat_arena *arena = draft->arena;
@@ -151,13 +165,23 @@ static bool flip_scattered(leat__draft *draft, size_t index, size_t at)
     Leat__Shape *shape = copy_of(arena, known, sizeof *shape, 0);
     Leat__StoreShape **stores = copy_of(arena, known->stores, known->n_stores * sizeof *stores, 0);
     Leat__StoreShape *store = copy_of(arena, known->stores[at], sizeof *store, 0);
-    if (!shapes || !shape || !stores || !store) return false;
-    store->scattered = !store->scattered;
+    if (!shapes || !shape || !stores || !store) return NULL;
     stores[at] = store;
     shape->stores = stores;
     shapes[index] = shape;
     plan->shapes = shapes;
-    return true;
+    return store;
+}
+
+static uint32_t read_by_all(const leat__draft *draft, size_t shape, const Leat__StoreShape *store)
+{
+    uint32_t least = UINT32_MAX;
+    for (size_t node = 0; node < draft->plan->n_nodes; node++) {
+        if (!draft->statuses[node]) return store->reads_up_to;
+        const Leat__StoreShape *theirs = store_on(draft, node, shape, store->name);
+        if (theirs && theirs->reads_up_to < least) least = theirs->reads_up_to;
+    }
+    return least == UINT32_MAX ? store->reads_up_to : least;
 }
 
 bool leat__draft_scattered(leat__draft *draft)
@@ -166,8 +190,13 @@ bool leat__draft_scattered(leat__draft *draft)
     for (size_t shape = 0; shape < plan->n_shapes; shape++) {
         for (size_t i = 0; i < plan->shapes[shape]->n_stores; i++) {
             const Leat__StoreShape *store = plan->shapes[shape]->stores[i];
-            if (is_scattered(draft, shape, store) == (bool)store->scattered) continue;
-            if (!flip_scattered(draft, shape, i)) return false;
+            bool scattered = is_scattered(draft, shape, store);
+            uint32_t reads_up_to = read_by_all(draft, shape, store);
+            if (scattered == (bool)store->scattered && reads_up_to == store->reads_up_to) continue;
+            Leat__StoreShape *edited = edit_store(draft, shape, i);
+            if (!edited) return false;
+            edited->scattered = scattered;
+            edited->reads_up_to = reads_up_to;
         }
     }
     return true;

@@ -22,6 +22,12 @@ static bool is_less_loaded(const stepper *steps, int32_t a, int32_t b)
            (steps->actives[b] + 1) * steps->placement->nodes[a].capacity;
 }
 
+static bool may_run(const stepper *steps, const leat__placed *task, int32_t node)
+{
+    return leat__may_hold(steps->placement, task, node) &&
+           !leat__draft_bars(steps->draft, task, node);
+}
+
 /* The freshest copy that may take the task; among equals its home, and else the least loaded. */
 static int32_t freshest(const stepper *steps, const leat__placed *task)
 {
@@ -30,7 +36,7 @@ static int32_t freshest(const stepper *steps, const leat__placed *task)
     for (size_t i = 0; i < task->copy_count; i++) {
         int32_t node = task->copies[i].node;
         uint64_t freshness = leat__freshness(&task->copies[i]);
-        if (freshness < highest || !leat__may_hold(steps->placement, task, node)) continue;
+        if (freshness < highest || !may_run(steps, task, node)) continue;
         if (best != LEAT__NOWHERE && freshness == highest && node != home &&
             (best == home || !is_less_loaded(steps, node, best)))
             continue;
@@ -44,7 +50,7 @@ static int32_t least_loaded(const stepper *steps, const leat__placed *task)
 {
     int32_t best = LEAT__NOWHERE;
     for (int32_t node = 0; (size_t)node < steps->placement->node_count; node++)
-        if (leat__may_hold(steps->placement, task, node) &&
+        if (may_run(steps, task, node) &&
             (best == LEAT__NOWHERE || is_less_loaded(steps, node, best)))
             best = node;
     return best;
@@ -63,7 +69,7 @@ static int32_t successor(const stepper *steps, const leat__placed *task, int32_t
     const leat__placement *placement = steps->placement;
     leat__draft *draft = steps->draft;
     if (!placement->takers[task->shape]) return LEAT__NOWHERE;
-    if (leat__may_hold(placement, task, promised)) return promised;
+    if (may_run(steps, task, promised)) return promised;
     int32_t node = freshest(steps, task);
     if (node != LEAT__NOWHERE || (placement->waiting && task->granted)) return node;
 
@@ -73,8 +79,7 @@ static int32_t successor(const stepper *steps, const leat__placed *task, int32_t
         draft->plan->waiting = true;
         return LEAT__NOWHERE;
     }
-    return leat__may_hold(placement, task, task->places[0]) ? task->places[0]
-                                                            : least_loaded(steps, task);
+    return may_run(steps, task, task->places[0]) ? task->places[0] : least_loaded(steps, task);
 }
 
 static bool has_state(const leat__placed *task)
@@ -88,7 +93,7 @@ static bool has_state(const leat__placed *task)
 static bool is_ready(const stepper *steps, const leat__placed *task, const Leat__Assignment *next)
 {
     if (steps->placement->nodes[next->active].silent) return false;
-    if (!leat__may_hold(steps->placement, task, next->target)) return false;
+    if (!may_run(steps, task, next->target)) return false;
     const leat__holding *owner = leat__copy_on(task, next->active);
     const leat__holding *target = leat__copy_on(task, next->target);
     if ((target && target->warm) || !has_state(task)) return true;
@@ -102,7 +107,8 @@ static int32_t destination(const stepper *steps, const leat__placed *task, int32
         int32_t node = freshest(steps, task);
         if (leat__warm_on(task, node)) return node;
     }
-    return task->places[0] == active ? LEAT__NOWHERE : task->places[0];
+    bool stays = task->places[0] == active || leat__draft_bars(steps->draft, task, task->places[0]);
+    return stays ? LEAT__NOWHERE : task->places[0];
 }
 
 static bool is_parked(const stepper *steps, const leat__placed *task,
@@ -119,8 +125,7 @@ static int32_t rescuer(const stepper *steps, const leat__placed *task)
 {
     const leat__holding *owner = leat__copy_on(task, task->owner), *best = owner;
     for (size_t i = 0; owner && i < task->copy_count; i++)
-        if (task->copies[i].sequence > best->sequence &&
-            leat__may_hold(steps->placement, task, task->copies[i].node))
+        if (task->copies[i].sequence > best->sequence && may_run(steps, task, task->copies[i].node))
             best = &task->copies[i];
     return best == owner ? LEAT__NOWHERE : best->node;
 }
@@ -131,6 +136,15 @@ static void make_home(const leat__placed *task, int32_t node)
     for (size_t i = 1; i < task->place_count; i++)
         if (task->places[i] == node) task->places[i] = task->places[0];
     task->places[0] = node;
+}
+
+/* Placement knows nothing of value versions. */
+static void leave_barred_home(const stepper *steps, const leat__placed *task)
+{
+    if (!leat__draft_bars(steps->draft, task, task->places[0])) return;
+    int32_t node = may_run(steps, task, task->owner) ? task->owner : freshest(steps, task);
+    if (node == LEAT__NOWHERE) node = least_loaded(steps, task);
+    if (node != LEAT__NOWHERE) make_home(task, node);
 }
 
 static void step_ownership(stepper *steps, const leat__placed *task, const Leat__Assignment *before,
@@ -289,7 +303,9 @@ bool leat__draft_steps(leat__draft *draft)
         next->standbys = leat__arena_array(
             draft->arena, task->place_count + task->follower_count + 2, sizeof *next->standbys);
         if (!next->standbys) return false;
+        leave_barred_home(&steps, task);
         step_ownership(&steps, task, leat__assigned_before(draft, i), next);
+        if (!leat__draft_versions(draft, task, next)) return false;
         step_standbys(&steps, task, leat__assigned_before(draft, i), next);
     }
     plan->settled = is_settled(&steps);

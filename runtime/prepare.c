@@ -55,8 +55,10 @@ static leat_error *check_plan(leat__control *control)
     if (!error) error = describe_topics(control);
     if (!error) error = make_shapes(node);
     if (error) return error;
-    return leat__shapes_check(control->plan->body->shapes, control->plan->body->n_shapes,
-                              node->shapes, node->layout->subtopology_count);
+    const Leat__Plan *plan = control->plan->body;
+    size_t count = node->layout->subtopology_count;
+    error = leat__shapes_check(plan->shapes, plan->n_shapes, node->shapes, count);
+    return error ? error : leat__shapes_check_versions(plan, node->shapes, count);
 }
 
 static leat_error *ensure_topics(leat__control *control)

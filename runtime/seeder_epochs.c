@@ -239,7 +239,7 @@ static bool check_place(leat__seeded_task *task, const leat__store_layout *store
         own->partition(key, task->subtopology->partitions, own->user) == task->partition ||
         leat__progress_store(&task->progress, store->name))
         return true;
-    leat__store_check check = {store->name, own->name, true};
+    leat__store_check check = {store->name, own->name, .misplaced = true};
     leat_buf_append(&task->checks, (leat_bytes){&check, sizeof check});
     task->progress.stores = (void *)task->checks.data;
     task->progress.store_count = task->checks.size / sizeof check;

@@ -7,6 +7,8 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "runtime/plan.h"
+#include "state/upgrade.h"
 
 static Leat__StoreShape *store_shape_of(const leat__store_layout *store, leat_arena *arena)
 {
@@ -18,6 +20,8 @@ static Leat__StoreShape *store_shape_of(const leat__store_layout *store, leat_ar
     shape->value_format = leat__arena_string(arena, store->value->name);
     shape->partitioner = leat__arena_string(arena, store->partitioner->name);
     shape->kind = store->kind;
+    shape->value_version = leat__writes_version(store->value_version);
+    shape->reads_up_to = leat__reads_version(store->value_version);
     bool whole = shape->name && shape->key_format && shape->value_format && shape->partitioner;
     return whole ? shape : NULL;
 }
@@ -98,6 +102,38 @@ size_t leat__shape_lasting_inputs(const Leat__Shape *shape)
     return shape->passing_inputs < shape->n_inputs ? shape->n_inputs - shape->passing_inputs : 0;
 }
 
+const char *leat__unreadable_store(const Leat__Shape *planned, const Leat__Assignment *task,
+                                   const Leat__Shape *ours)
+{
+    for (size_t i = 0; i < planned->n_stores && i < task->n_value_versions; i++) {
+        const Leat__StoreShape *store =
+            task->value_versions[i] ? leat__shape_store(ours, planned->stores[i]->name) : NULL;
+        if (store && store->reads_up_to < task->value_versions[i]) return store->name;
+    }
+    return NULL;
+}
+
+leat_error *leat__shapes_check_versions(const Leat__Plan *plan, Leat__Shape *const *ours,
+                                        size_t our_count)
+{
+    for (size_t i = 0; i < our_count; i++) {
+        const Leat__Shape *planned = NULL;
+        Leat__Assignment *const *tasks = leat__plan_tasks(plan, ours[i]->name, &planned);
+        const char *store = NULL;
+        for (size_t p = 0; tasks && p < planned->partitions; p++)
+            if (!(store = leat__unreadable_store(planned, tasks[p], ours[i]))) break;
+        if (store)
+            return leat_error_fix(
+                leat_error_new(LEAT_ERR_TOPOLOGY,
+                               "this node could run no task of sub-topology '%s': store '%s' has "
+                               "values of a later version than it reads",
+                               ours[i]->name, store),
+                "run the later build, or give this one a `value_version` with a higher "
+                "`reads_up_to`");
+    }
+    return NULL;
+}
+
 typedef enum difference {
     CHANGELOG_LOST,
     PARTITIONS_CHANGED,
@@ -113,7 +149,9 @@ static const char *const fixes[DIFFERENCE_KINDS] = {
     [CHANGELOG_LOST] = "check that bootstrap.servers names the Kafka cluster with the changelog",
     [PARTITIONS_CHANGED] = "read topics with the partition counts that the cluster began with",
     [STORE_MOVED] = "leave the store where it was, or give it a new name to start it empty",
-    [STORE_RETYPED] = "keep the store's serdes, or give it a new name to start it empty",
+    [STORE_RETYPED] =
+        "keep the store's serdes, or raise its `value_version` to change its values', or "
+        "give it a new name to start it empty",
     [STORE_OF_OTHER_KIND] = "keep the store's kind, or give it a new name to start it empty",
     [INPUT_MOVED] = "read the topic in the sub-topology that read it before",
     [INPUTS_REPLACED] = "go on reading that topic, even if it gets no more records",
@@ -177,7 +215,8 @@ static void compare_store(comparison *compared, const Leat__Shape *namesake,
                "store '%s' is of the kind '%s' here and '%s' in the cluster", store->name,
                leat__kind_name(store->kind), leat__kind_name(theirs->kind));
     compare_format(compared, store->name, "keys", theirs->key_format, store->key_format);
-    compare_format(compared, store->name, "values", theirs->value_format, store->value_format);
+    if (theirs->value_version == store->value_version)
+        compare_format(compared, store->name, "values", theirs->value_format, store->value_format);
 }
 
 static void compare_input(comparison *compared, const Leat__Shape *namesake,

@@ -15,6 +15,21 @@ Leat__Shape **leat__shapes_of(const leat__layout *layout, leat_arena *arena);
 leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count,
                                Leat__Shape *const *ours, size_t our_count);
 
+/** For a node that starts: LEAT_ERR_TOPOLOGY if it cannot read the values of any of a
+ *  sub-topology's tasks. While it can read some, an upgrade is under way, and it is of use. */
+leat_error *leat__shapes_check_versions(const Leat__Plan *plan, Leat__Shape *const *ours,
+                                        size_t our_count);
+
+/** Of the store at `index` of the task's shape in the plan. */
+static inline uint32_t leat__task_version(const Leat__Assignment *task, size_t index)
+{
+    return index < task->n_value_versions ? task->value_versions[index] : 0;
+}
+
+/** The name of a store of `task` whose values the build of `ours` cannot read; or NULL. */
+const char *leat__unreadable_store(const Leat__Shape *planned, const Leat__Assignment *task,
+                                   const Leat__Shape *ours);
+
 /** Where the shape called `name` is, or `count` if there is none. It looks at `hint` first. */
 size_t leat__shape_index(Leat__Shape *const *shapes, size_t count, const char *name, size_t hint);
 

@@ -24,8 +24,10 @@ enum {
     CHANGE_HAS_TIMESTAMP = 2,
     CHANGE_HAS_WRITE_TIME = 4,
     MARKS_SHIFT = 3,
+    SHIFTED_MARKS = 7,
     CHANGE_IS_UPKEEP = 64,
-    KNOWN_CHANGE_FLAGS = 127
+    CHANGE_HAS_VERSION = 128,
+    KNOWN_CHANGE_FLAGS = 255
 };
 
 typedef Leat__State__ChangelogRecord record_message;
@@ -100,7 +102,10 @@ void leat__changelog_change(leat__changelog_writer *writer, leat_bytes key,
     size_t most = 5 * LEAT__VARINT_MAX_BYTES + key.size + value->bytes.size;
     if (body->capacity - body->size < most && !leat_buf_reserve(body, most)) return;
 
-    unsigned flags = value->bytes.data ? (unsigned)value->marks << MARKS_SHIFT : CHANGE_DELETES;
+    unsigned marks = value->marks;
+    unsigned flags = (marks & SHIFTED_MARKS) << MARKS_SHIFT;
+    if (marks & LEAT__MARK_VERSION) flags |= CHANGE_HAS_VERSION;
+    if (!value->bytes.data) flags = CHANGE_DELETES;
     if (value->author == LEAT__BY_UPKEEP) flags |= CHANGE_IS_UPKEEP;
     if (value->timestamp_ms != writer->timestamp_ms) flags |= CHANGE_HAS_TIMESTAMP;
     if (value->written_ms != writer->sealed_ms) flags |= CHANGE_HAS_WRITE_TIME;
@@ -278,7 +283,8 @@ bool leat__changelog_next_change(leat__changelog_reader *reader, leat_bytes *key
     value->written_ms = reader->sealed_ms;
     if (flags & CHANGE_HAS_WRITE_TIME)
         value->written_ms = leat__varint_get_delta(in, reader->sealed_ms);
-    value->marks = flags >> MARKS_SHIFT & LEAT__KNOWN_MARKS;
+    value->marks = flags >> MARKS_SHIFT & SHIFTED_MARKS;
+    if (flags & CHANGE_HAS_VERSION) value->marks |= LEAT__MARK_VERSION;
     value->author = flags & CHANGE_IS_UPKEEP ? LEAT__BY_UPKEEP : LEAT__BY_USER;
     if (key->size > LEAT_MAX_KEY_BYTES || !leat__marks_fit(value->marks, value->bytes.size) ||
         (value->marks && !value->bytes.data))

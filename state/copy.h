@@ -73,7 +73,9 @@ struct leat_store {
     size_t misplaced_count;
 
     leat__policy policy;
-    bool filtered; /**< It has a policy, an expiry or a catalogue, so stored values are not all. */
+    const leat_value_version *value_version;
+    bool ages;     /**< It has a policy, an expiry or a catalogue. */
+    bool filtered; /**< That, or it writes a version, so stored values are not all. */
 
     uint64_t moving_since; /**< Unless 0, the sequence in the names of files on their way. */
 
@@ -271,9 +273,12 @@ leat_error *leat__store_block(void *store, leat__cold_file *file, size_t index, 
                               leat_bytes *pairs);
 void leat__state_release_blocks(leat__state *state);
 
-/** Gives an entry other content on behalf of a policy. It keeps its age. */
+/** Gives `*content`, which is that of `value`, the build's version until the unit of work ends. */
+leat_error *leat__store_upgrade(leat_store *store, const leat__value *value, leat_bytes *content);
+
+/** Gives an entry other content, of the build's version. It keeps its age. */
 leat_error *leat__store_rewrite(leat_store *store, leat_bytes key, const leat__value *old,
-                                leat_bytes content);
+                                leat_bytes content, leat__author author);
 
 /** Removes what this node stores under a key, where no read can tell. Between units of work. */
 leat_error *leat__store_shed(leat_store *store, leat_bytes key);

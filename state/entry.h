@@ -17,10 +17,14 @@ enum {
     /* Its last eight bytes are the time at which it expires, by this clock. */
     LEAT__MARK_STREAM_DEADLINE = 2,
     LEAT__MARK_WALL_DEADLINE = 4,
-    LEAT__KNOWN_MARKS = 7,
+    /** Its version, which is not 0, is in the two bytes at its end or before its deadline. */
+    LEAT__MARK_VERSION = 8,
+    LEAT__KNOWN_MARKS = 15,
+    LEAT__DEADLINE_MARKS = LEAT__MARK_STREAM_DEADLINE | LEAT__MARK_WALL_DEADLINE,
 
     LEAT__DEADLINE_BYTES = 8,
-    LEAT__MAX_STORED_BYTES = LEAT_MAX_VALUE_BYTES + LEAT__DEADLINE_BYTES
+    LEAT__VERSION_BYTES = 2,
+    LEAT__MAX_STORED_BYTES = LEAT_MAX_VALUE_BYTES + LEAT__VERSION_BYTES + LEAT__DEADLINE_BYTES
 };
 
 /** Who made a change. */
@@ -80,11 +84,20 @@ typedef struct leat__value {
     uint8_t author; /**< Of a change that is pending or in the changelog. */
 } leat__value;
 
+/** How many bytes follow the user's. */
+static inline size_t leat__marked_bytes(uint64_t marks)
+{
+    return (marks & LEAT__DEADLINE_MARKS ? (size_t)LEAT__DEADLINE_BYTES : 0) +
+           (marks & LEAT__MARK_VERSION ? (size_t)LEAT__VERSION_BYTES : 0);
+}
+
 static inline bool leat__marks_fit(uint64_t marks, size_t size)
 {
-    if (marks == LEAT__MARK_STREAM_DEADLINE || marks == LEAT__MARK_WALL_DEADLINE)
-        return size >= LEAT__DEADLINE_BYTES && size <= LEAT__MAX_STORED_BYTES;
-    return marks ? marks == LEAT__MARK_MASK && !size : size <= LEAT_MAX_VALUE_BYTES;
+    if (!marks) return size <= LEAT_MAX_VALUE_BYTES;
+    if (marks & LEAT__MARK_MASK) return marks == LEAT__MARK_MASK && !size;
+    size_t marked = leat__marked_bytes(marks);
+    return marks <= LEAT__KNOWN_MARKS && (marks & LEAT__DEADLINE_MARKS) != LEAT__DEADLINE_MARKS &&
+           size >= marked && size - marked <= LEAT_MAX_VALUE_BYTES;
 }
 
 /** The bytes that the user wrote; null for a mask. */
@@ -92,7 +105,16 @@ static inline leat_bytes leat__value_content(const leat__value *value)
 {
     if (!value->marks) return value->bytes;
     if (value->marks & LEAT__MARK_MASK) return LEAT_NULL;
-    return (leat_bytes){value->bytes.data, value->bytes.size - LEAT__DEADLINE_BYTES};
+    return (leat_bytes){value->bytes.data, value->bytes.size - leat__marked_bytes(value->marks)};
+}
+
+/** The leat_value_version that it was written with. */
+static inline uint32_t leat__value_version(const leat__value *value)
+{
+    if (!(value->marks & LEAT__MARK_VERSION) || !value->bytes.data) return 0;
+    const unsigned char *end = (const unsigned char *)value->bytes.data + value->bytes.size -
+                               leat__marked_bytes(value->marks);
+    return end[0] | (uint32_t)end[1] << 8;
 }
 
 typedef struct leat__entries {

@@ -13,7 +13,7 @@ static void encode_store(leat__changelog_writer *writer, leat_store *store, int6
     const leat__entries *open = &store->open;
     if (!open->count) return;
     /* A slow clock must not date a write behind the horizon. */
-    if (store->filtered && wall_ms < leat__store_expiry(store).now.wall_ms)
+    if (store->ages && wall_ms < leat__store_expiry(store).now.wall_ms)
         wall_ms = leat__store_expiry(store).now.wall_ms;
     leat__changelog_store(writer, (leat_bytes){store->name, store->name_size}, open->count);
     for (size_t i = 0; i < open->count; i++) {

@@ -31,7 +31,7 @@ static inline int64_t leat__value_deadline(const leat__value *value)
 /** For a value that is neither absent nor a mask. */
 static inline bool leat__expired(const leat__expiry *expiry, const leat__value *value)
 {
-    if (!value->marks)
+    if (!(value->marks & LEAT__DEADLINE_MARKS))
         return value->timestamp_ms < expiry->horizon.stream_ms ||
                value->written_ms < expiry->horizon.wall_ms;
     bool by_wall = value->marks & LEAT__MARK_WALL_DEADLINE;

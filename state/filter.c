@@ -4,6 +4,7 @@
  * a mask wherever the archive may have the key, or may be about to get it. */
 #include "state/cold_read.h"
 #include "state/copy.h"
+#include "state/upgrade.h"
 
 static int64_t later(int64_t a, int64_t b)
 {
@@ -95,19 +96,33 @@ static leat_error *read_archive(leat_store *store, leat_bytes key, leat__value *
     return leat_error_wrap(error, "reading the store '%s'", store->name);
 }
 
-leat_error *leat__filter_read(leat_store *store, leat_bytes key, leat__value *value)
+leat_error *leat__store_upgrade(leat_store *store, const leat__value *value, leat_bytes *content)
+{
+    uint32_t from = leat__value_version(value);
+    if (!content->data || from == leat__writes_version(store->value_version)) return NULL;
+    return leat__upgrade(store->value_version, store->name, from,
+                         leat__state_unit_arena(store->state), content);
+}
+
+static leat_error *read_as_of(leat_store *store, leat_bytes key, const leat__expiry *expiry,
+                              leat__value *value)
 {
     leat_error *error = value->bytes.data ? NULL : read_archive(store, key, value);
-    leat__expiry expiry = leat__store_expiry(store);
-    value->bytes = leat__visible(&expiry, value);
+    leat_bytes content = leat__visible(expiry, value);
+    if (!error) error = leat__store_upgrade(store, value, &content);
+    value->bytes = content;
     return error;
+}
+
+leat_error *leat__filter_read(leat_store *store, leat_bytes key, leat__value *value)
+{
+    leat__expiry expiry = leat__store_expiry(store);
+    return read_as_of(store, key, &expiry, value);
 }
 
 leat_error *leat__filter_read_committed(leat_store *store, leat_bytes key, leat__value *value)
 {
-    leat_error *error = value->bytes.data ? NULL : read_archive(store, key, value);
-    value->bytes = leat__visible(&store->expiry, value);
-    return error;
+    return read_as_of(store, key, &store->expiry, value);
 }
 
 bool leat__store_has_archived(const leat_store *store)
@@ -157,6 +172,7 @@ static leat_error *report_lapse(leat_store *store, leat_bytes key, const leat__e
     if (!error && !old.bytes.data) error = read_archive(store, key, &old);
     leat_entry entry = {key, leat__value_content(&old), old.timestamp_ms};
     if (error || !entry.value.data || !leat__expired(expiry, &old)) return error;
+    if ((error = leat__store_upgrade(store, &old, &entry.value))) return error;
     leat__value mask = removal(true, LEAT__BY_POLICY);
     if ((error = leat__store_write(store, key, &mask))) return error;
     store->access->lapse(store->access, store, &entry);
@@ -165,7 +181,16 @@ static leat_error *report_lapse(leat_store *store, leat_bytes key, const leat__e
     return error;
 }
 
-static leat_error *add_deadline(leat_store *store, int64_t deadline_ms, leat__value *value)
+static leat_error *add_version(leat_store *store, leat__value *value)
+{
+    uint32_t version = leat__writes_version(store->value_version);
+    if (!version || leat__value_set_version(value, version, leat__state_unit_arena(store->state)))
+        return NULL;
+    return leat_error_no_memory();
+}
+
+static leat_error *add_deadline(leat_store *store, int64_t deadline_ms, uint8_t mark,
+                                leat__value *value)
 {
     uint64_t stored = htole64((uint64_t)deadline_ms);
     size_t size = value->bytes.size;
@@ -174,20 +199,20 @@ static leat_error *add_deadline(leat_store *store, int64_t deadline_ms, leat__va
     memcpy(bytes, value->bytes.data, size);
     memcpy(bytes + size, &stored, sizeof stored);
     value->bytes = (leat_bytes){bytes, size + sizeof stored};
-    value->marks =
-        store->policy.ttl_by_wall ? LEAT__MARK_WALL_DEADLINE : LEAT__MARK_STREAM_DEADLINE;
+    value->marks |= mark;
     return NULL;
 }
 
 leat_error *leat__store_rewrite(leat_store *store, leat_bytes key, const leat__value *old,
-                                leat_bytes content)
+                                leat_bytes content, leat__author author)
 {
     if (content.size > LEAT_MAX_VALUE_BYTES)
         return leat_error_new(LEAT_ERR_CALLBACK, "a value of %zu bytes is past the limit of %d",
                               content.size, LEAT_MAX_VALUE_BYTES);
-    leat__value value = {content, old->timestamp_ms, old->written_ms, 0, LEAT__BY_POLICY};
-    leat_error *error = old->marks ? add_deadline(store, leat__value_deadline(old), &value) : NULL;
-    value.marks = old->marks;
+    leat__value value = {content, old->timestamp_ms, old->written_ms, 0, (uint8_t)author};
+    uint8_t mark = old->marks & LEAT__DEADLINE_MARKS;
+    leat_error *error = add_version(store, &value);
+    if (!error && mark) error = add_deadline(store, leat__value_deadline(old), mark, &value);
     return error ? error : leat__store_write(store, key, &value);
 }
 
@@ -204,9 +229,12 @@ leat_error *leat__filter_write(leat_store *store, leat_bytes key, int64_t ttl_ms
         value->timestamp_ms = timestamp_ms;
         return NULL;
     }
+    if ((error = add_version(store, value))) return error;
     /* The horizon may be that of a shorter TTL than today's, which must not claim a new entry. */
     if (!ttl_ms && value->timestamp_ms >= expiry.horizon.stream_ms) return NULL;
     if (!ttl_ms) ttl_ms = policy->ttl_ms ? policy->ttl_ms : LEAT_FOREVER;
     int64_t from_ms = policy->ttl_by_wall ? expiry.now.wall_ms : value->timestamp_ms;
-    return add_deadline(store, ttl_ms == LEAT_FOREVER ? INT64_MAX : sum_ms(from_ms, ttl_ms), value);
+    return add_deadline(store, ttl_ms == LEAT_FOREVER ? INT64_MAX : sum_ms(from_ms, ttl_ms),
+                        policy->ttl_by_wall ? LEAT__MARK_WALL_DEADLINE : LEAT__MARK_STREAM_DEADLINE,
+                        value);
 }

@@ -308,6 +308,11 @@ bool leat_iterator_next(leat_iterator *iterator, leat_entry *entry)
     for (leat_bytes key; step_range(iterator, &key, &value);) {
         leat_bytes content = leat__visible(&expiry, &value);
         if (!content.data || (iterator->key_size && key.size != iterator->key_size)) continue;
+        leat_store *store = iterator->store;
+        if (store->filtered || value.marks) {
+            leat_error *error = leat__store_upgrade(store, &value, &content);
+            if (error) return fail(store, error);
+        }
         *entry = (leat_entry){key, content, value.timestamp_ms};
         return true;
     }

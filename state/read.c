@@ -6,6 +6,7 @@
 #include "state/cold_read.h"
 #include "state/copy.h"
 #include "state/disk_format.h"
+#include "state/upgrade.h"
 
 enum {
     UNLOCKED_ATTEMPTS = 3
@@ -50,6 +51,20 @@ static leat_error *read_archive(leat__state *state, const leat__catalogue *catal
     return error;
 }
 
+/* `content` lies in the reading. */
+static leat_error *keep_upgraded(leat__reading *reading, const char *name, uint32_t from,
+                                 leat_bytes content)
+{
+    leat_arena arena = {0};
+    leat_error *error = leat__upgrade(reading->value_version, name, from, &arena, &content);
+    leat_buf_clear(&reading->value);
+    if (!error) leat_buf_append(&reading->value, content);
+    leat__arena_release(&arena);
+    if (!error && reading->value.failed) error = leat_error_no_memory();
+    reading->found = !error;
+    return error;
+}
+
 leat_error *leat__state_read(leat__state *state, const char *name, leat_bytes key,
                              leat__reading *reading)
 {
@@ -89,6 +104,9 @@ leat_error *leat__state_read(leat__state *state, const char *name, leat_bytes ke
     leat_bytes content = error ? LEAT_NULL : leat__visible(&expiry, &value);
     reading->found = content.data != NULL;
     reading->timestamp_ms = value.timestamp_ms;
+    uint32_t from = content.data ? leat__value_version(&value) : 0;
+    if (content.data && from != leat__writes_version(reading->value_version))
+        return keep_upgraded(reading, name, from, content);
     if (content.size) memmove(reading->value.data, content.data, content.size);
     reading->value.size = content.size;
     return error;

@@ -3,6 +3,7 @@
 
 #include "state/ledger.h"
 #include "state/review_purge.h"
+#include "state/upgrade.h"
 
 enum {
     FIRST_WALK_MS = 5000,
@@ -24,10 +25,15 @@ static leat_error *resume(leat__review *review)
     return error;
 }
 
+static bool has_work(const leat__review_options *options)
+{
+    return options->store->ages || options->store->policy.compacts || options->upgraded;
+}
+
 leat_error *leat__review_open(const leat__review_options *options, leat__review **out)
 {
     leat_store *store = options->store;
-    if (!store->filtered && !store->policy.compacts) return NULL;
+    if (!has_work(options)) return NULL;
     leat__review *review = calloc(1, sizeof *review);
     if (!review) return leat_error_no_memory();
     review->options = *options;
@@ -47,6 +53,7 @@ void leat__review_close(leat__review *review)
     leat__review_end_move(review);
     leat_buf_free(&review->next);
     leat_buf_free(&review->shed_next);
+    leat__arena_release(&review->upgraded);
     leat_error_free(review->trouble);
     free(review);
 }
@@ -82,17 +89,27 @@ leat_error *leat__review_apply(leat__review *review, leat_bytes key, const leat_
     /* Removed in the epoch that wrote it, it would reach a table's readers as a deletion. */
     bool fresh = value->written_ms == LEAT__NOT_YET_MS;
     if ((*kept = fresh && !content.data)) return NULL;
+    uint32_t version = leat__value_version(value);
+    bool outdated = content.data && version < leat__writes_version(store->value_version);
+    leat_error *error = NULL;
+    if (store->value_version) leat_arena_reset(&review->upgraded);
+    if (content.data ? outdated || store->policy.compacts : store->policy.reports)
+        error = leat__upgrade(store->value_version, store->name, version, &review->upgraded,
+                              &entry.value);
+    if (error) return error;
     if (!content.data && store->policy.reports) {
         review->turn->changed = true;
         return options->report(options->user, &entry, later);
     }
-    leat_error *error = NULL;
+    if (content.data) content = entry.value;
     if (content.data && store->policy.compacts)
         error = options->compact(options->user, &entry, &content);
     *kept = content.data == entry.value.data ? content.size == entry.value.size
                                              : leat_bytes_equal(content, entry.value);
-    if (error || (*kept |= fresh && !content.data)) return error;
-    error = content.data ? leat__store_rewrite(store, key, value, content)
+    leat__author author = *kept ? LEAT__BY_UPKEEP : LEAT__BY_POLICY;
+    *kept = (*kept && !outdated) || (fresh && !content.data);
+    if (error || *kept) return error;
+    error = content.data ? leat__store_rewrite(store, key, value, content, author)
                          : leat__store_erase(store, key);
     leat__state_settle(store->state);
     review->turn->changed = true;
@@ -160,6 +177,7 @@ static void begin_walk(leat__review *review)
     review->awaited_sequence = state->changed_sequence;
     review->logged_before = state->logged_bytes;
     review->walked_bytes = 0;
+    review->is_whole = !review->next.size;
     review->has_ended = review->was_troubled = false;
     review->purges = review->wants_purge && !review->next.size;
     review->archive_is_down = !state->archive.objects;
@@ -169,6 +187,11 @@ static void end_walk(leat__review *review)
 {
     review->phase = LEAT__REVIEW_RESTS;
     review->due_ms = review->turn->now_ms + interval_ms(review);
+    if (review->options.upgraded && review->is_whole) {
+        review->options.upgraded(review->options.user);
+        review->options.upgraded = NULL;
+        review->turn->changed = true;
+    }
     if (review->was_troubled) return;
     if (review->purges) review->wants_purge = false;
     leat_error_free(review->trouble);
@@ -191,7 +214,7 @@ leat_error *leat__review_step(leat__review *review, leat__turn *turn)
             interval_ms(review) < FIRST_WALK_MS ? interval_ms(review) : FIRST_WALK_MS;
         if (review->due_ms == INT64_MAX) review->due_ms = turn->now_ms + first_ms;
         bool pressed = review->wants_purge && !review->was_troubled;
-        if (turn->now_ms < review->due_ms && !pressed) return NULL;
+        if (!pressed && (turn->now_ms < review->due_ms || !has_work(&review->options))) return NULL;
         begin_walk(review);
     }
     if (!is_flushed(review)) return NULL;

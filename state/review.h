@@ -18,6 +18,9 @@ typedef struct leat__review_options {
     leat_error *(*report)(void *user, const leat_entry *entry, bool *later);
     /** For one that `compacts`. `*content` lasts until the next call. */
     leat_error *(*compact)(void *user, const leat_entry *entry, leat_bytes *content);
+    /** Set if the store may hold values of earlier versions, and called once a whole walk has
+     *  rewritten all that are not archived. */
+    void (*upgraded)(void *user);
     void *user;
 } leat__review_options;
 

@@ -32,9 +32,11 @@ struct leat__review {
     int64_t due_ms;   /**< INT64_MAX before the first step. */
     uint64_t awaited_sequence;
 
-    leat_buf next;  /**< The key at which gathering goes on. */
-    bool has_ended; /**< There is none. */
-    bool is_noted;  /**< The ledger has one. */
+    leat_buf next;       /**< The key at which gathering goes on. */
+    bool has_ended;      /**< There is none. */
+    bool is_noted;       /**< The ledger has one. */
+    bool is_whole;       /**< This walk began at the first key. */
+    leat_arena upgraded; /**< Holds the value at hand, in the build's version. */
     uint64_t walked_bytes;
     uint64_t logged_before; /**< The copy's `logged_bytes` when the walk began. */
 
@@ -50,7 +52,7 @@ struct leat__review {
 
 /* review.c */
 
-/** Expires or compacts an entry that is no mask. `*kept` if it stays as it is. */
+/** Expires, compacts or upgrades an entry that is no mask. `*kept` if it stays as it is. */
 leat_error *leat__review_apply(leat__review *review, leat_bytes key, const leat__value *value,
                                bool *kept, bool *later);
 

@@ -10,15 +10,21 @@
 #include "state/cold_read.h"
 #include "state/copy.h"
 #include "state/disk_format.h"
+#include "state/upgrade.h"
 
 enum {
     UNLOCKED_ATTEMPTS = 3,
     WIDEST_SPARE = 4096 /* Stored entries that are read in case the first ones have been deleted. */
 };
 
+typedef struct candidate {
+    leat_entry entry;
+    uint32_t version;
+} candidate;
+
 /** The smallest entries offered so far, as a heap with the largest first. */
 typedef struct selection {
-    leat_entry *entries;
+    candidate *entries;
     size_t count;
     size_t capacity;
 } selection;
@@ -34,14 +40,14 @@ typedef struct stored_run {
     leat_bytes next; /**< The first key left unread; null if the range has no more. */
 } stored_run;
 
-static bool is_before(const leat_entry *a, const leat_entry *b)
+static bool is_before(const candidate *a, const candidate *b)
 {
-    return leat_bytes_compare(a->key, b->key) < 0;
+    return leat_bytes_compare(a->entry.key, b->entry.key) < 0;
 }
 
-static void sift_down(selection *chosen, leat_entry entry)
+static void sift_down(selection *chosen, candidate entry)
 {
-    leat_entry *heap = chosen->entries;
+    candidate *heap = chosen->entries;
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < chosen->count; at = child) {
         child += child + 1 < chosen->count && is_before(&heap[child], &heap[child + 1]);
@@ -51,9 +57,9 @@ static void sift_down(selection *chosen, leat_entry entry)
     heap[at] = entry;
 }
 
-static void offer(selection *chosen, leat_entry entry)
+static void offer(selection *chosen, candidate entry)
 {
-    leat_entry *heap = chosen->entries;
+    candidate *heap = chosen->entries;
     if (chosen->count == chosen->capacity) {
         if (is_before(&entry, &heap[0])) sift_down(chosen, entry);
         return;
@@ -69,7 +75,7 @@ static size_t sort(selection *chosen)
 {
     size_t count = chosen->count;
     while (chosen->count > 1) {
-        leat_entry largest = chosen->entries[0];
+        candidate largest = chosen->entries[0];
         sift_down(chosen, chosen->entries[--chosen->count]);
         chosen->entries[chosen->count] = largest;
     }
@@ -112,7 +118,8 @@ static void offer_value(const leat_store *store, selection *chosen, leat_bytes k
                         leat__value value)
 {
     leat_entry entry = {key, leat__visible(&store->expiry, &value), value.timestamp_ms};
-    if (entry.value.data || store->catalogue) offer(chosen, entry);
+    if (entry.value.data || store->catalogue)
+        offer(chosen, (candidate){entry, leat__value_version(&value)});
 }
 
 /** Under the lock. The selection borrows from the dirty entries. */
@@ -145,21 +152,21 @@ static void choose(const leat_store *store, const leat__scan *scan, const stored
 static bool copy_out(leat__scan *scan, const stored_run *run, selection *chosen)
 {
     size_t count = sort(chosen), bytes = 0;
-    scan->entries = chosen->entries;
     for (scan->count = 0;
          scan->count < count && scan->count < scan->most && bytes < scan->most_bytes;) {
-        leat_entry *entry = &scan->entries[scan->count++];
+        leat_entry *entry = &chosen->entries[scan->count++].entry;
         entry->key = leat_arena_copy(scan->arena, entry->key);
         entry->value = leat_arena_copy(scan->arena, entry->value);
         bytes += entry->key.size + entry->value.size;
     }
     bool cut = scan->count < count;
-    scan->next = cut ? leat_arena_copy(scan->arena, scan->entries[scan->count].key) : run->next;
+    scan->next =
+        cut ? leat_arena_copy(scan->arena, chosen->entries[scan->count].entry.key) : run->next;
     return cut || !run->next.data || bytes >= scan->most_bytes;
 }
 
-/** With the lock held, which it lets go of meanwhile. */
-static leat_error *scan_store(const leat_store *store, leat__scan *scan)
+/** With the lock held, which it lets go of meanwhile. `scan->count` counts `*found`. */
+static leat_error *scan_store(const leat_store *store, leat__scan *scan, candidate **found)
 {
     leat__state *state = store->state;
     leat__arena_mark mark = leat__arena_here(scan->arena);
@@ -179,9 +186,23 @@ static leat_error *scan_store(const leat_store *store, leat__scan *scan)
         }
         choose(store, scan, &run, &chosen);
         bool widest = spare >= WIDEST_SPARE || run.count < scan->most + spare;
+        *found = chosen.entries;
         if (copy_out(scan, &run, &chosen) || widest) return NULL;
         spare *= 64;
     }
+}
+
+/** Without the lock, since it may run the application's code. */
+static leat_error *list_entries(const char *name, const candidate *found, leat__scan *scan)
+{
+    scan->entries = leat__arena_array(scan->arena, scan->count + 1, sizeof *scan->entries);
+    leat_error *error = scan->arena->failed ? leat_error_no_memory() : NULL;
+    for (size_t i = 0; i < scan->count && !error; i++) {
+        scan->entries[i] = found[i].entry;
+        error = leat__upgrade(scan->value_version, name, found[i].version, scan->arena,
+                              &scan->entries[i].value);
+    }
+    return error;
 }
 
 typedef struct block_holder {
@@ -200,7 +221,7 @@ static leat_error *fetch_block(void *user, leat__cold_file *file, size_t index, 
     return error ? error : leat__cold_block_pairs(holder->block, pairs);
 }
 
-static leat_error *merge_archive(leat__scan *scan, leat__cold_cursor *cold,
+static leat_error *merge_archive(const char *name, leat__scan *scan, leat__cold_cursor *cold,
                                  const leat__expiry *expiry)
 {
     const leat_entry *hot = scan->entries, *hot_end = hot + scan->count;
@@ -222,6 +243,9 @@ static leat_error *merge_archive(leat__scan *scan, leat__cold_cursor *cold,
         if (entry.value.data && order < 0) {
             entry.key = leat_arena_copy(scan->arena, entry.key);
             entry.value = leat_arena_copy(scan->arena, entry.value);
+            error = leat__upgrade(scan->value_version, name, leat__value_version(&cold->value),
+                                  scan->arena, &entry.value);
+            if (error) break;
         }
         if (entry.value.data) scan->entries[scan->count++] = entry;
         if (entry.value.data) bytes += entry.key.size + entry.value.size;
@@ -239,7 +263,8 @@ leat_error *leat__state_scan(leat__state *state, const char *name, leat__scan *s
     bool empty = scan->to.data && leat_bytes_compare(scan->from, scan->to) >= 0;
     pthread_mutex_lock(&state->lock);
     const leat_store *store = leat__state_known_store(state, leat_text(name));
-    leat_error *error = store && !empty ? scan_store(store, scan) : NULL;
+    candidate *found = NULL;
+    leat_error *error = store && !empty ? scan_store(store, scan, &found) : NULL;
     scan->position = state->position;
     scan->progress =
         leat_arena_copy(scan->arena, (leat_bytes){state->progress.data, state->progress.size});
@@ -248,13 +273,14 @@ leat_error *leat__state_scan(leat__state *state, const char *name, leat__scan *s
     leat__expiry expiry = store ? store->expiry : LEAT__NO_EXPIRY;
     pthread_mutex_unlock(&state->lock);
 
+    if (!error && found) error = list_entries(name, found, scan);
     block_holder holder = {.cache = &state->storage->cold};
     leat__cold_cursor cold = {.catalogue = catalogue,
                               .from = scan->from,
                               .to = scan->next.data ? scan->next : scan->to,
                               .source = fetch_block,
                               .user = &holder};
-    if (merges) error = merge_archive(scan, &cold, &expiry);
+    if (merges && !error) error = merge_archive(name, scan, &cold, &expiry);
     if (holder.block) leat__cold_cache_unpin(holder.cache, holder.block);
     leat__catalogue_release(catalogue);
     return !error && scan->arena->failed ? leat_error_no_memory() : error;

@@ -2,6 +2,7 @@
 #include "state/copy.h"
 #include "state/disk_format.h"
 #include "state/ledger.h"
+#include "state/upgrade.h"
 
 static leat_error *open_disk(leat__state *state)
 {
@@ -140,8 +141,10 @@ leat_error *leat__state_store(leat__state *state, const leat__store_options *opt
     store->partitions = options->partitions;
     store->policy = options->policy;
     if (!state->archive.objects) store->policy.archive_after_ms = 0;
-    store->filtered = store->policy.ttl_ms || store->policy.archive_after_ms || store->expires ||
-                      store->catalogue;
+    store->value_version = options->value_version;
+    store->ages = store->policy.ttl_ms || store->policy.archive_after_ms || store->expires ||
+                  store->catalogue;
+    store->filtered = store->ages || leat__writes_version(store->value_version);
     *out = store;
     return NULL;
 }

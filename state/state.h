@@ -17,6 +17,7 @@
 #include <leat/objects.h>
 #include <leat/partitioner.h>
 #include <leat/store.h>
+#include <leat/upgrade.h>
 
 /* Storage: what all the copies on a node share, above all the memory. */
 
@@ -154,6 +155,7 @@ typedef struct leat__store_options {
     int32_t partition;
     int32_t partitions;
     leat__policy policy;
+    const leat_value_version *value_version; /**< May be NULL. */
     void *owner;
 } leat__store_options;
 
@@ -296,9 +298,11 @@ bool leat__state_take_deletions(leat__state *state);
 void leat__state_reclaim(leat__state *state, int64_t oldest_ms, bool idle);
 void leat__state_interrupt(leat__state *state);
 
-/* Queries. Any thread. A read that needs the archive may fail with LEAT_ERR_UNAVAILABLE. */
+/* Queries. Any thread. A read that needs the archive may fail with LEAT_ERR_UNAVAILABLE, and
+ * one of a value of another version as leat__upgrade() does. */
 
 typedef struct leat__reading {
+    const leat_value_version *value_version; /**< Asked: the build's. NULL: 0. */
     bool impatient; /**< Asked: set `must_wait`, rather than wait for the archive. */
     bool bare;      /**< Asked: leave `progress` as it is. */
     bool must_wait;
@@ -317,9 +321,10 @@ typedef struct leat__scan {
     /* What is asked: keys from `from` up to but not including `to`. A null bound is open. */
     leat_bytes from;
     leat_bytes to;
-    size_t most;       /**< At least 1. */
-    size_t most_bytes; /**< Likewise. The entry that passes it is the last. */
-    leat_arena *arena; /**< Holds the answer. */
+    size_t most;                             /**< At least 1. */
+    size_t most_bytes;                       /**< Likewise. The entry that passes it is the last. */
+    leat_arena *arena;                       /**< Holds the answer. */
+    const leat_value_version *value_version; /**< The build's. NULL: 0. */
 
     leat_entry *entries;
     size_t count;    /**< After many deletions, fewer than would fit. */

@@ -128,7 +128,7 @@ bool leat__store_surely_lacks(leat_store *store, leat_bytes key)
 {
     uint64_t hash = 0;
     const leat__entry *entry = find(store, key, &hash);
-    if (store->filtered || needs_disk(store, entry)) return false;
+    if (store->ages || needs_disk(store, entry)) return false;
     return !entry || !leat__entry_current(entry).bytes.data;
 }
 

@@ -90,6 +90,8 @@ static void text_store(leat_buf *out, const leat__declared_store *store)
 {
     leat_buf_printf(out, "  store %s: %s", store->name, kind_of_store(store));
     text_serdes(out, store->options.key, store->options.value);
+    if (store->value_version.number)
+        leat_buf_printf(out, ", value version %d", (int)store->value_version.number);
     leat_buf_printf(out, "\n");
 }
 

@@ -147,6 +147,7 @@ leat_error *leat_driver_open(leat_topology *topology, const leat_driver_options 
     leat_driver *driver = calloc(1, sizeof *driver);
     if (!driver) return leat_error_no_memory();
     driver->flags = given.flags;
+    driver->partitions = given.partitions;
     driver->wall_ms = driver->round_ms = given.wall_time_ms ? given.wall_time_ms : DEFAULT_WALL_MS;
     leat__storage_options storage = {.memory_bytes = STORAGE_BYTES};
 
@@ -185,6 +186,7 @@ void leat_driver_close(leat_driver *driver)
         leat__global_close(driver->globals[i]);
     if (driver->storage) leat__storage_close(driver->storage);
     leat__layout_free(driver->layout);
+    leat__layout_free(driver->first_layout);
     leat_settings_free(driver->settings);
     leat_error_free(driver->failure);
     leat_buf_free(&driver->reading.value);
@@ -208,7 +210,7 @@ void leat_driver_set_wall_time_ms(leat_driver *driver, int64_t wall_time_ms)
     driver->clock_has_moved = true;
 }
 
-leat_error *leat_driver_restart(leat_driver *driver)
+static leat_error *leave(leat_driver *driver)
 {
     if (driver->flags & LEAT_DRIVER_STATE_ONLY)
         return leat_error_fix(
@@ -218,8 +220,59 @@ leat_error *leat_driver_restart(leat_driver *driver)
     driver->leaving = true;
     if (!error) error = leat_driver_commit(driver);
     driver->leaving = false;
+    if (!error) stop_tasks(driver);
+    return error;
+}
+
+leat_error *leat_driver_restart(leat_driver *driver)
+{
+    leat_error *error = leave(driver);
     if (error) return error;
-    stop_tasks(driver);
+    driver->failure = start_tasks(driver);
+    return leat__error_copy(driver->failure);
+}
+
+static bool is_alike(const leat__layout *a, const leat__layout *b)
+{
+    bool alike = a->topic_count == b->topic_count && a->global_count == b->global_count &&
+                 a->subtopology_count == b->subtopology_count;
+    for (size_t i = 0; alike && i < a->topic_count; i++)
+        alike = !strcmp(a->topics[i].name, b->topics[i].name) &&
+                a->topics[i].kind == b->topics[i].kind &&
+                a->topics[i].partitions == b->topics[i].partitions;
+    for (size_t i = 0; alike && i < a->global_count; i++)
+        alike = !strcmp(a->globals[i].name, b->globals[i].name);
+    for (size_t i = 0; alike && i < a->subtopology_count; i++) {
+        const leat__subtopology *first = &a->subtopologies[i], *second = &b->subtopologies[i];
+        alike = first->input_count == second->input_count &&
+                !memcmp(first->inputs, second->inputs, first->input_count * sizeof *first->inputs);
+    }
+    return alike;
+}
+
+leat_error *leat_driver_restart_as(leat_driver *driver, leat_topology *topology)
+{
+    leat_driver next = {.settings = driver->settings};
+    leat__layout *old = driver->layout;
+    leat_error *error = leat_topology_finish(topology);
+    if (!error) error = lay_out(&next, topology, driver->partitions);
+    if (!error && !is_alike(old, next.layout))
+        error = leat_error_new(LEAT_ERR_ARGUMENT,
+                               "the topology has other topics or sub-topologies than the driver's");
+    if (error || (error = leave(driver))) {
+        leat__layout_free(next.layout);
+        return error;
+    }
+    driver->layout = next.layout;
+    driver->cyclic = next.cyclic;
+    for (leat__driver_topic *topic = driver->topics; topic < driver->topics + old->topic_count;
+         topic++)
+        if (topic->reader)
+            topic->reader = &next.layout->subtopologies[topic->reader - old->subtopologies];
+    if (driver->first_layout)
+        leat__layout_free(old);
+    else
+        driver->first_layout = old;
     driver->failure = start_tasks(driver);
     return leat__error_copy(driver->failure);
 }

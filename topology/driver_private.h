@@ -51,6 +51,7 @@ struct leat_driver {
     leat_arena arena;
     leat_settings *settings;
     leat__layout *layout;
+    leat__layout *first_layout; /**< Kept for the global tables, once another has replaced it. */
     leat__storage *storage;
     leat__driven *tasks;
     leat__driver_topic *topics;
@@ -58,6 +59,7 @@ struct leat_driver {
     leat__state **global_states;
     leat__inbox *inboxes; /**< Enough for any task. Empty between calls. */
     uint64_t flags;
+    int64_t partitions; /**< As in its options. */
     int64_t wall_ms;
     /** The clock that rounds go by. It follows `wall_ms` once all input has reached the writers. */
     int64_t round_ms;

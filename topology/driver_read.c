@@ -39,6 +39,7 @@ static leat_error *read_tasks(leat_driver *driver, const leat__store_layout *fou
         first = (uint32_t)partitioner->partition(key, owner->partitions, partitioner->user);
 
     driver->reading.found = false;
+    driver->reading.value_version = found->value_version;
     for (size_t i = 0; key.data && i < partitions && !driver->reading.found; i++) {
         leat__state *state = driver->tasks[owner->first_task + (first + i) % partitions].state;
         if (!state) return leat__error_copy(driver->failure);
@@ -58,6 +59,7 @@ static leat__state *global_state(const leat_driver *driver, const char *name)
 static leat_error *read_global(leat_driver *driver, const char *name, leat_bytes key)
 {
     leat__state *state = global_state(driver, name);
+    driver->reading.value_version = NULL;
     return state ? leat__state_read(state, name, key, &driver->reading) : no_store(name);
 }
 

@@ -10,6 +10,7 @@
 #include <leat/global.h>
 #include <leat/policy.h>
 #include <leat/two_phase.h>
+#include <leat/upgrade.h>
 
 enum {
     LEAT__MAX_NAME_BYTES = 100,
@@ -52,6 +53,8 @@ typedef struct leat__declared_store {
     const char *name;
     leat_store_options options; /**< Its serdes are never NULL. */
     leat_policy policy;
+    leat_value_version value_version;
+    leat_value_version stored_version; /**< The same, for values as the store holds them. */
     leat__node *expired; /**< A processor with no input, for leat_expired(); or NULL. */
     /** With a retention: the store NAME.expiry, which lists its keys by time. Otherwise NULL. */
     struct leat__declared_store *agenda;
@@ -209,5 +212,10 @@ leat_error *leat__check_sinks(const leat_topology *topology);
 
 /** Checks the graph as a whole, and divides it into sub-topologies. */
 leat_error *leat__graph_divide(leat_topology *topology);
+
+/* value_versions.c */
+
+/** Checks and copies the one in the store's options. */
+leat_error *leat__read_value_version(leat__declared_store *store);
 
 #endif

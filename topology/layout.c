@@ -253,6 +253,7 @@ static leat_error *list_stores(leat__layout *layout)
                                      .kind = (leat_store_kind)store->options.kind,
                                      .declared = store,
                                      .subtopology = store->user->subtopology};
+        if (store->options.value_version) laid->value_version = &store->stored_version;
         leat_error *error = laid->partitioner ? NULL : inherit_partitioner(layout, laid);
         if (error || (error = allow_for_times(layout, laid))) return error;
     }

@@ -51,6 +51,7 @@ typedef struct leat__store_layout {
     /** As `partitioner`, but of a key without the times that its kind adds. */
     const leat_partitioner *plain_partitioner;
     const struct leat__declared_store *declared;
+    const leat_value_version *value_version; /**< Of values as they are stored; or NULL. */
 } leat__store_layout;
 
 typedef struct leat__global_layout {

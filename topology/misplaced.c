@@ -79,7 +79,8 @@ leat_error *leat__resume_checks(leat__task *task, const leat__progress *stored)
          store++) {
         const leat__store_check *before = leat__progress_store(stored, store->layout->name);
         leat__store_check *check = &progress->stores[progress->store_count++];
-        *check = (leat__store_check){store->layout->name, store->layout->partitioner->name, false};
+        *check = (leat__store_check){store->layout->name,
+                                     .partitioner = store->layout->partitioner->name};
         leat_error *error = NULL;
         if (before && strcmp(before->partitioner, check->partitioner) == 0)
             check->misplaced = before->misplaced;

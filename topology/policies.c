@@ -2,6 +2,7 @@
 #include "topology/task_private.h"
 
 #include "base/error.h"
+#include "state/upgrade.h"
 #include "topology/pack.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -111,6 +112,9 @@ static leat_error *open_policy(leat__task_store *store, const leat__task_options
                                    .report = report,
                                    .compact = compact,
                                    .user = store};
+    if (task->progress.stores[store - task->stores].oldest_version <
+        leat__writes_version(store->layout->value_version))
+        review.upgraded = leat__note_upgraded;
     return leat__review_open(&review, &store->review);
 }
 

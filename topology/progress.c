@@ -24,6 +24,8 @@ static bool describe_stores(const leat__progress *progress, leat_arena *arena,
         checks[i].store = (char *)progress->stores[i].store;
         checks[i].partitioner = (char *)progress->stores[i].partitioner;
         checks[i].misplaced = progress->stores[i].misplaced;
+        checks[i].oldest_version = progress->stores[i].oldest_version;
+        checks[i].newest_version = progress->stores[i].newest_version;
         message->stores[message->n_stores++] = &checks[i];
     }
     return true;
@@ -112,7 +114,8 @@ static leat_error *convert(const stored_progress *message, leat_arena *arena, le
     for (size_t i = 0; i < message->n_stores; i++) {
         const stored_check *stored = message->stores[i];
         out->stores[out->store_count++] =
-            (leat__store_check){stored->store, stored->partitioner, stored->misplaced};
+            (leat__store_check){stored->store, stored->partitioner, stored->misplaced,
+                                stored->oldest_version, stored->newest_version};
     }
     return NULL;
 }

@@ -24,11 +24,13 @@ typedef struct leat__step_time {
     int64_t time_ms;
 } leat__step_time;
 
-/** What is known of where a store's keys lie. */
+/** What is known of where a store's keys lie, and of its values. */
 typedef struct leat__store_check {
     const char *store;
     const char *partitioner; /**< The name of the one that every key was checked against. */
     bool misplaced;          /**< It puts some key in another partition. */
+    /** Its values' versions lie between these, though archived ones may be older. */
+    uint32_t oldest_version, newest_version;
 } leat__store_check;
 
 typedef struct leat__progress {

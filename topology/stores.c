@@ -55,7 +55,7 @@ static leat_error *describe_store(leat_topology *topology, const leat_store_opti
     if (error || (error = leat__read_policy(options->policy, &store->policy))) return error;
     options->policy = &store->policy;
     size_t count = 0;
-    if ((error = check_times(store))) return error;
+    if ((error = check_times(store)) || (error = leat__read_value_version(store))) return error;
     if ((error = copy_serdes(arena, &options->key, &options->value))) return error;
     if ((error = leat__copy_list(arena, NULL, &options->timed_by, &count))) return error;
     if (!count) options->timed_by = NULL;

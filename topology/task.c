@@ -115,7 +115,8 @@ static leat_error *resume(leat__task *task, const leat__offset *start)
     carry_inputs(progress, &stored);
     resume_times(task, &stored);
     if ((error = leat__watermarks_open(task, &stored))) return error;
-    return leat__resume_checks(task, &stored);
+    error = leat__resume_checks(task, &stored);
+    return error ? error : leat__resume_versions(task, &stored);
 }
 
 static leat_error *open_steps(leat__task *task)

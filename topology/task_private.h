@@ -455,4 +455,12 @@ leat_error *leat__resume_checks(leat__task *task, const leat__progress *stored);
 /** Whether the open epoch has misplaced a key. Records the stores in the task's progress. */
 bool leat__note_misplaced(leat__task *task);
 
+/* value_versions.c */
+
+/** After leat__resume_checks(). LEAT_ERR_VERSION if a build that this one cannot read has run. */
+leat_error *leat__resume_versions(leat__task *task, const leat__progress *stored);
+
+/** A review's `upgraded`, for a leat__task_store. */
+void leat__note_upgraded(void *user);
+
 #endif

@@ -17,6 +17,7 @@ static leat_error *bind_stores(leat__task *task)
         store->layout = &layout->stores[i];
         store->task = task;
         leat__store_options options = {.policy = leat__policy_of(store->layout),
+                                       .value_version = store->layout->value_version,
                                        .name = store->layout->name,
                                        .access = &task->access,
                                        .owner = store,

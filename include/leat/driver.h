@@ -78,5 +78,10 @@ LEAT_API LEAT_NODISCARD leat_error *leat_driver_publish(leat_driver *driver);
  *  end their rounds first. */
 LEAT_API LEAT_NODISCARD leat_error *leat_driver_restart(leat_driver *driver);
 
+/** leat_driver_restart(), as another build. `topology` has the same topics and sub-topologies, and
+ *  outlives the driver too. If its builders need settings, finish it with those first. */
+LEAT_API LEAT_NODISCARD leat_error *leat_driver_restart_as(leat_driver *driver,
+                                                           leat_topology *topology);
+
 LEAT_END
 #endif

@@ -46,6 +46,7 @@
 #include <leat/timer.h>
 #include <leat/topology.h>
 #include <leat/two_phase.h>
+#include <leat/upgrade.h>
 #include <leat/window.h>
 
 #endif

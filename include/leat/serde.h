@@ -12,7 +12,7 @@ LEAT_BEGIN
 /** Callbacks may run on any thread, several at once, and never see null bytes. */
 typedef struct leat_serde {
     size_t struct_size;
-    /** Required, and durable: a store cannot change it while it has data. */
+    /** Required, and durable: a store changes it only along with its `value_version`. */
     const char *name;
     /** Says why `bytes` cannot be decoded. NULL: any bytes can. */
     leat_error *(*check)(leat_bytes bytes, void *user);

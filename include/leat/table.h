@@ -37,6 +37,7 @@ typedef struct leat_table_options {
     /** For leat_to_table(): keeps versions that were current within this much stream time, and
      *  emits every update. 0: none are kept. It may be LEAT_ZERO_MS. */
     int64_t history_ms;
+    const leat_value_version *value_version; /**< Of its rows. NULL: 0. */
 } leat_table_options;
 #define LEAT_TABLE(...) LEAT_OPTIONS(leat_table_options, __VA_ARGS__)
 

@@ -20,8 +20,9 @@ LEAT_BEGIN
 
 typedef struct leat_topology leat_topology;
 typedef struct leat_stream leat_stream;
-typedef struct leat_policy leat_policy;   /**< policy.h */
-typedef struct leat_context leat_context; /**< processor.h */
+typedef struct leat_policy leat_policy;               /**< policy.h */
+typedef struct leat_context leat_context;             /**< processor.h */
+typedef struct leat_value_version leat_value_version; /**< upgrade.h */
 
 /** `name` is the default `application.id`. NULL if memory ran out. */
 LEAT_API leat_topology *leat_topology_new(const char *name);
@@ -132,6 +133,7 @@ typedef struct leat_store_options {
     /** Of the windows in a LEAT_STORE_WINDOWS, so that queries can show their ends. 0: they show
      *  none. It may be LEAT_ZERO_MS. */
     int64_t length_ms;
+    const leat_value_version *value_version; /**< NULL: 0. */
 } leat_store_options;
 #define LEAT_STORE(...) LEAT_OPTIONS(leat_store_options, __VA_ARGS__)
 

@@ -79,18 +79,22 @@ leat_bytes leat__pair_encode(leat_arena *arena, leat_bytes first, leat_bytes sec
     return (leat_bytes){pair, (size_t)(end - pair)};
 }
 
-bool leat__pair_decode(leat_context *context, leat_bytes pair, leat_bytes *first,
-                       leat_bytes *second)
+bool leat__pair_split(leat_bytes pair, leat_bytes *first, leat_bytes *second)
 {
     leat__unpacker in = {pair.data, pair.data ? pair.size : 0, false};
     uint64_t marked = leat__varint_get(&in), size = marked - (marked > 0);
-    if (in.failed || size > in.left || (size < in.left && in.next[size] != 1)) {
-        leat_reject(context, "the value is not one that this operator wrote");
-        return false;
-    }
+    if (in.failed || size > in.left || (size < in.left && in.next[size] != 1)) return false;
     *first = marked ? (leat_bytes){in.next, size} : LEAT_NULL;
     *second = size < in.left ? (leat_bytes){in.next + size + 1, in.left - size - 1} : LEAT_NULL;
     return true;
+}
+
+bool leat__pair_decode(leat_context *context, leat_bytes pair, leat_bytes *first,
+                       leat_bytes *second)
+{
+    if (leat__pair_split(pair, first, second)) return true;
+    leat_reject(context, "the value is not one that this operator wrote");
+    return false;
 }
 
 int64_t leat__next_number(leat_store *counter)

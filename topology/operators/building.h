@@ -49,6 +49,8 @@ leat_bytes leat__pair_encode(leat_arena *arena, leat_bytes first, leat_bytes sec
 /** Rejects the record, and is false, if `pair` is none. */
 bool leat__pair_decode(leat_context *context, leat_bytes pair, leat_bytes *first,
                        leat_bytes *second);
+/** The same, but it rejects nothing. */
+bool leat__pair_split(leat_bytes pair, leat_bytes *first, leat_bytes *second);
 
 /** A number above any that `counter`, a store of its own, has given before. */
 int64_t leat__next_number(leat_store *counter);

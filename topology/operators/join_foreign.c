@@ -4,11 +4,14 @@
  *              │     right ─► tell ──┘                  ▲
  *              └────────────────────────────────────────┘
  *
- * A message is:  flags: 1 byte | hash of the left value | the left key, or the right value
+ * A message is:  flags: 1 byte | hash of the left row | the left key, or the right value
  * The right task keeps:  size of its key: 2 bytes | its key | left key  ->  that hash
  *
  * Answers from different tasks may overtake one another, so one counts only while its hash is that
- * of the left row. Every ask that stays is answered, so the row's last value always gets one. */
+ * of the left row. Every ask that stays is answered, so the row's last value always gets one.
+ *
+ * Half of the hash is of the row's value, and half of the key that it points to. An upgrade changes
+ * a value with no ask, so a left table that has a value version goes by the second half. */
 #include "topology/operators/join.h"
 
 #include "base/text.h"
@@ -24,7 +27,9 @@ enum {
     ROWS_PER_TIMER = 256
 };
 
-typedef XXH128_canonical_t hash;
+typedef struct hash {
+    XXH64_canonical_t of_value, of_target;
+} hash;
 
 typedef struct message {
     uint8_t flags;
@@ -32,10 +37,10 @@ typedef struct message {
     leat_bytes rest;
 } message;
 
-static hash hash_of(leat_bytes value)
+static XXH64_canonical_t hash_of(leat_bytes bytes)
 {
-    hash made = {{0}};
-    if (value.data) XXH128_canonicalFromHash(&made, XXH3_128bits(value.data, value.size));
+    XXH64_canonical_t made = {{0}};
+    if (bytes.data) XXH64_canonicalFromHash(&made, XXH3_64bits(bytes.data, bytes.size));
     return made;
 }
 
@@ -89,7 +94,8 @@ static void ask(leat_context *context, const leat_record *record, void *user)
     bool leaves = from.data && !leat_bytes_equal(from, to);
     bool hears_of_leaving = leaves && inner && !to.data;
 
-    message asked = {hears_of_leaving ? LEAVES : LEAVES | SILENT, hash_of(record->value),
+    message asked = {hears_of_leaving ? LEAVES : LEAVES | SILENT,
+                     {hash_of(record->value), hash_of(to)},
                      record->key};
     if (leaves) post(context, 0, from, record->timestamp_ms, &asked);
     asked.flags = inner && !leaves ? QUIET : 0;
@@ -172,6 +178,19 @@ static void tell_more(leat_context *context, const leat_record *timer, void *use
                            timer->value.size - LEAT__TIME_BYTES});
 }
 
+static bool is_current(leat_context *context, const leat__tables_join *join,
+                       const leat_record *record, leat_bytes left, const hash *answered)
+{
+    XXH64_canonical_t current = hash_of(left);
+    if (!memcmp(&current, &answered->of_value, sizeof current)) return true;
+    const leat_table *stored = join->left;
+    while (stored->parent)
+        stored = stored->parent;
+    if (!stored->value_version.number && !stored->value_version.reads_up_to) return false;
+    current = hash_of(foreign_key(context, join, record, left));
+    return !memcmp(&current, &answered->of_target, sizeof current);
+}
+
 static void resolve(leat_context *context, const leat_record *record, void *user)
 {
     const leat__table_part *part = user;
@@ -179,8 +198,7 @@ static void resolve(leat_context *context, const leat_record *record, void *user
     message answer;
     if (!read_message(context, record, &answer)) return;
     leat_bytes left = leat__table_row(context, join->left, record->key).value;
-    hash current = hash_of(left);
-    if (memcmp(&current, &answer.of_left, sizeof current) != 0) return;
+    if (!is_current(context, join, record, left, &answer.of_left)) return;
 
     leat_bytes right = answer.flags & HAS_ROW ? answer.rest : LEAT_NULL;
     leat__change change = {.record = {.key = record->key, .timestamp_ms = record->timestamp_ms},

@@ -62,6 +62,38 @@ static void release(leat_context *context, const leat_record *timer, void *user)
     leat_forward(context, &change.record);
 }
 
+static leat_error *upgrade_pair(leat_bytes pair, int64_t from, leat_buf *out, void *user)
+{
+    const leat_value_version *version = user;
+    leat_bytes rows[2];
+    if (!leat__pair_split(pair, &rows[0], &rows[1]))
+        return leat_error_new(LEAT_ERR_CORRUPT, "the value is not one that this operator wrote");
+    for (size_t i = 0; i < 2; i++) {
+        if (!rows[i].data) continue;
+        leat_buf row = leat_arena_buf(out->arena);
+        leat_error *error = version->upgrade(rows[i], from, &row, version->user);
+        if (error || row.failed) return error ? error : leat_error_no_memory();
+        rows[i] = leat_buf_bytes(&row);
+    }
+    pair = leat__pair_encode(out->arena, rows[0], rows[1]);
+    leat_buf_append(out, pair);
+    return pair.data ? NULL : leat_error_no_memory();
+}
+
+/* Rows that wait have the version of the table that they come from, unless a view maps them. */
+static void declare_store(leat_table *table, const char *name)
+{
+    while (table->parent && !table->map)
+        table = table->parent;
+    leat_value_version version = table->value_version;
+    version.struct_size = sizeof version;
+    version.upgrade = upgrade_pair;
+    version.user = &table->value_version;
+    leat__declare_aid(
+        table->topology, name, "leat-suppress-1",
+        (leat_store_options){.partitioner = leat_partitioner_none(), .value_version = &version});
+}
+
 static leat_error *check(const leat_table *table, const char *name, int64_t limit_ms)
 {
     if (table->versioned)
@@ -93,8 +125,7 @@ leat_table *leat_suppress(leat_table *table, const char *name, const leat_suppre
                          .until_closed = !read.limit_ms};
     suppression *how = leat__keep(topology, &shape, sizeof shape);
     if (!how) return NULL;
-    leat__declare_aid(topology, name, "leat-suppress-1",
-                      (leat_store_options){.partitioner = leat_partitioner_none()});
+    declare_store(table, name);
     how->table.changes =
         leat_process(leat__table_observe(table, true), name,
                      LEAT_PROCESSOR(.process = hold, .on_timer = release, .stores = LEAT_LIST(name),

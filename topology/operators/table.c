@@ -51,6 +51,9 @@ leat_table *leat__table_new(leat_topology *topology, const char *name,
     if (!error) error = leat__need_name(name);
     if (!error) error = check_options(options, takes);
     if (!error && options->window) error = leat__window_read(options->window, &table.window);
+    if (!error)
+        error =
+            LEAT__OPTIONS_READ(leat_value_version, &table.value_version, options->value_version);
     if (leat__refuse(topology, "table", name, error)) return NULL;
 
     table.windowed = options->window != NULL;
@@ -70,6 +73,7 @@ void leat__table_declare(const leat_table *table, const leat_table_options *opti
                                 .value = options->value,
                                 .partitioner = options->partitioner,
                                 .policy = options->policy,
+                                .value_version = options->value_version,
                                 .retention_ms = options->history_ms,
                                 .timed_by = timed_by};
     if (table->versioned) store.kind = LEAT_STORE_VERSIONS;

@@ -3,6 +3,7 @@
 #define LEAT_TOPOLOGY_OPERATORS_TABLE_H
 
 #include "topology/operators/building.h"
+#include <leat/upgrade.h>
 
 /** What a table's step forwards. The steps that read it cast their record back to this. */
 typedef struct leat__change {
@@ -35,6 +36,7 @@ struct leat_table {
     bool windowed;
     leat_window window; /**< With its defaults. */
     const leat_partitioner *partitioner;
+    leat_value_version value_version; /**< Of its store; zero if it has none. */
 
     /* Of a view. */
     leat_predicate *keep;

@@ -151,7 +151,7 @@ Test(formats, an_unknown_kind_of_change_undoes_its_epoch)
     leat__changelog_begin(&forged, 0, LEAT_NULL);
     leat__changelog_store(&forged, LEAT_LITERAL("s"), 2);
     leat__changelog_change(&forged, LEAT_LITERAL("k"), &(leat__value){.bytes = {"v", 1}});
-    leat_buf_append(&forged.body, LEAT_LITERAL("\x80\x01"));
+    leat_buf_append(&forged.body, LEAT_LITERAL("\x80\x02"));
     MUST(leat__changelog_finish(&forged, 1, GRANT, 1000, &sealed));
     MUST_FAIL(leat__state_apply(follower.state, 0, sealed.parts[0]), LEAT_ERR_VERSION,
               "unknown kind");

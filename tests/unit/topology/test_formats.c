@@ -61,7 +61,7 @@ Test(formats, progress_has_these_bytes)
                                .stream_time_ms = 10,
                                .times = &(leat__step_time){"t", -1},
                                .time_count = 1,
-                               .stores = &(leat__store_check){"s", "p", true},
+                               .stores = &(leat__store_check){"s", "p", .misplaced = true},
                                .store_count = 1};
     leat_bytes golden = {golden_progress, sizeof golden_progress - 1};
     for (int run = 0; run < 2; run++) {
