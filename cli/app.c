@@ -17,6 +17,7 @@ struct app {
     leat_command commands[MAX_COMMANDS];
     size_t count;
     const leat_command *misused; /* The command whose arguments may be what is wrong. */
+    int status;                  /* Unless there is an error. */
 };
 
 static const leat_command state_command = {
@@ -37,6 +38,17 @@ static const leat_command describe_command = {
     .help = "Show the topology: its steps, stores and topics\n\n"
             "  --mermaid  As a Mermaid flowchart, and not as text",
     .run = leat__app_describe,
+};
+
+static const leat_command diff_command = {
+    .struct_size = sizeof(leat_command),
+    .name = "diff",
+    .arguments = "[FILE] [--json] | --save",
+    .help = "Say whether deploying this build is a rolling change, a migration or a refusal\n\n"
+            "  FILE    Compare with a saved description, and not with the deployed application\n"
+            "  --save  Print this build's description, for a later one to compare with\n\n"
+            "It exits with 0 for a rolling change, 3 for a migration and 4 for a refusal.",
+    .run = leat__app_diff,
 };
 
 /* `ours` is zeroed, and the caller may have been compiled against another release. */
@@ -93,6 +105,9 @@ static leat_error *gather_commands(struct app *app)
     if ((error = add_command(app, &import_command))) return error;
     if ((error = add_command(app, &leat__app_plan))) return error;
     if ((error = add_command(app, &leat__app_check))) return error;
+    leat_command diff = diff_command;
+    diff.user = &app->status;
+    if ((error = add_command(app, &diff))) return error;
     return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
                                          .help = "Show every setting, its value and its meaning"));
 }
@@ -182,7 +197,7 @@ static int finish(struct app *app, leat_error *error)
     if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
         error = leat_error_new(LEAT_ERR_IO, "cannot write to standard output");
 
-    int status = EXIT_SUCCESS;
+    int status = app->status;
     if (error) {
         (void)fprintf(stderr, "%s: %s\n", app->program, leat_error_message(error));
         status = leat_error_get_code(error) == LEAT_ERR_SETTING ? EXIT_USAGE : EXIT_FAILURE;

@@ -30,6 +30,10 @@ leat_command leat__app_export(const leat_main_options *options);
 /** The subcommands `plan` and `check`. */
 extern const leat_command leat__app_plan, leat__app_check;
 
+/** The subcommand `diff`. `user` is an int, which it sets to the exit status of its verdict. */
+leat_error *leat__app_diff(leat_topology *topology, const leat_settings *settings, int argc,
+                           char **argv, void *user);
+
 /** The subcommand `settings`. */
 leat_error *leat__app_settings(leat_topology *topology, const leat_settings *settings, int argc,
                                char **argv, void *user);

@@ -160,6 +160,9 @@ static const char *const fixes[DIFFERENCE_KINDS] = {
 typedef struct comparison {
     Leat__Shape *const *cluster;
     size_t cluster_count;
+    const char *place;
+    void (*visit)(const leat__conflict *conflict, void *user); /* NULL: `text` gathers them all. */
+    void *user;
     leat_buf text;
     bool found[DIFFERENCE_KINDS];
 } comparison;
@@ -172,14 +175,18 @@ LEAT_PRINTF(3, 4) static void differ(comparison *compared, difference kind, cons
     leat__buf_vprintf(&compared->text, format, arguments);
     va_end(arguments);
     compared->found[kind] = true;
+    const char *what = compared->visit ? leat__buf_string(&compared->text) : NULL;
+    if (!what) return;
+    compared->visit(&(leat__conflict){what, fixes[kind], kind == PARTITIONS_CHANGED},
+                    compared->user);
+    leat_buf_clear(&compared->text);
 }
 
 static void compare_topics(comparison *compared, const Leat__Shape *theirs, const Leat__Shape *ours)
 {
     if (theirs->partitions != ours->partitions)
-        differ(compared, PARTITIONS_CHANGED,
-               "sub-topology '%s' has %u partitions here and %u in the cluster", ours->name,
-               ours->partitions, theirs->partitions);
+        differ(compared, PARTITIONS_CHANGED, "sub-topology '%s' has %u partitions here and %u %s",
+               ours->name, ours->partitions, theirs->partitions, compared->place);
 
     ProtobufCBinaryData known = theirs->changelog_id, seen = ours->changelog_id;
     if (!known.len) return;
@@ -194,8 +201,8 @@ static void compare_format(comparison *compared, const char *store, const char *
                            const char *theirs, const char *ours)
 {
     if (!strcmp(theirs, ours)) return;
-    differ(compared, STORE_RETYPED, "store '%s' has %s of format '%s' here and '%s' in the cluster",
-           store, part, ours, theirs);
+    differ(compared, STORE_RETYPED, "store '%s' has %s of format '%s' here and '%s' %s", store,
+           part, ours, theirs, compared->place);
 }
 
 /* `namesake` is the cluster's shape with the name of `ours`, or NULL. */
@@ -205,15 +212,14 @@ static void compare_store(comparison *compared, const Leat__Shape *namesake,
     const Leat__StoreShape *theirs = namesake ? leat__shape_store(namesake, store->name) : NULL;
     for (size_t i = 0; !theirs && i < compared->cluster_count; i++) {
         if (!(theirs = leat__shape_store(compared->cluster[i], store->name))) continue;
-        differ(compared, STORE_MOVED,
-               "store '%s' is in sub-topology '%s' here and in '%s' in the cluster", store->name,
-               ours->name, compared->cluster[i]->name);
+        differ(compared, STORE_MOVED, "store '%s' is in sub-topology '%s' here and in '%s' %s",
+               store->name, ours->name, compared->cluster[i]->name, compared->place);
     }
     if (!theirs) return;
     if (theirs->kind != store->kind)
-        differ(compared, STORE_OF_OTHER_KIND,
-               "store '%s' is of the kind '%s' here and '%s' in the cluster", store->name,
-               leat__kind_name(store->kind), leat__kind_name(theirs->kind));
+        differ(compared, STORE_OF_OTHER_KIND, "store '%s' is of the kind '%s' here and '%s' %s",
+               store->name, leat__kind_name(store->kind), leat__kind_name(theirs->kind),
+               compared->place);
     compare_format(compared, store->name, "keys", theirs->key_format, store->key_format);
     if (theirs->value_version == store->value_version)
         compare_format(compared, store->name, "values", theirs->value_format, store->value_format);
@@ -225,9 +231,8 @@ static void compare_input(comparison *compared, const Leat__Shape *namesake,
     if (namesake && leat__shape_reads(namesake, topic)) return;
     for (size_t i = 0; i < compared->cluster_count; i++) {
         if (!leat__shape_reads(compared->cluster[i], topic)) continue;
-        differ(compared, INPUT_MOVED,
-               "topic '%s' is read by sub-topology '%s' here and by '%s' in the cluster", topic,
-               ours->name, compared->cluster[i]->name);
+        differ(compared, INPUT_MOVED, "topic '%s' is read by sub-topology '%s' here and by '%s' %s",
+               topic, ours->name, compared->cluster[i]->name, compared->place);
         return;
     }
 }
@@ -264,22 +269,40 @@ static leat_error *verdict(comparison *compared)
     return error;
 }
 
+static void compare(comparison *compared, Leat__Shape *const *ours, size_t our_count)
+{
+    for (size_t i = 0; i < our_count; i++) {
+        const Leat__Shape *shape = ours[i];
+        size_t index =
+            leat__shape_index(compared->cluster, compared->cluster_count, shape->name, i);
+        const Leat__Shape *namesake =
+            index < compared->cluster_count ? compared->cluster[index] : NULL;
+        if (namesake) compare_topics(compared, namesake, shape);
+        for (size_t j = 0; j < shape->n_stores; j++)
+            compare_store(compared, namesake, shape, shape->stores[j]);
+        for (size_t j = 0; j < shape->n_inputs; j++)
+            compare_input(compared, namesake, shape, shape->inputs[j]);
+        if (namesake) compare_lasting(compared, namesake, shape);
+    }
+}
+
 leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count,
                                Leat__Shape *const *ours, size_t our_count)
 {
-    comparison compared = {.cluster = cluster, .cluster_count = cluster_count};
-    for (size_t i = 0; i < our_count; i++) {
-        const Leat__Shape *shape = ours[i];
-        size_t index = leat__shape_index(cluster, cluster_count, shape->name, i);
-        const Leat__Shape *namesake = index < cluster_count ? cluster[index] : NULL;
-        if (namesake) compare_topics(&compared, namesake, shape);
-        for (size_t j = 0; j < shape->n_stores; j++)
-            compare_store(&compared, namesake, shape, shape->stores[j]);
-        for (size_t j = 0; j < shape->n_inputs; j++)
-            compare_input(&compared, namesake, shape, shape->inputs[j]);
-        if (namesake) compare_lasting(&compared, namesake, shape);
-    }
+    comparison compared = {cluster, cluster_count, .place = "in the cluster"};
+    compare(&compared, ours, our_count);
     leat_error *error = verdict(&compared);
     leat_buf_free(&compared.text);
     return error;
+}
+
+bool leat__shapes_conflicts(Leat__Shape *const *theirs, size_t their_count,
+                            Leat__Shape *const *ours, size_t our_count, const char *place,
+                            void (*visit)(const leat__conflict *conflict, void *user), void *user)
+{
+    comparison compared = {theirs, their_count, place, visit, .user = user};
+    compare(&compared, ours, our_count);
+    bool failed = compared.text.failed;
+    leat_buf_free(&compared.text);
+    return !failed;
 }

@@ -15,6 +15,17 @@ Leat__Shape **leat__shapes_of(const leat__layout *layout, leat_arena *arena);
 leat_error *leat__shapes_check(Leat__Shape *const *cluster, size_t cluster_count,
                                Leat__Shape *const *ours, size_t our_count);
 
+/** One of the differences for which that refuses. */
+typedef struct leat__conflict {
+    const char *what, *fix;
+    bool is_of_partitions;
+} leat__conflict;
+
+/** Visits them one by one. `place` is such as "in the cluster". False if memory ran out. */
+bool leat__shapes_conflicts(Leat__Shape *const *theirs, size_t their_count,
+                            Leat__Shape *const *ours, size_t our_count, const char *place,
+                            void (*visit)(const leat__conflict *conflict, void *user), void *user);
+
 /** For a node that starts: LEAT_ERR_TOPOLOGY if it cannot read the values of any of a
  *  sub-topology's tasks. While it can read some, an upgrade is under way, and it is of use. */
 leat_error *leat__shapes_check_versions(const Leat__Plan *plan, Leat__Shape *const *ours,

@@ -10,6 +10,7 @@
 #include <leat/client.h>
 #include <leat/clone.h>
 #include <leat/describe.h>
+#include <leat/diff.h>
 #include <leat/driver.h>
 #include <leat/dump.h>
 #include <leat/erasure.h>

@@ -4,6 +4,7 @@
  * change either in a way that the table cannot bear is refused here, before it has sent a row. */
 #include "lake/erase/request.h"
 #include "lake/sink/envelope.h"
+#include "lake/sink/fit.h"
 #include "lake/sink/owner.h"
 
 #include <leat/timer.h>
@@ -40,11 +41,8 @@ static leat_error *resume(checker *self)
 {
     leat_bytes layout = leat_store_get(self->store, LAYOUT_KEY);
     leat_bytes schema = leat_store_get(self->store, SCHEMA_KEY);
-    if (layout.data && !leat_bytes_equal(layout, leat_text(self->lake->layout)))
-        return leat_error_fix(leat_error_new(LEAT_ERR_TOPOLOGY, "it is %.*s, and cannot become %s",
-                                             LEAT_FORMAT(layout), self->lake->layout),
-                              "undo the change, or write to a table of another name");
-    leat_error *error = leat__intake_new(&self->lake->spec, claim_column, self, &self->intake);
+    leat_error *error = leat__lake_check_layout(self->lake, layout);
+    if (!error) error = leat__intake_new(&self->lake->spec, claim_column, self, &self->intake);
     return error || !schema.data ? error : leat__intake_resume(self->intake, schema);
 }
 

@@ -1,8 +1,10 @@
 """The applications under test, each with an id of its own and the checks of its results."""
 
+import json
+import subprocess
 from collections import Counter, defaultdict
 
-from nodes import run_program
+from nodes import clean_environment, run_program, set_flags
 from profiles import by_customer
 from topics import java_long, last_values, unique
 from waiting import wait_for_equal, wait_until
@@ -29,6 +31,15 @@ class App:
 
     def start(self, settings=None):
         return self.node(settings).start()
+
+    def diff_with(self, environment, *words):
+        """The exit status of `diff` for such a build, and its differences, a line each."""
+        words = [self.program, "diff", *map(str, words), "--json", *set_flags(self.settings)]
+        environment = clean_environment(self.environment | environment)
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
+        assert done.returncode in (0, 3, 4) and not done.stderr, done.stderr
+        found = json.loads(done.stdout)["differences"]
+        return done.returncode, "\n".join(difference["what"] for difference in found)
 
     def own_topics(self):
         return [name for name in self.topics.names() if name.startswith(self.id)]

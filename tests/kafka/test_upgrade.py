@@ -24,6 +24,9 @@ class Versions(Tally):
         self.create_input(6)
         topics.create(self.second_input, 2)
 
+    def diff(self, version, *words):
+        return self.diff_with({"LEAT_TEST_VERSION": version}, *words)
+
     def count_extras(self, keys):
         self.topics.write(self.second_input, [(key, b"") for key in keys])
         self.extras.update(keys)
