@@ -5,6 +5,7 @@
  *     session   key | end | start */
 #include "runtime/import_private.h"
 
+#include "state/upgrade.h"
 #include "topology/levers.h"
 #include "topology/times.h"
 
@@ -107,6 +108,8 @@ static leat_error *note(copying *self, int32_t partition, const leat_entry *row)
 static leat_error *put(copying *self, int32_t partition, const leat_entry *row)
 {
     leat__value value = {row->value, row->timestamp_ms, LEAT__NOT_YET_MS, 0, LEAT__BY_USER};
+    uint32_t version = leat__writes_version(self->job->store->value_version);
+    if (!leat__value_set_version(&value, version, &self->scratch)) return leat_error_no_memory();
     leat_error *error =
         leat__seeder_put(self->import->seeder, self->job->store, partition, row->key, &value);
     return error ? error
