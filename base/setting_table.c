@@ -159,6 +159,8 @@ const leat__setting_rule leat__setting_rules[] = {
      .most = INT64_MAX / 8},
     {"lake.events.topic", LEAT__SETTING_NAME, NULL,
      .help = "Where lake tables' events go, or none; unset, APPLICATION-lake-events"},
+    {"lake.imported", LEAT__SETTING_TEXT, NULL,
+     "The tables that `leat lake import` made, in which their sinks carry on", .most = 65536},
     {"log.level", LEAT__SETTING_CHOICE, "info", "The least severe lines that are logged",
      .choices = "error, warning, info, debug"},
     {0},

@@ -77,6 +77,7 @@ static const struct {
     {"show", leat__command_lake_show},
     {"cluster", leat__command_lake_cluster},
     {"erase", leat__command_lake_erase},
+    {"import", leat__command_lake_import},
     {"gc", leat__command_lake_gc},
     {"verify", leat__command_lake_verify},
     {"savepoint", leat__command_lake_savepoint},
@@ -122,6 +123,10 @@ const leat_command leat__command_lake = {
         "  erase TABLE --column NAME --value VALUE... [--yes] [--timeout SECONDS] [--json]\n"
         "      Removes the rows with that value, and says where it remains. A dry run without "
         "--yes\n"
+        "  import SOURCE TABLE [--key FIELDS] [--ordering FIELD] [--partition-by RULES] [--yes]\n"
+        "         [--buckets N] [--type TYPE] [--schema FILE] [--without COLUMNS]\n"
+        "         [--commit-bytes SIZE] [--buffer-bytes SIZE] [--timeout SECONDS]\n"
+        "      Load Parquet files or a Hudi table. Without --yes, it only checks them\n"
         "  replicate SOURCE DESTINATION [--partition PATTERN]... [--exclude PATTERN]... [--jobs "
         "N]\n"
         "          [--grace 5m] [--follow [--topic TOPIC | --no-events] [--interval 30s]]\n"

@@ -30,6 +30,7 @@ leat_error *leat__command_lake_read(const leat_settings *settings, int argc, cha
 leat_error *leat__command_lake_show(const leat_settings *settings, int argc, char **argv);
 leat_error *leat__command_lake_cluster(const leat_settings *settings, int argc, char **argv);
 leat_error *leat__command_lake_erase(const leat_settings *settings, int argc, char **argv);
+leat_error *leat__command_lake_import(const leat_settings *settings, int argc, char **argv);
 leat_error *leat__command_lake_gc(const leat_settings *settings, int argc, char **argv);
 leat_error *leat__command_lake_verify(const leat_settings *settings, int argc, char **argv);
 leat_error *leat__command_lake_savepoint(const leat_settings *settings, int argc, char **argv);

@@ -31,6 +31,7 @@ typedef struct leat__pq_element {
     int type; /**< -1 for a group. */
     int repetition;
     leat__pq_meaning meaning;
+    bool holds_only_nulls; /**< Its writer knew no type for it. */
     int32_t length, precision, scale;
     int32_t child_count;
     int32_t id; /**< 0: none. */

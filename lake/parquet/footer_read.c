@@ -45,6 +45,7 @@ static void read_logical_type(leat__thrift_field choice, leat__pq_element *eleme
         DECIMAL = 5,
         TIMESTAMP = 8,
         INTEGER = 10,
+        UNKNOWN = 11,
         MEMBERS = 16
     };
     static const leat__pq_meaning meanings[MEMBERS] = {
@@ -54,6 +55,7 @@ static void read_logical_type(leat__thrift_field choice, leat__pq_element *eleme
         int32_t bits = 0;
         bool is_signed = true;
         if (choice.id >= 0 && choice.id < MEMBERS) element->meaning = meanings[choice.id];
+        element->holds_only_nulls = choice.id == UNKNOWN;
         for (leat__thrift_field field = leat__thrift_struct(&choice); leat__thrift_next(&field);) {
             if (choice.id == DECIMAL && field.id == 1)
                 element->scale = leat__thrift_i32(&field);

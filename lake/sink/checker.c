@@ -5,6 +5,7 @@
 #include "lake/erase/request.h"
 #include "lake/sink/envelope.h"
 #include "lake/sink/fit.h"
+#include "lake/sink/imported.h"
 #include "lake/sink/owner.h"
 
 #include <leat/timer.h>
@@ -43,6 +44,8 @@ static leat_error *resume(checker *self)
     leat_bytes schema = leat_store_get(self->store, SCHEMA_KEY);
     leat_error *error = leat__lake_check_layout(self->lake, layout);
     if (!error) error = leat__intake_new(&self->lake->spec, claim_column, self, &self->intake);
+    if (!error && !schema.data && self->lake->is_imported)
+        return leat__imported_schema(self->lake, self->intake);
     return error || !schema.data ? error : leat__intake_resume(self->intake, schema);
 }
 
@@ -86,19 +89,6 @@ static bool is_announced(const checker *self, const leat__schema *schema)
            leat_bytes_equal(leat_store_get(self->store, ANNOUNCED_KEY), fingerprint_of(schema));
 }
 
-/* Even a task with no input takes note, so that it can refuse a later build. */
-static void record_shape(leat_context *context, void *user)
-{
-    (void)context;
-    checker *self = user;
-    if (self->latest && is_announced(self, self->latest)) self->announced = self->latest;
-    if (self->recorded) return;
-    self->recorded = true;
-    const leat__schema *schema = leat__intake_schema(self->intake);
-    leat_store_put(self->store, LAYOUT_KEY, leat_text(self->lake->layout));
-    if (schema) leat_store_put(self->store, SCHEMA_KEY, leat_text(schema->text));
-}
-
 /* What has been announced is kept in the store, which is undone along with a rejected record. */
 static void announce(leat_context *context, checker *self, const leat__schema *schema,
                      int64_t timestamp_ms)
@@ -112,6 +102,20 @@ static void announce(leat_context *context, checker *self, const leat__schema *s
     leat_store_put(self->store, SCHEMA_KEY, envelope.row);
     for (uint32_t writer = 0; writer < self->lake->spec.options.writers; writer++)
         leat__envelope_forward(context, &envelope, writer, timestamp_ms);
+}
+
+/* Even a task with no input takes note, so that it can refuse a later build. */
+static void record_shape(leat_context *context, void *user)
+{
+    checker *self = user;
+    if (self->latest && is_announced(self, self->latest)) self->announced = self->latest;
+    if (self->recorded) return;
+    self->recorded = true;
+    const leat__schema *schema = leat__intake_schema(self->intake);
+    leat_store_put(self->store, LAYOUT_KEY, leat_text(self->lake->layout));
+    if (schema) leat_store_put(self->store, SCHEMA_KEY, leat_text(schema->text));
+    /* Its writers learn of the table's files then. */
+    if (schema && self->lake->is_imported) announce(context, self, schema, 0);
 }
 
 /* A key has one writer in every partition, so that its move is one record. With no key, partitions
@@ -154,10 +158,9 @@ static void check(leat_context *context, const leat_record *record, void *user)
         .offset = leat_context_offset(context),
         .row = edit.row,
     };
-    if (edit.kind != LEAT__EDIT_ERASE) {
-        envelope.fingerprint = edit.schema->fingerprint;
+    if (edit.kind != LEAT__EDIT_ERASE) envelope.fingerprint = edit.schema->fingerprint;
+    if (edit.kind != LEAT__EDIT_ERASE || self->lake->is_imported)
         announce(context, self, edit.schema, record->timestamp_ms);
-    }
     leat__envelope_forward(context, &envelope, choose_writer(self->lake, &envelope),
                            record->timestamp_ms);
 }

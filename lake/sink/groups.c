@@ -23,14 +23,20 @@ static leat_bytes partition_of(const leat__group *group)
     return (leat_bytes){group->partition, group->partition_bytes};
 }
 
-static leat_bytes key_under(leat_bytes prefix, const leat__group *group, leat_arena *scratch)
+static leat_bytes key_for(leat_bytes prefix, leat_bytes partition, uint32_t bucket,
+                          leat_arena *scratch)
 {
     leat_buf key = leat_arena_buf(scratch);
-    uint32_t bucket = htobe32(group->bucket);
+    bucket = htobe32(bucket);
     leat_buf_append(&key, prefix);
     leat_buf_append(&key, (leat_bytes){&bucket, sizeof bucket});
-    leat_buf_append(&key, partition_of(group));
+    leat_buf_append(&key, partition);
     return leat_buf_bytes(&key);
+}
+
+static leat_bytes key_under(leat_bytes prefix, const leat__group *group, leat_arena *scratch)
+{
+    return key_for(prefix, partition_of(group), group->bucket, scratch);
 }
 
 static leat_bytes key_of(const leat__group *group, leat_arena *scratch)
@@ -82,6 +88,13 @@ leat_error *leat__groups_find(leat__groups *groups, leat_bytes partition, uint32
         stored.data ? leat__slice_decode(stored, &group->arena, &group->slice) : NULL;
     group->listed_ms = first_logged_ms(group->slice);
     return error;
+}
+
+void leat__groups_put(leat__groups *groups, leat_bytes partition, uint32_t bucket,
+                      const leat__lake_slice *slice, leat_arena *scratch)
+{
+    leat_store_put(groups->store, key_for(LEAT_LITERAL("g"), partition, bucket, scratch),
+                   leat__slice_encode(slice, scratch));
 }
 
 static void free_group(leat__group *group)

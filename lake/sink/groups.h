@@ -37,6 +37,10 @@ typedef struct leat__groups {
 leat_error *leat__groups_find(leat__groups *groups, leat_bytes partition, uint32_t bucket,
                               leat_arena *scratch, leat__group **out);
 
+/** Stores the slice, which has no logs, of a group that is not in hand. */
+void leat__groups_put(leat__groups *groups, leat_bytes partition, uint32_t bucket,
+                      const leat__lake_slice *slice, leat_arena *scratch);
+
 /** Ends a round: stores the slices that have changed, and lets go of the groups that need no
  *  compaction. */
 void leat__groups_settle(leat__groups *groups, leat_arena *scratch);

@@ -19,6 +19,7 @@
 #include "lake/listing.h"
 #include "lake/mirror/mirror.h"
 #include "lake/sink/events.h"
+#include "lake/sink/imported.h"
 #include "lake/sink/owner.h"
 #include "lake/sink/receipts.h"
 #include "lake/upkeep/cleaner.h"
@@ -34,7 +35,7 @@
 typedef struct publisher {
     const leat__lake *lake;
     leat_objects *table;
-    bool claimed;
+    leat_buf identity; /* Of the table's commits. Empty until it has been claimed. */
     leat__inventory inventory;
     leat__mirrors mirrors;
     leat__events events;
@@ -123,8 +124,7 @@ static bool is_foreign(const publishing *release, const leat__instant *instant)
     const leat__kept_commit *latest = latest_commit(release);
     if (leat__is_own_clean(instant) || instant->action == LEAT__ACTION_SAVEPOINT) return false;
     if (!latest) return true;
-    /* Clustering stays within the second of the last round. */
-    if (instant->action == LEAT__ACTION_REPLACECOMMIT)
+    if (leat__follows_round(instant))
         return !leat__is_commit(instant) &&
                strncmp(instant->time, latest->time, LEAT__SECOND_DIGITS) > 0;
     if (strlen(instant->time) != LEAT__SECOND_DIGITS ||
@@ -143,12 +143,17 @@ static leat_error *check_timeline(const publishing *release)
         if (is_foreign(release, &timeline->instants[i]))
             return leat__second_writer(table, "leat did not make the instant %s",
                                        timeline->instants[i].time);
-    if (latest && strcmp(latest->notes.identity, publication->identity) != 0)
+    if (latest && strcmp(latest->notes.identity, release->self->identity.data) != 0)
         return leat__second_writer(table, "this sink did not make the commit %s", latest->time);
 
     char previous[LEAT__INSTANT_BYTES] = "";
     if (publication->previous_ms) leat__instant_format(publication->previous_ms, previous);
     const char *round = latest ? latest->notes.round : "";
+    if (latest && !*round && *latest->notes.previous && strcmp(latest->time, release->instant) >= 0)
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_DATA_LOSS, "the import %s is dated after the round %s",
+                           latest->time, release->instant),
+            "set right the clock of the machine that imported it, and import it again");
     if (strcmp(round, previous) == 0 || strcmp(round, release->instant) >= 0) return NULL;
     return leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS,
                                          "the last commit in %s is '%s', and should be '%s'",
@@ -160,9 +165,11 @@ static leat_error *open_table(publishing *release)
 {
     publisher *self = release->self;
     leat_error *error = NULL;
-    if (!self->claimed)
-        error = leat__owner_claim_table(self->lake, self->table, release->publication);
-    self->claimed = !error;
+    if (!self->identity.size && self->lake->is_imported)
+        error = leat__imported_check(self->lake, self->table, &self->inventory);
+    if (!error && !self->identity.size)
+        error =
+            leat__owner_claim_table(self->lake, self->table, release->publication, &self->identity);
     if (error || (error = read_timeline(release)) || (error = check_timeline(release)))
         return error;
     if (latest_commit(release) || (error = start_timeline(release)) ||
@@ -330,6 +337,7 @@ static void interrupt_publisher(void *user)
 static void close_publisher(void *user)
 {
     publisher *self = user;
+    leat_buf_free(&self->identity);
     leat__background_release(&self->clustering);
     leat__events_release(&self->events);
     leat__mirrors_release(&self->mirrors);

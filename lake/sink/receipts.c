@@ -27,6 +27,11 @@ static int compare_files(const void *a, const void *b)
                        (first->n_log_names < second->n_log_names);
 }
 
+void leat__sort_written(Leat__Sink__Written **files, size_t count)
+{
+    qsort(files, count, sizeof(void *), compare_files);
+}
+
 static leat_error *unpack(leat_bytes bytes, leat_arena *arena, Leat__Sink__Receipt **out)
 {
     ProtobufCAllocator allocator = leat__arena_allocator(arena);
@@ -53,7 +58,7 @@ static leat_error *gather_files(Leat__Sink__Receipt *const *receipts, size_t cou
         for (size_t at = 0; at < receipts[i]->n_superseded; at++)
             paths[facts->superseded_count++] = receipts[i]->superseded[at];
     }
-    qsort(files, facts->file_count, sizeof(void *), compare_files);
+    leat__sort_written(files, facts->file_count);
     facts->files = files;
     facts->superseded = paths;
     return NULL;

@@ -9,4 +9,7 @@
 leat_error *leat__receipts_read(const leat_publication *publication, leat_arena *arena,
                                 leat__commit_notes *notes, leat__commit_facts *facts);
 
+/** Into the order that a commit needs. */
+void leat__sort_written(Leat__Sink__Written **files, size_t count);
+
 #endif

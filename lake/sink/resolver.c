@@ -10,10 +10,12 @@
 #include "base/text.h"
 #include "lake/erase/sieve.h"
 #include "lake/sink/encoding.h"
+#include "lake/sink/imported.h"
 #include "lake/sink/schemas.h"
 
 #include <endian.h>
 #include <leat/erasure.h>
+#include <leat/timer.h>
 #include <stdlib.h>
 
 #define NULL_SEGMENT "=__HIVE_DEFAULT_PARTITION__"
@@ -22,6 +24,7 @@ typedef struct resolver {
     const leat__lake *lake;
     leat_store *store;
     leat__schemas schemas;
+    leat__imported_keys imported;
 } resolver;
 
 typedef struct entry {
@@ -47,7 +50,9 @@ typedef struct edit_turn {
 static void close_resolver(void *user)
 {
     resolver *self = user;
-    if (self) leat__schemas_release(&self->schemas);
+    if (!self) return;
+    leat__imported_keys_release(&self->imported);
+    leat__schemas_release(&self->schemas);
     free(self);
 }
 
@@ -55,7 +60,7 @@ static void *open_resolver(leat_context *context, void *user)
 {
     const leat__lake *lake = user;
     resolver *self = malloc(sizeof *self);
-    if (self) *self = (resolver){lake, leat_context_store(context, lake->resolver_store), {0}};
+    if (self) *self = (resolver){lake, .store = leat_context_store(context, lake->resolver_store)};
     leat_fail(context,
               self ? leat__schemas_load(&self->schemas, self->store) : leat_error_no_memory());
     if (!leat_failed(context)) return self;
@@ -69,12 +74,17 @@ static void forward(const edit_turn *turn, const leat__envelope *envelope)
                            turn->timestamp_ms);
 }
 
-static leat_error *recall(edit_turn *turn)
+static void name_entry(edit_turn *turn)
 {
     leat_buf key = leat_arena_buf(leat_scratch(turn->context));
     leat__buf_put(&key, 'k');
     leat_buf_append(&key, turn->edit.key);
     turn->key = leat_buf_bytes(&key);
+}
+
+static leat_error *recall(edit_turn *turn)
+{
+    name_entry(turn);
     leat_bytes value = leat_store_get(turn->self->store, turn->key);
     entry *old = &turn->old;
     *old = (entry){.kind = LEAT__EDIT_NONE, .order = INT64_MIN};
@@ -291,6 +301,35 @@ static leat_error *obey_erasure(edit_turn *turn)
     return NULL;
 }
 
+static void remember_imported(leat_bytes key, leat_bytes partition, int64_t order, void *user)
+{
+    edit_turn *turn = user;
+    turn->edit = (leat__envelope){
+        .kind = LEAT__EDIT_PUT, .order = order, .key = key, .partition = partition};
+    name_entry(turn);
+    remember(turn);
+}
+
+/* Each timer is due at once, so they all ring ahead of the next record. */
+static void read_imported(leat_context *context, const leat_record *timer, void *user)
+{
+    resolver *self = user;
+    edit_turn turn = {.context = context, .self = self};
+    leat_record next = *timer;
+    leat_error *error =
+        leat__imported_keys_next(&self->imported, self->lake, leat_context_partition(context),
+                                 leat_scratch(context), &next.value, remember_imported, &turn);
+    if (!leat_fail(context, leat__lake_error(self->lake, error)) && next.value.data)
+        leat_timer_set(context, LEAT_STREAM_TIME, &next);
+}
+
+static void begin_imported(leat_context *context, const resolver *self)
+{
+    if (!self->lake->is_imported || leat_store_get(self->store, LEAT__IMPORTED_KEY).data) return;
+    leat_store_put(self->store, LEAT__IMPORTED_KEY, LEAT_LITERAL(""));
+    leat_timer_set(context, LEAT_STREAM_TIME, &(leat_record){.key = LEAT__IMPORTED_KEY});
+}
+
 static void resolve(leat_context *context, const leat_record *record, void *user)
 {
     resolver *self = user;
@@ -299,6 +338,7 @@ static void resolve(leat_context *context, const leat_record *record, void *user
     if (turn.edit.kind == LEAT__ANNOUNCEMENT) {
         leat_fail(context, leat__schemas_add(&self->schemas, self->store, &turn.edit));
         forward(&turn, &turn.edit);
+        begin_imported(context, self);
         return;
     }
     if (turn.edit.kind == LEAT__ERASURE) {
@@ -319,6 +359,7 @@ leat_stream *leat__add_resolver(leat_stream *stream, leat__lake *lake)
     if (!arena) return NULL;
     return leat_process(stream, leat_arena_printf(arena, "%s.resolve", lake->name).data,
                         LEAT_PROCESSOR(.process = resolve, .open = open_resolver,
+                                       .on_timer = lake->is_imported ? read_imported : NULL,
                                        .close = close_resolver,
                                        .stores = LEAT_LIST(lake->resolver_store)),
                         lake);

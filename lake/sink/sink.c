@@ -1,6 +1,7 @@
 /* Adding a lake sink to a topology, once the settings say where its table lies. */
 #include "lake/sink/sink.h"
 
+#include "base/setting_rules.h"
 #include "lake/mirror/mirror.h"
 #include "lake/sink/envelope.h"
 #include <inttypes.h>
@@ -31,7 +32,7 @@ static void put_list(leat_buf *out, const char *noun, const char *const *items)
         leat_buf_printf(out, "%s%s", i ? "," : noun, items[i]);
 }
 
-static const char *describe_layout(const leat__table_spec *spec, leat_arena *arena)
+const char *leat__describe_layout(const leat__table_spec *spec, leat_arena *arena)
 {
     static const char *const operations[] = {"upsert", "insert", "partial"};
     const leat_lake_options *options = &spec->options;
@@ -46,6 +47,15 @@ static const char *describe_layout(const leat__table_spec *spec, leat_arena *are
     if (options->ordering) leat_buf_printf(&text, ", ordering %s", options->ordering);
     put_list(&text, ", partitioned by ", options->partition_by);
     return text.failed ? NULL : text.data;
+}
+
+const char *leat__layout_less_writers(const char *layout, leat_arena *arena)
+{
+    const char *end = layout ? strstr(layout, " writers") : NULL;
+    if (!end) return layout;
+    return leat_arena_printf(arena, "%.*s%s", (int)strcspn(layout, ","), layout,
+                             end + strlen(" writers"))
+        .data;
 }
 
 static leat_error *find_declared_schema(leat__lake *lake, leat_arena *arena)
@@ -132,6 +142,9 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     lake->mirrors = (strstr(formats, "iceberg") ? LEAT__ICEBERG : 0U) |
                     (strstr(formats, "delta") ? LEAT__DELTA : 0U);
     lake->buffer_bytes = (size_t)leat_settings_get_int(settings, "lake.buffer.bytes");
+    const char *imported = leat_settings_get(settings, "lake.imported");
+    for (leat_bytes name; imported && leat__list_next(&imported, &name);)
+        lake->is_imported |= leat_bytes_equal(name, leat_text(lake->spec.name));
 
     leat_objects *objects = NULL;
     leat_error *error = arena->failed ? leat_error_no_memory() : NULL;
@@ -159,7 +172,7 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
         const leat__table_spec *spec = &lake->spec;
         lake->input = stream;
         lake->name = leat_arena_printf(arena, "lake.%s", spec->name).data;
-        lake->layout = describe_layout(spec, arena);
+        lake->layout = leat__describe_layout(spec, arena);
         lake->resolves = (spec->key_count && spec->partition_count) ||
                          spec->options.operation != LEAT_LAKE_UPSERT;
         if (arena->failed) error = leat_error_no_memory();
@@ -172,6 +185,6 @@ void leat_lake_sink(leat_stream *stream, const char *name, const leat_lake_optio
                      LEAT_LIST("lake.url", "lake.commit.interval.ms", "lake.retention.ms",
                                "lake.buffer.bytes", "lake.file.bytes", "lake.cluster.files",
                                "lake.formats", "lake.staleness.ms", "lake.events.topic",
-                               "erase.deadline.ms", "application.id"),
+                               "erase.deadline.ms", "lake.imported", "application.id"),
                      build, lake);
 }

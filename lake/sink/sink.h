@@ -36,6 +36,7 @@ typedef struct leat__lake {
     unsigned mirrors;     /**< Any of leat__mirror_format. */
     size_t buffer_bytes;
     bool resolves;
+    bool is_imported; /**< It carries on in a table that `leat lake import` made. */
 } leat__lake;
 
 static inline bool leat__lake_merges_on_read(const leat__lake *lake)
@@ -48,6 +49,11 @@ static inline bool leat__lake_keeps_tombstones(const leat__lake *lake)
 {
     return lake->spec.options.ordering && !lake->resolves;
 }
+
+/** A lake's `layout`; and that less its writers, which mean nothing to a table that has no sink.
+ *  NULL if memory ran out, or for NULL. */
+const char *leat__describe_layout(const leat__table_spec *spec, leat_arena *arena);
+const char *leat__layout_less_writers(const char *layout, leat_arena *arena);
 
 /** A new handle on the table's folder. `retry_ms` is as in leat_objects_options. */
 leat_error *leat__lake_open_storage(const leat__lake *lake, int64_t retry_ms, leat_objects **out);

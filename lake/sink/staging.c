@@ -11,7 +11,8 @@ leat__lake_file *leat__staging_name(leat__staging *staging, const char *path, le
 {
     const leat_round *round = staging->round;
     leat_bytes staged =
-        leat_arena_printf(arena, LEAT__STAGING_FOLDER "%s-%" PRId64 "-%s-%" PRIu64,
+        leat_arena_printf(arena, "%s%s-%" PRId64 "-%s-%" PRIu64,
+                          staging->folder ? staging->folder : LEAT__STAGING_FOLDER,
                           staging->instant, round->writer, round->attempt, staging->files++);
     leat__lake_file *file = leat_arena_alloc(arena, sizeof *file);
     if (!file || !path || !staged.data) return NULL;

@@ -15,6 +15,7 @@ typedef Leat__Sink__File leat__lake_file;
 typedef struct leat__staging {
     leat_objects *table;
     const leat_round *round;
+    const char *folder; /**< NULL: the staging folder. */
     char instant[LEAT__INSTANT_BYTES];
     uint64_t files, rows; /**< So far. They number the next. */
 } leat__staging;

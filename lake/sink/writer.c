@@ -2,6 +2,7 @@
  * their files at its end, and has them compacted in the background. */
 #include "lake/erase/chores.h"
 #include "lake/sink/batch.h"
+#include "lake/sink/imported.h"
 #include "lake/sink/owner.h"
 #include "lake/sink/positions.h"
 
@@ -134,6 +135,8 @@ static void write_record(leat_context *context, const leat_record *record, void 
     leat_error *error = leat__envelope_read(record->value, &edit);
     if (!error && edit.kind == LEAT__ANNOUNCEMENT) {
         error = leat__schemas_add(&self->schemas, self->store, &edit);
+        if (!error && self->lake->is_imported)
+            error = leat__imported_slices(self->lake, context, &self->groups);
     } else if (!error && edit.kind == LEAT__ERASURE) {
         error = leat__chores_add(&self->chores, self->lake, context, &edit,
                                  self->schemas.joined ? &self->groups : NULL);

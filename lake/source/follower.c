@@ -2,6 +2,7 @@
  * it lets go of all else, and finds its place again as a successor would. */
 #include "lake/source/follower.h"
 
+#include "lake/import/import.h"
 #include "lake/source/difference.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -244,10 +245,11 @@ static leat_error *choose(follower *self, bool *is_at_end)
     *is_at_end = !next;
     if (!next) return NULL;
     if (cursor->kind == LEAT__RANGE_SNAPSHOT) return open_range(self, latest);
-    /* Whatever else lies in a round's second has no news, unless it is an overwrite. One that the
-     * notes do not name is a replica's bridge over commits that it has missed. */
+    /* Whatever else lies in a round's second has no news, unless it is an import or an overwrite.
+     * One that the notes do not name is a replica's bridge over commits that it has missed. */
     bool follows = strncmp(next->notes.previous, cursor->after, LEAT__SECOND_DIGITS) <= 0 &&
-                   next->effect != LEAT__EFFECT_OVERWRITE;
+                   next->effect != LEAT__EFFECT_OVERWRITE &&
+                   !leat__imported_between(&self->inventory, cursor->after, next->time);
     const char *overwritten = (follows ? next : latest)->notes.overwritten;
     if (strcmp(overwritten, cursor->after) > 0) {
         self->out->is_another_table = true;

@@ -6,16 +6,17 @@
 #include "lake/replica/marker.h"
 #include "lake/sink/owner.h"
 #include "lake/upkeep/cleaner.h"
+#include "lake/upkeep/turn.h"
 
 /* A clustering stays within the second of the round before it, but a replica's catching up does
- * not. Once complete, either says who made it. */
+ * not. Once complete, either says who made it. An import always stays within it. */
 static bool is_ours(const leat__timeline *timeline, const leat__instant *instant, bool is_replica)
 {
     if (instant->action == LEAT__ACTION_SAVEPOINT || leat__is_own_clean(instant)) return true;
     if (instant->action > LEAT__ACTION_REPLACECOMMIT) return false;
-    if (instant->action != LEAT__ACTION_REPLACECOMMIT)
-        return strlen(instant->time) == LEAT__SECOND_DIGITS;
-    if (is_replica || leat__is_commit(instant)) return true;
+    if (!leat__follows_round(instant)) return true;
+    if (instant->action == LEAT__ACTION_REPLACECOMMIT && (is_replica || leat__is_commit(instant)))
+        return true;
     for (const leat__instant *at = instant; at-- > timeline->instants;)
         if (leat__is_commit(at)) return strncmp(at->time, instant->time, LEAT__SECOND_DIGITS) == 0;
     return true;

@@ -21,6 +21,15 @@ typedef enum leat__turn_result {
     LEAT__TURN_HELD    /**< By a round that is being published. */
 } leat__turn_result;
 
+/** Whether it is of a kind that stays within the second of the commit before it: a replacecommit,
+ *  or an import's commit. */
+static inline bool leat__follows_round(const leat__instant *instant)
+{
+    return instant->action == LEAT__ACTION_REPLACECOMMIT ||
+           (instant->action < LEAT__ACTION_REPLACECOMMIT &&
+            strlen(instant->time) > LEAT__SECOND_DIGITS);
+}
+
 /** Asks for the turn after the inventory's latest commit, and updates the inventory. After an error
  *  the turn may have been taken. */
 leat_error *leat__turn_take(leat_objects *table, leat__inventory *inventory, const char *instant,

@@ -68,6 +68,7 @@ static bool is_outrun(const leat__inventory *inventory, const char *folder, cons
     if (!latest || !leat__instant_take(folder + strlen(LEAT__WORKSHOPS_FOLDER), planned) ||
         strcmp(planned, latest->time) > 0)
         return false;
+    if (strcmp(replaced, LEAT__FOLLOWS_AT_ONCE) == 0) return strcmp(planned, latest->time) < 0;
     const leat__stock *file = leat__inventory_find(inventory, replaced);
     return !file || file->removed;
 }

@@ -12,6 +12,9 @@
 
 #define LEAT__WORKSHOPS_FOLDER ".hoodie/.temp/leat-work/"
 
+/** In place of the file that it replaces: it can follow no other commit than it was planned at. */
+#define LEAT__FOLLOWS_AT_ONCE "/next"
+
 /** The first case, for the object `name` in a workshop. */
 bool leat__workshop_is_stale(const leat__inventory *inventory, const char *name);
 
