@@ -59,11 +59,7 @@ static uint32_t held_version(const leat__diff *diff, const Leat__Shape *shape,
 {
     if (!diff->plan) return store->value_version;
     Leat__Assignment *const *tasks = leat__plan_tasks(diff->plan->body, shape->name, &shape);
-    uint32_t held = 0;
-    for (size_t i = 0; i < shape->n_stores; i++)
-        for (size_t p = 0; shape->stores[i] == store && p < shape->partitions; p++)
-            if (leat__task_version(tasks[p], i) > held) held = leat__task_version(tasks[p], i);
-    return held;
+    return leat__held_version(shape, tasks, store->name);
 }
 
 static void compare_versions(leat__diff *diff, const Leat__Shape *shape,

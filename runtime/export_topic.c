@@ -9,6 +9,7 @@
 #include "runtime/export_private.h"
 
 #include "runtime/carry.h"
+#include "state/upgrade.h"
 #include "topology/graph.h"
 #include "topology/timed_stores.h"
 #include "topology/times.h"
@@ -132,12 +133,14 @@ static leat_error *send_entry(leat_bytes key, const leat__value *value, void *us
                                leat__value_content(value),
                                value->timestamp_ms};
     leat_bytes times = {(const char *)key.data + entry.key.size, time_bytes};
+    leat_arena_reset(&self->scratch);
+    leat_error *error = leat__upgrade(store->value_version, store->name, leat__value_version(value),
+                                      &self->scratch, &entry.value);
     if (store->kind == LEAT_STORE_VERSIONS) {
         entry.value = leat__version_content(entry.value);
         times.size = 0;
     }
-    leat_arena_reset(&self->scratch);
-    leat_error *error = convert(self, &entry);
+    if (!error) error = convert(self, &entry);
     if (!error && self->scratch.failed) error = leat_error_no_memory();
     if (error || !entry.key.data) return error;
 

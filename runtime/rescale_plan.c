@@ -67,6 +67,18 @@ leat_error *leat__rescale_hold(leat__rescaling *self, Leat__Rescale__Phase phase
     return publish(self);
 }
 
+/* Any new task may get the values of any old one. */
+static void carry_versions(const Leat__Shape *old, Leat__Assignment *const *tasks,
+                           const Leat__Shape *shape, Leat__Assignment *next, leat_arena *arena)
+{
+    uint32_t *versions = leat__arena_array(arena, shape->n_stores + 1, sizeof *versions);
+    next->value_versions = versions;
+    for (size_t i = 0; versions && i < shape->n_stores; i++) {
+        versions[i] = leat__held_version(old, tasks, shape->stores[i]->name);
+        if (versions[i]) next->n_value_versions = i + 1;
+    }
+}
+
 /* Its tasks are nobody's, like those of a sub-topology that is new. */
 static void replace_shape(Leat__Plan *plan, Leat__Shape *shape, leat_arena *arena)
 {
@@ -81,6 +93,7 @@ static void replace_shape(Leat__Plan *plan, Leat__Shape *shape, leat_arena *aren
     if (!tasks || !unplaced) return;
     leat__assignment__init(unplaced);
     unplaced->active = unplaced->target = -1;
+    carry_versions(plan->shapes[index], plan->tasks + first, shape, unplaced, arena);
     for (size_t i = 0; i < count; i++)
         tasks[i] = i < first           ? plan->tasks[i]
                    : i >= count - rest ? plan->tasks[after + i - (count - rest)]

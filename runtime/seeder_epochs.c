@@ -231,19 +231,27 @@ leat_error *leat__seeder_commit(leat__seeder *seeder, bool all, const leat__plac
     return outcome == LEAT__DONE_AFTER_RETRY && !places ? reconnect(seeder) : NULL;
 }
 
-/* Lookups ask every partition only if a task's progress tells them to. */
-static bool check_place(leat__seeded_task *task, const leat__store_layout *store, leat_bytes key)
+/* Only a task's progress tells lookups to ask every partition, and older builds to keep off. */
+static bool note_entry(leat__seeded_task *task, const leat__store_layout *store, leat_bytes key,
+                       uint32_t version)
 {
     const leat_partitioner *own = store->partitioner;
-    if (!own || !own->partition ||
-        own->partition(key, task->subtopology->partitions, own->user) == task->partition ||
-        leat__progress_store(&task->progress, store->name))
-        return true;
-    leat__store_check check = {store->name, own->name, .misplaced = true};
-    leat_buf_append(&task->checks, (leat_bytes){&check, sizeof check});
-    task->progress.stores = (void *)task->checks.data;
-    task->progress.store_count = task->checks.size / sizeof check;
-    return !task->checks.failed;
+    bool misplaced =
+        own && own->partition &&
+        own->partition(key, task->subtopology->partitions, own->user) != task->partition;
+    if (!misplaced && !version) return true;
+    if (!leat__progress_store(&task->progress, store->name)) {
+        leat__store_check first = {store->name, .partitioner = own ? own->name : ""};
+        leat_buf_append(&task->checks, (leat_bytes){&first, sizeof first});
+        if (task->checks.failed) return false;
+        task->progress.stores = (void *)task->checks.data;
+        task->progress.store_count = task->checks.size / sizeof first;
+    }
+    leat__store_check *check =
+        (leat__store_check *)leat__progress_store(&task->progress, store->name);
+    check->misplaced |= misplaced;
+    if (version > check->newest_version) check->newest_version = version;
+    return true;
 }
 
 leat_error *leat__seeder_put(leat__seeder *seeder, const leat__store_layout *store,
@@ -261,7 +269,8 @@ leat_error *leat__seeder_put(leat__seeder *seeder, const leat__store_layout *sto
                               store->name, LEAT_MAX_KEY_BYTES, LEAT_MAX_VALUE_BYTES);
     leat__seed seed = {store, subtopology->first_task + (size_t)partition,
                        .key = leat_arena_copy(&seeder->bytes, key), .value = *value};
-    if (value->bytes.data && !check_place(&seeder->tasks[seed.task], store, key))
+    if (value->bytes.data &&
+        !note_entry(&seeder->tasks[seed.task], store, key, leat__value_version(value)))
         return leat_error_no_memory();
     seed.value.bytes = leat_arena_copy(&seeder->bytes, value->bytes);
     add(seeder, seed);

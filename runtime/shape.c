@@ -102,6 +102,18 @@ size_t leat__shape_lasting_inputs(const Leat__Shape *shape)
     return shape->passing_inputs < shape->n_inputs ? shape->n_inputs - shape->passing_inputs : 0;
 }
 
+uint32_t leat__held_version(const Leat__Shape *planned, Leat__Assignment *const *tasks,
+                            const char *store)
+{
+    uint32_t held = 0;
+    for (size_t i = 0; i < planned->n_stores; i++) {
+        if (strcmp(planned->stores[i]->name, store) != 0) continue;
+        for (size_t p = 0; p < planned->partitions; p++)
+            if (leat__task_version(tasks[p], i) > held) held = leat__task_version(tasks[p], i);
+    }
+    return held;
+}
+
 const char *leat__unreadable_store(const Leat__Shape *planned, const Leat__Assignment *task,
                                    const Leat__Shape *ours)
 {

@@ -37,6 +37,10 @@ static inline uint32_t leat__task_version(const Leat__Assignment *task, size_t i
     return index < task->n_value_versions ? task->value_versions[index] : 0;
 }
 
+/** The highest among `tasks`, which are all of the shape's; 0 if it lacks that store. */
+uint32_t leat__held_version(const Leat__Shape *planned, Leat__Assignment *const *tasks,
+                            const char *store);
+
 /** The name of a store of `task` whose values the build of `ours` cannot read; or NULL. */
 const char *leat__unreadable_store(const Leat__Shape *planned, const Leat__Assignment *task,
                                    const Leat__Shape *ours);

@@ -9,6 +9,7 @@ from clusters import STEADY, Cluster, counting, is_caught_up, key_for_each_parti
 from nodes import key_path, run_program, set_flags
 from queries import Watch, metric
 from test_upgrade import Versions, roll
+from topics import last_values
 from waiting import wait_for_equal
 
 HOUR_MS = 3_600_000
@@ -132,3 +133,26 @@ def test_archived_entries_and_dumps_are_upgraded(app, tmp_path):
     app.check_store(node)
     app.count(cold[:10])
     app.check(node)
+
+
+@pytest.mark.full
+def test_rescale_keeps_each_version_and_export_upgrades(app):
+    app.settings |= STEADY
+    app.run_through(some_keys(40, prefix="old")).stop()
+    app.environment["LEAT_TEST_VERSION"] = "upgraded"
+
+    def run(*words):
+        run_program(app.program, *words, *set_flags(app.settings), environment=app.environment)
+
+    def check_export(topic):
+        run("export", "counts", "--topic", topic, "--yes")
+        assert last_values(app.topics.read(topic), int) == app.expected
+
+    check_export(f"{app.id}-before")
+    app.run_through(some_keys(40, prefix="new")).stop()
+    app.topics.grow(app.input, 8)
+    assert app.diff("upgraded")[0] == 3
+    run("rescale", "--yes")
+    assert app.diff("upgraded")[0] == 0 and app.diff("old")[0] == 4
+    check_export(f"{app.id}-after")
+    app.check_store(app.run_through(some_keys(20, prefix="old") + some_keys(20, prefix="new")))
