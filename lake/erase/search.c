@@ -87,6 +87,7 @@ static leat_error *search_file(searcher *self, const leat__stock *file)
 {
     leat__search *search = self->search;
     uint64_t rows = 0;
+    if (file->kind == LEAT__STOCK_HIDDEN && !file->rows) return NULL; /* An import's ledger. */
     leat_error *error = count_rows(self, &file, 1, NULL, &rows);
     if (file->removed && leat_error_get_code(error) == LEAT_ERR_NOT_FOUND) {
         leat_error_free(error);

@@ -62,7 +62,9 @@ static void look_out(leat_context *context, int64_t now_ms, void *user)
 {
     (void)now_ms;
     checker *self = user;
-    leat__lookout_turn(&self->lookout, context, self->lake);
+    /* The writers of an imported table know no file before the first announcement. */
+    if (self->recorded || !self->lake->is_imported)
+        leat__lookout_turn(&self->lookout, context, self->lake);
 }
 
 static void *open_checker(leat_context *context, void *user)

@@ -15,7 +15,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from mirrors import Delta, Iceberg
-from readers import Query, ordered
+from readers import BUNDLES, Query, ordered
 from s3_proxy import error
 from tables import COPY_ON_WRITE, DELETE, PUT, Model, Sink, SinkError, record
 
@@ -115,13 +115,10 @@ def test_a_folder_of_files_that_differ(leat, hudi_rs, tmp_path):
     check_sound(leat, table)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "options",
-    [
-        {"partition_by": ["city"]},
-        pytest.param({}, marks=pytest.mark.full),
-        pytest.param({"type": COPY_ON_WRITE}, marks=pytest.mark.full),
-    ],
+    [{"partition_by": ["city"]}, {}, {"type": COPY_ON_WRITE}],
     ids=["partitioned", "plain", "copy-on-write"],
 )
 def test_a_sink_carries_on_in_a_keyed_table(bin_dir, leat, hudi_rs, tmp_path, options):
@@ -319,3 +316,38 @@ def test_a_sink_takes_over_only_when_told_and_alone(bin_dir, leat, hudi_rs, tmp_
             second.publish(later, wall_time_ms=now_ms() + 3_600_000)
     rows = [row | {"month": "2011-03"} for row in [*rows, later, later]]
     check([leat, hudi_rs, Iceberg(), Delta()], sink.table, rows)
+
+
+@pytest.mark.full
+def test_the_other_commands_bear_an_imported_table(leat, hudi_rs, tmp_path):
+    source, table, replica = tmp_path / "source", tmp_path / "rows", tmp_path / "replica"
+    replica.mkdir()
+    rows = []
+    for number in range(3):
+        rows += write(source / f"{number}.parquet", plain_rows(10 * number, 10))
+        load(leat, source, table, "--partition-by", "city")
+        assert leat.run("replicate", table, replica).returncode == 0
+    for words in [["cluster"], ["erase", "--column", "id", "--value", 0, "--yes"], ["gc", "--yes"]]:
+        done = leat.run(words[0], table, *words[1:])
+        assert done.returncode == 0, done.stderr
+    assert "rows of 3 files already" in load(leat, source, table)
+    assert leat.run("replicate", table, replica).returncode == 0
+    assert "is a replica" in refusal(leat, source, replica)
+    for place in table, replica:
+        check([leat, hudi_rs], place, rows[1:])
+    check_sound(leat, table)
+
+
+@pytest.mark.full
+def test_spark_reads_what_an_import_and_a_sink_wrote(bin_dir, leat, sparks, tmp_path):
+    spark = sparks[BUNDLES[0]]
+    rows = [{"id": f"k{n}", "seq": 1, "city": "ab"[n % 2], "note": "old"} for n in range(10)]
+    write(tmp_path / "source/a.parquet", rows)
+    load(leat, tmp_path / "source", tmp_path / "appended", "--partition-by", "city")
+    check([spark], tmp_path / "appended", rows)
+    load(leat, tmp_path / "source", tmp_path / "rows", "--key", "id", "--ordering", "seq")
+    options = {"key": ["id"], "ordering": "seq", "wall_time_ms": now_ms()}
+    with closing(Sink(bin_dir, tmp_path, KEYED, IMPORTED, **options)) as sink:
+        rows[0] |= {"seq": 2, "note": "new"}
+        sink.publish(rows[0], rows[1] | {"seq": 0, "note": "late"})
+    assert ordered(without(spark.read(sink.table), "_hoodie_is_deleted")) == ordered(rows)
