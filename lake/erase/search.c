@@ -5,14 +5,26 @@
 #include "lake/upkeep/file_groups.h"
 #include <stdlib.h>
 
+/* Some of the table's columns. */
+typedef struct lens {
+    leat__schema *stored;
+    leat__sieve *sieve; /* It has the schema without Hudi's columns. */
+} lens;
+
 typedef struct searcher {
     leat__search *search;
-    leat__schema *narrow, *stored; /* The columns that it reads, without Hudi's and with them. */
-    leat__sieve *sieve;
+    leat__schema *few; /* Those that tell whether a file holds such a row. */
+    lens narrow, whole;
     bool *holds; /* For each of the inventory's files. */
     leat_buf keys, groups;
     leat_arena scratch;
 } searcher;
+
+static leat_error *grind(leat__search *search, const leat__schema *schema, lens *out)
+{
+    out->sieve = leat__sieve_new(&search->erasure, schema, &search->arena);
+    return out->sieve ? leat__schema_with_meta(schema, &out->stored) : leat_error_no_memory();
+}
 
 static leat_error *narrow_down(searcher *self)
 {
@@ -26,13 +38,12 @@ static leat_error *narrow_down(searcher *self)
             strcmp(at->name, LEAT__DELETED_COLUMN) == 0 ||
             (search->ordering && strcmp(at->name, search->ordering) == 0))
             columns[root.child_count++] = *at;
-    leat_error *error = leat__schema_new(&root, &self->narrow);
-    if (error || (error = leat__schema_with_meta(self->narrow, &self->stored))) return error;
-    self->sieve = leat__sieve_new(&search->erasure, self->narrow, &search->arena);
-    return self->sieve ? NULL : leat_error_no_memory();
+    leat_error *error = leat__schema_new(&root, &self->few);
+    if (!error) error = grind(search, self->few, &self->narrow);
+    return error ? error : grind(search, search->schema, &self->whole);
 }
 
-static void add_key(searcher *self, leat_bytes text, int64_t bucket, int64_t order)
+static void add_key(searcher *self, leat_bytes text, int64_t bucket, uint64_t digest)
 {
     Leat__Erasure__Key *key = leat_arena_alloc(&self->search->arena, sizeof *key);
     if (!key) return;
@@ -40,7 +51,7 @@ static void add_key(searcher *self, leat_bytes text, int64_t bucket, int64_t ord
     text = leat_arena_copy(&self->search->arena, text);
     key->key = (ProtobufCBinaryData){text.size, (uint8_t *)text.data};
     key->bucket = bucket;
-    key->order = order;
+    key->digest = digest;
     leat_buf_append(&self->keys, (leat_bytes){&key, sizeof(void *)});
 }
 
@@ -50,14 +61,17 @@ static leat_error *count_rows(searcher *self, const leat__stock *const *files, s
 {
     leat__search *search = self->search;
     leat__merge merge = {.unsorted = !group};
+    const lens *view = group ? &self->whole : &self->narrow;
     leat_arena_reset(&self->scratch);
     leat_error *error = leat__stocks_read(search->table, files, count, search->ordering,
-                                          self->stored, &self->scratch, &merge);
+                                          view->stored, &self->scratch, &merge);
     for (leat__outcome next; !error && leat__merge_next(&merge, &next, &error);) {
-        if (!leat__sieve_catches(self->sieve, next.row, next.deleted) || (group && next.deleted))
+        if (!leat__sieve_catches(view->sieve, next.row, next.deleted) || (group && next.deleted))
             continue;
         ++*rows;
-        if (group) add_key(self, next.key, group->bucket, next.order);
+        uint64_t digest = 0;
+        if (group && leat__row_digest(search->schema, next.row, view->sieve->cells, &digest))
+            add_key(self, next.key, group->bucket, digest);
     }
     leat__merge_release(&merge);
     return error;
@@ -177,8 +191,9 @@ leat_error *leat__search_run(leat__search *search)
                      .keys = leat_arena_buf(&search->arena),
                      .groups = leat_arena_buf(&search->arena)};
     leat_error *error = search_all(&self);
-    leat__schema_free(self.narrow);
-    leat__schema_free(self.stored);
+    leat__schema_free(self.few);
+    leat__schema_free(self.narrow.stored);
+    leat__schema_free(self.whole.stored);
     leat__arena_release(&self.scratch);
     return error || !search->arena.failed ? error : leat_error_no_memory();
 }

@@ -8,6 +8,7 @@
 #include "lake/rows/times.h"
 #include <errno.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #define MOST_VALUE_BYTES (LEAT__ERASURE_BYTES / 2)
 #define VALUE_OVERHEAD_BYTES 4
@@ -67,6 +68,25 @@ bool leat__sieve_catches(leat__sieve *sieve, leat_bytes row, bool is_delete)
     return sieve != NULL;
 }
 
+static bool can_be_named(const leat__column *column)
+{
+    return column->kind < LEAT__COLUMN_STRUCT && column->kind != LEAT__COLUMN_FLOAT &&
+           column->kind != LEAT__COLUMN_DOUBLE;
+}
+
+bool leat__row_digest(const leat__schema *schema, leat_bytes row, leat_bytes *cells, uint64_t *out)
+{
+    *out = 0;
+    if (!leat__row_split(schema, row, cells, schema->root.child_count)) return false;
+    for (size_t i = 0; i < schema->root.child_count; i++) {
+        const leat__column *column = &schema->root.children[i];
+        if (can_be_named(column) && !leat__cell_is_null(column, cells[i]))
+            *out += XXH3_64bits_withSeed((const char *)cells[i].data + column->nullable,
+                                         cells[i].size - column->nullable, (uint64_t)column->id);
+    }
+    return true;
+}
+
 static leat_error *find_column(const leat__schema *schema, const char *name,
                                const leat__column **out)
 {
@@ -75,9 +95,7 @@ static leat_error *find_column(const leat__schema *schema, const char *name,
         return leat_error_fix(
             leat_error_new(LEAT_ERR_SETTING, "the table has no column '%s'", name),
             "name a top-level one; `leat lake show` lists them");
-    leat__column_kind kind = (*out = &schema->root.children[index])->kind;
-    if (kind < LEAT__COLUMN_STRUCT && kind != LEAT__COLUMN_FLOAT && kind != LEAT__COLUMN_DOUBLE)
-        return NULL;
+    if (can_be_named(*out = &schema->root.children[index])) return NULL;
     return leat_error_fix(
         leat_error_new(LEAT_ERR_SETTING, "rows cannot be erased by the column '%s'", name),
         "name one that is no float, double, struct, list or map");

@@ -21,6 +21,10 @@ leat__sieve *leat__sieve_new(const leat__erasure *erasure, const leat__schema *s
 /** A delete's row has blanks for most columns, and those are no values. */
 bool leat__sieve_catches(leat__sieve *sieve, leat_bytes row, bool is_delete);
 
+/** A hash of all that a row could be caught by, which stays the same when its schema is widened.
+ *  `cells` has room for each column. False if the row is damaged. */
+bool leat__row_digest(const leat__schema *schema, leat_bytes row, leat_bytes *cells, uint64_t *out);
+
 /** Fills in the request's column and values from what a user wrote. LEAT_ERR_SETTING. */
 leat_error *leat__erasure_define(leat__erasure *erasure, const leat__schema *schema,
                                  const char *column, const char *const *values, size_t count,

@@ -4,7 +4,7 @@
  * It is a task apart from the writer, so its state commits in small epochs while the writer's round
  * stays open. An entry's key is 'k' and the record key, and its value is
  *
- *      format  kind  order  partition  former_partitions  fingerprint:u64  row
+ *      format  kind  order  partition  former_partitions  digest:u64  fingerprint:u64  row
  *
  * with a row only for partial updates. */
 #include "base/text.h"
@@ -33,7 +33,7 @@ typedef struct entry {
     leat_bytes partition;
     /* Strings, one after another: where logs may still hold a delete of this key. */
     leat_bytes former_partitions;
-    uint64_t fingerprint;
+    uint64_t digest, fingerprint;
     leat_bytes row;
 } entry;
 
@@ -96,7 +96,7 @@ static leat_error *recall(edit_turn *turn)
         !leat__take_long(&wire, &old->kind) || !leat__take_long(&wire, &old->order) ||
         !leat__take_text(&wire, &old->partition) ||
         !leat__take_text(&wire, &old->former_partitions) ||
-        !leat__wire_word(&wire, 8, &old->fingerprint))
+        !leat__wire_word(&wire, 8, &old->digest) || !leat__wire_word(&wire, 8, &old->fingerprint))
         return leat__lake_format_error("a key's entry", (uint64_t)format);
     old->row = leat__wire_rest(&wire);
     return NULL;
@@ -123,6 +123,20 @@ static leat_bytes add_former_partition(const edit_turn *turn)
     return leat_buf_bytes(&list);
 }
 
+static leat_error *digest_edit(const edit_turn *turn, uint64_t *digest)
+{
+    size_t index = 0;
+    leat_error *error = leat__schemas_find(&turn->self->schemas, turn->edit.fingerprint, &index);
+    if (error) return error;
+    const leat__schema *schema = turn->self->schemas.known[index].schema;
+    leat_bytes *cells =
+        leat__arena_aligned(leat_scratch(turn->context), schema->root.child_count * sizeof *cells);
+    if (!cells) return leat_error_no_memory();
+    return leat__row_digest(schema, turn->edit.row, cells, digest)
+               ? NULL
+               : leat__lake_format_error("a row", 0);
+}
+
 static void remember(const edit_turn *turn)
 {
     const leat__envelope *edit = &turn->edit;
@@ -132,14 +146,16 @@ static void remember(const edit_turn *turn)
         return;
     }
     leat_bytes former_partitions = add_former_partition(turn);
-    uint64_t fingerprint = htole64(edit->fingerprint);
+    uint64_t digest = 0;
+    if (leat_fail(turn->context, digest_edit(turn, &digest))) return;
+    uint64_t words[] = {htole64(digest), htole64(edit->fingerprint)};
     leat_buf value = leat_arena_buf(leat_scratch(turn->context));
     leat__put_long(&value, LEAT__LAKE_FORMAT);
     leat__put_long(&value, edit->kind);
     leat__put_long(&value, edit->order);
     put_text(&value, edit->partition);
     put_text(&value, former_partitions);
-    leat_buf_append(&value, (leat_bytes){&fingerprint, sizeof fingerprint});
+    leat_buf_append(&value, (leat_bytes){words, sizeof words});
     if (options->operation == LEAT_LAKE_PARTIAL && edit->kind == LEAT__EDIT_PUT)
         leat_buf_append(&value, edit->row);
     leat_store_put(turn->self->store, turn->key, leat_buf_bytes(&value));
@@ -251,25 +267,9 @@ static void settle(edit_turn *turn)
     if (lives || edit->kind != LEAT__EDIT_DELETE) forward(turn, edit);
 }
 
-/* The row may have changed since the search. Unless the entry has it, only a greater ordering value
- * shows that. */
-static leat_error *erase_if_meant(edit_turn *turn, leat__sieve *sieve, int64_t order)
-{
-    leat__schemas *schemas = &turn->self->schemas;
-    leat_bytes row = turn->old.row;
-    bool is_meant = turn->old.order <= order;
-    if (row.size) {
-        size_t index = 0;
-        leat_buf room = leat_arena_buf(leat_scratch(turn->context));
-        leat_error *error = leat__schemas_find(schemas, turn->old.fingerprint, &index);
-        if (error || (error = leat__schemas_widen(schemas, index, &room, &row))) return error;
-        is_meant = leat__sieve_catches(sieve, row, false);
-    }
-    if (is_meant) erase(turn);
-    return NULL;
-}
-
-static leat_error *erase_named(edit_turn *turn, leat__sieve *sieve, const Leat__Erasure__Key *key)
+/* A row that has changed since the search may no longer match. If it does, the next search finds
+ * it. */
+static leat_error *erase_named(edit_turn *turn, const Leat__Erasure__Key *key)
 {
     int64_t writers = turn->self->lake->spec.options.writers;
     if (key->bucket >= 0 && key->bucket % writers != leat_context_partition(turn->context))
@@ -280,8 +280,9 @@ static leat_error *erase_named(edit_turn *turn, leat__sieve *sieve, const Leat__
                          .key = {key->key.len ? (const void *)key->key.data : "", key->key.len}};
     leat_error *error = recall(turn);
     if (error || turn->old.kind == LEAT__EDIT_NONE) return error;
-    if (key->bucket >= 0) return erase_if_meant(turn, sieve, key->order);
-    if (turn->old.kind == LEAT__EDIT_DELETE) leat_store_delete(turn->self->store, turn->key);
+    bool is_deleted = turn->old.kind == LEAT__EDIT_DELETE;
+    if (key->bucket < 0 && is_deleted) leat_store_delete(turn->self->store, turn->key);
+    if (key->bucket >= 0 && !is_deleted && turn->old.digest == key->digest) erase(turn);
     return NULL;
 }
 
@@ -289,12 +290,9 @@ static leat_error *obey_erasure(edit_turn *turn)
 {
     leat__envelope request = turn->edit;
     leat__erasure *erasure = NULL;
-    leat_arena *scratch = leat_scratch(turn->context);
-    const leat__schema *joined = turn->self->schemas.joined;
-    leat_error *error = leat__erasure_decode(request.row, scratch, &erasure);
-    leat__sieve *sieve = !error && joined ? leat__sieve_new(erasure, joined, scratch) : NULL;
+    leat_error *error = leat__erasure_decode(request.row, leat_scratch(turn->context), &erasure);
     for (size_t i = 0; !error && i < erasure->n_keys; i++)
-        error = erase_named(turn, sieve, erasure->keys[i]);
+        error = erase_named(turn, erasure->keys[i]);
     if (error) return error;
     leat_scrub(turn->context);
     forward(turn, &request);

@@ -29,7 +29,7 @@ typedef struct writer {
     int64_t offset; /* Of the last record on its own topic. */
     int64_t round_ms;
     int64_t watermark_ms, reported_ms; /* Of its last receipt, and that one's round; or -1. */
-    bool watermark_moved, reports;
+    bool watermark_moved, reports, begins_rest;
     leat__chores chores;
     leat_job *job;
     bool job_ended;
@@ -218,6 +218,8 @@ static void note_round(writer *self, const leat_round *round)
     self->watermark_moved = round->watermark_ms > self->watermark_ms &&
                             (self->schemas.joined || self->lake->declared_schema);
     if (self->watermark_moved) self->watermark_ms = round->watermark_ms;
+    /* The table may have been imported, and never get a row. */
+    self->begins_rest = self->reported_ms < 0 && !round->writer && self->lake->declared_schema;
     bool has_rested =
         self->reported_ms >= 0 && round->time_ms - self->reported_ms >= self->lake->oldest_ms / 2;
     self->reports = self->watermark_moved || has_rested;
@@ -275,7 +277,7 @@ static void prepared(leat_context *context, void *user)
     leat__positions_release(&self->positions);
     leat__chores_release(&self->chores);
     self->offset = -1;
-    if (self->reports)
+    if (self->reports || self->begins_rest)
         leat_store_put(
             self->store, REPORTED_KEY,
             leat_int64_encode(leat_scratch(context), self->reported_ms = self->round_ms));

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from mirrors import Delta, Iceberg, visible
 from readers import Query, ordered
-from tables import COPY_ON_WRITE, DELETE, INSERT, PARTIAL, Sink, record
+from tables import ADOPT_FIELDS, COPY_ON_WRITE, DELETE, INSERT, PARTIAL, Sink, record
 from traces import traces
 from upkeep import Looping, findings, orphans_in, run_json
 
@@ -24,6 +24,7 @@ KINDS = {
     "ordered": ORDERED,
     "partial": ORDERED | {"partition_by": ["city"], "operation": PARTIAL},
     "unordered": KEYED,
+    "partitioned": KEYED | {"partition_by": ["city"]},
     "copy-on-write": ORDERED | {"type": COPY_ON_WRITE},
     "insert": KEYED | {"operation": INSERT},
 }
@@ -135,7 +136,9 @@ def test_the_key_of_a_deleted_row_goes_too(bin_dir, leat, tmp_path, kind):
         assert rows_in(leat, sink.table) == ordered([row(1), row(MARKER, 2)])
 
 
-@pytest.mark.parametrize("kind", ["ordered", "partial"])
+@pytest.mark.parametrize(
+    "kind", ["ordered", "partitioned", pytest.param("partial", marks=pytest.mark.full)]
+)
 def test_a_request_waits_for_the_sink_and_spares_a_row_that_has_changed(
     bin_dir, leat, tmp_path, kind
 ):
@@ -151,6 +154,18 @@ def test_a_request_waits_for_the_sink_and_spares_a_row_that_has_changed(
             sink.round()
         assert rows_in(leat, sink.table) == changed
         assert erase(leat, sink.table, "who", MARKER)["requests"] == 0
+
+
+@pytest.mark.full
+def test_a_remembered_row_is_known_after_its_schema_has_widened(bin_dir, leat, tmp_path):
+    narrow = record(id="string", seq="int", city="string", who="string?")
+    with closing(
+        Running(bin_dir, tmp_path, narrow, **KINDS["partitioned"], flags=ADOPT_FIELDS)
+    ) as sink:
+        sink.round({"id": "1", "seq": 1, "city": "a", "who": MARKER})
+        sink.round(row(2, note="a new column"))
+        assert sink.erase(leat, "who", MARKER)["rows"] == 1
+        assert rows_in(leat, sink.table) == [row(2, note="a new column")]
 
 
 def test_a_savepoint_keeps_the_bytes_and_is_named(bin_dir, leat, tmp_path):
