@@ -145,11 +145,11 @@ static leat_error *list_topics(leat__needs *needs, const leat__layout *layout,
         nodes->topics[i] = (leat__needed_topic){topic->name, role_of(topic, events), 0, NULL};
         if (!is_made_by_others(topic))
             nodes->topics[i].settings = leat__topic_settings_of(topic, config, &rooms[i]);
-        nodes->acls[i] =
-            (leat__acl){LEAT__TOPIC_RESOURCE, topic->name, leat__topic_rights(topic, config)};
+        nodes->acls[i] = (leat__acl){LEAT__TOPIC_RESOURCE, topic->name,
+                                     leat__topic_rights(topic, config), false};
     }
-    nodes->acls[count] = (leat__acl){LEAT__GROUP_RESOURCE, needs->application, LEAT__READ};
-    nodes->acls[count + 1] = (leat__acl){LEAT__ID_RESOURCE, needs->id_prefix, LEAT__WRITE};
+    nodes->acls[count] = (leat__acl){LEAT__GROUP_RESOURCE, needs->application, LEAT__READ, false};
+    nodes->acls[count + 1] = (leat__acl){LEAT__ID_RESOURCE, needs->id_prefix, LEAT__WRITE, true};
     nodes->topic_count = count;
     nodes->acl_count = count + 2;
     return NULL;
@@ -214,7 +214,7 @@ leat_error *leat_kafka_plan(leat_topology *topology, const leat_settings *settin
     leat__layout *layout = NULL;
     leat__needs needs;
     leat_buf text = leat_arena_buf(&arena);
-    if ((error = leat__needs_layout(topology, settings, &layout))) goto done;
+    if ((error = leat__needs_layout(topology, settings, &layout)) || !layout) goto done;
     if ((error = gather(&needs, topology, layout, settings, &options, &arena))) goto done;
     writers[options.format](&needs, &text);
     if (!text.failed) leat_buf_append(out, leat_buf_bytes(&text));

@@ -19,8 +19,9 @@ typedef struct leat__needed_topic {
 
 typedef struct leat__acl {
     const char *resource;
-    const char *name; /**< Of transactional ids, their prefix. */
+    const char *name;
     uint32_t rights;
+    bool prefixed;
 } leat__acl;
 
 /** The nodes, or some of the operators' commands. */
@@ -50,11 +51,6 @@ typedef struct leat__needs {
 static inline const char *leat__id_prefix(const leat__layout *layout, leat_arena *arena)
 {
     return leat_arena_printf(arena, "%s-leat-", layout->application).data;
-}
-
-static inline bool leat__acl_is_prefixed(const leat__acl *acl)
-{
-    return strcmp(acl->resource, LEAT__ID_RESOURCE) == 0;
 }
 
 /** Finishes `topology`, checks the settings, and makes a layout that is not resolved yet. */

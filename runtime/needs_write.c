@@ -44,8 +44,7 @@ static void tell_acls(const leat__party *party, leat_buf *out)
         if (strlen(party->acls[i].name) > width) width = strlen(party->acls[i].name);
     for (const leat__acl *acl = party->acls; acl < party->acls + party->acl_count; acl++) {
         leat_buf_printf(out, "  %-17s %s%-*s", acl->resource, acl->name,
-                        (int)(width - strlen(acl->name)) + 3,
-                        leat__acl_is_prefixed(acl) ? "*" : "");
+                        (int)(width - strlen(acl->name)) + 3, acl->prefixed ? "*" : "");
         for (uint32_t rights = acl->rights; rights;) {
             const char *name = leat__right_take(&rights);
             leat_buf_printf(out, "%s%s", name, rights ? ", " : "\n");
@@ -122,8 +121,7 @@ static void put_party(const leat__party *party, leat_buf *out)
             leat_json_begin_object(out, NULL);
             leat_json_put_string(out, "resource", leat_text(acl->resource));
             leat_json_put_string(out, "name", leat_text(acl->name));
-            leat_json_put_string(out, "pattern",
-                                 leat_text(leat__acl_is_prefixed(acl) ? "prefixed" : "literal"));
+            leat_json_put_string(out, "pattern", leat_text(acl->prefixed ? "prefixed" : "literal"));
             leat_json_put_string(out, "operation", leat_text(leat__right_take(&rights)));
             leat_json_end_object(out);
         }
@@ -203,7 +201,7 @@ static void order_party(const leat__needs *needs, const leat__party *party, cons
     for (const leat__acl *acl = party->acls; acl < party->acls + party->acl_count; acl++) {
         leat_buf_printf(out, "acls --add --allow-principal \"$%s\" --%s=%s", principal,
                         acl->resource, acl->name);
-        if (leat__acl_is_prefixed(acl)) leat_buf_printf(out, " --resource-pattern-type prefixed");
+        if (acl->prefixed) leat_buf_printf(out, " --resource-pattern-type prefixed");
         for (uint32_t rights = acl->rights; rights;)
             leat_buf_printf(out, " --operation %s", leat__right_take(&rights));
         leat_buf_printf(out, "\n");

@@ -372,3 +372,19 @@ def test_an_operator_replays_with_just_the_rights_of_the_plan(locked, topics, ta
     tenant.provide(next(party for party in plan["operators"] if "letters" in party["commands"]))
     tenant.command("dead-letters", "replay", tally.id, "--yes", program=bin_dir / "leat")
     assert [record.value() for record in topics.read(tally.input)] == [b"reject"] * 2
+
+
+@pytest.mark.full
+def test_a_rescale_with_the_rights_of_the_plan(locked, topics, tally):
+    tenant, plan = move_in(tally, locked.scram(topics, tally.id) | BY_RETENTION)
+    tally.run_through(some_keys(40)).stop()
+    (rescaler,) = [party for party in plan["operators"] if party["commands"] == "rescale"]
+    tenant.provide(rescaler)
+    tenant.command("rescale", "--partitions", 2, "--yes")
+    topics.grow(tally.input, 2)
+    tenant.command("rescale", "--partitions", 2, "--yes")
+    tenant.revoke(*(acl for acl in rescaler["acls"] if acl not in plan["acls"]))
+    assert tenant.findings() == []
+    node = tally.run_through(some_keys(40))
+    tally.check_store(node)
+    node.stop()
