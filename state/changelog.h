@@ -1,5 +1,5 @@
 /** The bytes of the changelog. An epoch's *body* holds its progress and its changes; it is cut into
- *  parts at any byte, and each part travels in an envelope. docs/state.md has the layout. */
+ *  parts at any byte, and each part travels in an envelope. docs/formats.md has the layout. */
 #ifndef LEAT_STATE_CHANGELOG_H
 #define LEAT_STATE_CHANGELOG_H
 

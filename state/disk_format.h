@@ -1,4 +1,4 @@
-/** How a copy lies on its disk. docs/state.md has the layout. */
+/** How a copy lies on its disk. docs/formats.md has the layout. */
 #ifndef LEAT_STATE_DISK_FORMAT_H
 #define LEAT_STATE_DISK_FORMAT_H
 
