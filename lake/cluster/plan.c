@@ -73,7 +73,8 @@ static void begin(planner *self, const leat__inventory *inventory, const leat__f
     self->live = calloc(inventory->file_count + 1, sizeof *self->live);
     arena->failed |= !self->live;
     for (size_t i = 0; self->live && i < inventory->file_count; i++)
-        if (!inventory->files[i].removed) self->live[self->live_count++] = inventory->files[i];
+        if (!inventory->files[i].removed && inventory->files[i].kind == LEAT__STOCK_BASE)
+            self->live[self->live_count++] = inventory->files[i];
     if (self->live) qsort(self->live, self->live_count, sizeof *self->live, compare_files);
 }
 

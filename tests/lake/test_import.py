@@ -330,6 +330,7 @@ def test_the_other_commands_bear_an_imported_table(leat, hudi_rs, tmp_path):
     for words in [["cluster"], ["erase", "--column", "id", "--value", 0, "--yes"], ["gc", "--yes"]]:
         done = leat.run(words[0], table, *words[1:])
         assert done.returncode == 0, done.stderr
+    assert len(leat.show(table)["files"]) == 2
     assert "rows of 3 files already" in load(leat, source, table)
     assert leat.run("replicate", table, replica).returncode == 0
     assert "is a replica" in refusal(leat, source, replica)
