@@ -352,3 +352,21 @@ def test_spark_reads_what_an_import_and_a_sink_wrote(bin_dir, leat, sparks, tmp_
         rows[0] |= {"seq": 2, "note": "new"}
         sink.publish(rows[0], rows[1] | {"seq": 0, "note": "late"})
     assert ordered(without(spark.read(sink.table), "_hoodie_is_deleted")) == ordered(rows)
+
+
+@pytest.mark.full
+def test_a_sink_knows_every_key_before_its_first_row(bin_dir, leat, tmp_path):
+    """The file has more keys than are read at a time, and the last of them moves at once."""
+    rows = [{"id": f"k{n:05}", "seq": 1, "city": "a", "note": None} for n in range(9000)]
+    write(tmp_path / "a.parquet", rows)
+    words = "--key", "id", "--ordering", "seq", "--partition-by", "city", "--buckets", 1
+    load(leat, tmp_path / "a.parquet", tmp_path / "rows", *words)
+    options = {"key": ["id"], "ordering": "seq", "partition_by": ["city"], "buckets": 1}
+    with closing(
+        Sink(bin_dir, tmp_path, KEYED, IMPORTED, wall_time_ms=now_ms(), **options)
+    ) as sink:
+        for row in rows[-1], rows[4096], rows[4095]:
+            row |= {"seq": 2, "city": "b"}
+            sink.send(row)
+        sink.publish(rows[0] | {"seq": 0, "city": "b"})
+    assert ordered(without(leat.read(sink.table), "_hoodie_is_deleted")) == ordered(rows)
