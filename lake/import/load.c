@@ -140,7 +140,7 @@ leat_error *leat__import_next(leat__import *import, leat__import_tally *tally)
     leat__import_unit **batch = calloc(import->pending_count, sizeof(leat__import_unit *));
     leat_error *error = self && batch ? NULL : leat_error_no_memory();
     *tally = (leat__import_tally){0};
-    if (!error) {
+    if (self && batch) {
         self->import = import;
         self->tally = tally;
         self->keys = self->spool = leat__spool_for(&import->lake);

@@ -303,17 +303,17 @@ def test_a_sink_takes_over_only_when_told_and_alone(bin_dir, leat, hudi_rs, tmp_
     load(leat, tmp_path / "source", tmp_path / "rows", *words)
     options = {"partition_by": ["month(at)"], "wall_time_ms": now_ms()}
     later = {"id": 2, "at": NOON}
-    with closing(Sink(bin_dir, tmp_path, timed, **options)) as sink:
-        with pytest.raises(SinkError, match=r"lake\.imported"):
-            sink.publish(later)
+    untold = Sink(bin_dir, tmp_path, timed, **options)
+    with closing(untold), pytest.raises(SinkError, match=r"lake\.imported"):
+        untold.publish(later)
     with closing(Sink(bin_dir, tmp_path, timed, IMPORTED, **options)) as sink:
         sink.publish(later)
         rows += write(tmp_path / "source/b.parquet", [{"id": 3, "at": NOON}])
         load(leat, tmp_path / "source", sink.table)
         sink.publish(later)
-    with closing(Sink(bin_dir, tmp_path, timed, IMPORTED, **options)) as second:
-        with pytest.raises(SinkError, match="another sink"):
-            second.publish(later, wall_time_ms=now_ms() + 3_600_000)
+    second = Sink(bin_dir, tmp_path, timed, IMPORTED, **options)
+    with closing(second), pytest.raises(SinkError, match="another sink"):
+        second.publish(later, wall_time_ms=now_ms() + 3_600_000)
     rows = [row | {"month": "2011-03"} for row in [*rows, later, later]]
     check([leat, hudi_rs, Iceberg(), Delta()], sink.table, rows)
 
