@@ -156,3 +156,20 @@ def test_rescale_keeps_each_version_and_export_upgrades(app):
     assert app.diff("upgraded")[0] == 0 and app.diff("old")[0] == 4
     check_export(f"{app.id}-after")
     app.check_store(app.run_through(some_keys(20, prefix="old") + some_keys(20, prefix="new")))
+
+
+@pytest.mark.full
+def test_imported_values_have_the_builds_version(app):
+    app.settings |= STEADY
+    app.environment["LEAT_TEST_VERSION"] = "upgraded"
+    app.topics.create(f"{app.id}-counts")
+    app.topics.write(f"{app.id}-counts", [(key, b"41") for key in some_keys(20)])
+    app.expected.update(some_keys(20 * 41))
+    words = "import", "--topic", f"counts={app.id}-counts", "--yes", *set_flags(app.settings)
+    run_program(app.program, *words, environment=app.environment)
+
+    old = app.node()
+    old.environment = app.environment | {"LEAT_TEST_VERSION": "prepared"}
+    app.count(some_keys(10))
+    app.wait_for_offsets(app.input, old.start())
+    app.check_store(old)
