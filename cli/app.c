@@ -20,6 +20,15 @@ struct app {
     int status;                  /* Unless there is an error. */
 };
 
+static const char run_help[] =
+    "Run a node until SIGTERM or Ctrl-C, then hand its tasks over\n\n"
+    "  --until BOUND  Read up to there, flush and exit: 'end' (as it is now), 'committed' (read "
+    "no\n"
+    "                 more), a time such as 2024-05-17T09:30:00Z, or TOPIC:PARTITION:OFFSET,...\n"
+    "  --from BOUND   Where an application that has read nothing begins: 'earliest', a time or\n"
+    "                 offsets\n\n"
+    "A bounded run that is interrupted goes on to the same end when it is repeated.";
+
 static const leat_command state_command = {
     .struct_size = sizeof(leat_command),
     .name = "state",
@@ -92,7 +101,7 @@ static leat_error *gather_commands(struct app *app)
 {
     leat_error *error = add_command(
         app, LEAT_COMMAND(.name = "run", .run = leat__app_run, .user = (void *)app->program,
-                          .help = "Run a node until SIGTERM or Ctrl-C, then hand its tasks over"));
+                          .arguments = "[[--from BOUND] --until BOUND]", .help = run_help));
     for (const leat_command *const *own = app->options.commands; own && *own && !error; own++)
         error = add_command(app, *own);
     if (error || (error = add_command(app, &state_command))) return error;

@@ -12,6 +12,12 @@ int leat__app_tool_main(const leat_command *const *commands, int argc, char **ar
 leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings, int argc,
                           char **argv, void *user);
 
+void leat__app_raise_file_limit(void);
+
+/** After LEAT_ERR_CALLBACK a thread may still be in the callback, using whatever exit() would tear
+ *  down. So this prints that error, and ends the process at once. */
+void leat__app_exit_if_stuck(const leat_error *error, const char *program);
+
 /** The subcommand `state`. */
 leat_error *leat__app_state(leat_topology *topology, const leat_settings *settings, int argc,
                             char **argv, void *user);

@@ -3,6 +3,7 @@
  * A signal handler has no `user`, so this file holds the library's only static state. It is in use
  * only while `run` is, and the dispositions that were found are put back afterwards. */
 #include "cli/app.h"
+#include "cli/flags.h"
 #include <errno.h>
 #include <leat/server.h>
 #include <signal.h>
@@ -71,7 +72,7 @@ static void return_signals(void)
 }
 
 /* Every task has files of its own, and the usual soft limit is only 1,024. */
-static void raise_file_limit(void)
+void leat__app_raise_file_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -79,29 +80,45 @@ static void raise_file_limit(void)
     (void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void leat__app_exit_if_stuck(const leat_error *error, const char *program)
+{
+    if (leat_error_get_code(error) != LEAT_ERR_CALLBACK) return;
+    (void)fprintf(stderr, "%s: %s\n", program, leat_error_message(error));
+    _exit(EXIT_FAILURE);
+}
+
+static leat_error *read_bounds(int argc, char **argv, leat_bound room[2],
+                               leat_node_options *options)
+{
+    const char *from = NULL, *until = NULL;
+    const leat__flag flags[] = {{"--from", .value = &from}, {"--until", .value = &until}, {0}};
+    if (argc && argv[0][0] != '-')
+        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[0]),
+                              "give settings as --set KEY=VALUE or --config FILE");
+    leat_error *error = leat__flags_read(flags, argc, argv);
+    if (!error) error = leat__flags_bound("--from", from, &room[0], &options->from);
+    return error ? error : leat__flags_bound("--until", until, &room[1], &options->until);
+}
+
 leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings, int argc,
                           char **argv, void *user)
 {
-    if (argc)
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[0]),
-                              "give settings as --set KEY=VALUE or --config FILE");
+    leat_node_options options = *LEAT_NODE(.log = leat_log_to_stderr);
+    leat_bound bounds[2];
     leat_node *node = NULL;
     leat_server *server = NULL;
-    leat_error *error = NULL;
-    raise_file_limit();
+    leat_error *error = read_bounds(argc, argv, bounds, &options);
+    if (error) return error;
+    leat__app_raise_file_limit();
     take_signals();
 
-    if ((error = leat_node_new(topology, settings, LEAT_NODE(.log = leat_log_to_stderr), &node)))
-        goto done;
+    if ((error = leat_node_new(topology, settings, &options, &node))) goto done;
     process.node = node;
-    if (process.stop_asked) goto done;
+    if (process.stop_asked && !options.until) goto done;
+    if (process.stop_asked) leat_node_stop(node);
     if ((error = leat_server_start(node, &server))) goto done;
     error = leat_node_run(node);
-    if (leat_error_get_code(error) == LEAT_ERR_CALLBACK) {
-        /* A thread may still be in the callback, using whatever exit() would tear down. */
-        (void)fprintf(stderr, "%s: %s\n", (const char *)user, leat_error_message(error));
-        _exit(EXIT_FAILURE);
-    }
+    leat__app_exit_if_stuck(error, user);
 done:
     leat_server_stop(server);
     process.node = NULL;

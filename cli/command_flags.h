@@ -1,4 +1,4 @@
-/** The spans and times that the `leat` command takes. Errors are LEAT_ERR_SETTING. */
+/** The spans that the `leat` command takes. Errors are LEAT_ERR_SETTING. */
 #ifndef LEAT_CLI_COMMAND_FLAGS_H
 #define LEAT_CLI_COMMAND_FLAGS_H
 
@@ -9,8 +9,5 @@ leat_error *leat__flags_long_timeout(const char *text, int64_t *seconds);
 
 /** Reads 0, or a whole number with s, m, h or d after it, up to 100 years. */
 bool leat__flags_duration(const char *text, int64_t *duration_ms);
-
-/** Reads milliseconds since 1970, or an ISO 8601 date or time from then on. No zone means UTC. */
-bool leat__flags_time(const char *text, int64_t *time_ms);
 
 #endif

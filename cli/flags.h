@@ -2,6 +2,7 @@
 #ifndef LEAT_CLI_FLAGS_H
 #define LEAT_CLI_FLAGS_H
 
+#include <leat/bound.h>
 #include <leat/error.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,5 +22,12 @@ leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv);
 
 /** Whether `text` is 1 to 18 digits. */
 bool leat__flags_number(const char *text, int64_t *number);
+
+/** Reads milliseconds since 1970, or an ISO 8601 date or time from then on. No zone means UTC. */
+bool leat__flags_time(const char *text, int64_t *time_ms);
+
+/** Reads a word, a time or offsets into `room`. `*bound` is that, or NULL if `text` is. */
+leat_error *leat__flags_bound(const char *flag, const char *text, leat_bound *room,
+                              const leat_bound **bound);
 
 #endif

@@ -24,7 +24,9 @@ typedef struct run {
 typedef struct queue {
     run *runs;
     size_t head, count, capacity;
+    int64_t bound; /* The offset that it is read up to. */
     int32_t topic;
+    bool cut; /* It has reached that, and stays held. */
     bool assigned;
     bool head_loaded; /* The inbox points into the first run. */
     bool at_end;
@@ -88,6 +90,7 @@ leat_error *leat__feed_open(leat__source *source, const leat__layout *layout,
     for (size_t i = 0; i < count && !error; i++) {
         queue *input = &feed->queues[i];
         input->topic = subtopology->inputs[i];
+        input->bound = INT64_MAX;
         input->at_end = start[i].offset < 0;
         if (input->at_end) continue;
         leat__place place = {.topic = layout->topics[input->topic].name,
@@ -142,17 +145,36 @@ static bool make_room(queue *input)
     return true;
 }
 
+void leat__feed_bound(leat__feed *feed, size_t input, int64_t start, int64_t end)
+{
+    queue *target = &feed->queues[input];
+    target->bound = end;
+    target->cut = target->assigned && start >= end;
+    target->at_end |= target->cut;
+}
+
+static bool push(queue *input, run added)
+{
+    if (!make_room(input)) return false;
+    input->runs[input->head + input->count++] = added;
+    if (added.loan) added.loan->users++;
+    return true;
+}
+
 leat_error *leat__feed_add(leat__feed *feed, size_t input, const leat__fetch *fetch,
                            leat__loan *loan)
 {
     queue *target = &feed->queues[input];
-    if (!make_room(target)) return leat_error_no_memory();
-    run *added = &target->runs[target->head + target->count++];
-    *added = (run){.end = fetch->offset};
-    if (fetch->kind == LEAT__FETCH_MESSAGES) {
-        *added = (run){.loan = loan, .messages = fetch->messages, .count = fetch->message_count};
-        loan->users++;
-    }
+    if (target->cut) return NULL;
+    size_t count = fetch->kind == LEAT__FETCH_MESSAGES ? fetch->message_count : 0;
+    int64_t end = count ? fetch->messages[count - 1].offset + 1 : fetch->offset;
+    bool ends = !count || end >= target->bound;
+    while (count && fetch->messages[count - 1].offset >= target->bound)
+        count--;
+    target->cut = end >= target->bound;
+    if ((count && !push(target, (run){loan, fetch->messages, count, 0})) ||
+        (ends && !push(target, (run){.end = target->cut ? target->bound : end})))
+        return leat_error_no_memory();
     return NULL;
 }
 
@@ -182,7 +204,7 @@ static bool advance(leat__feed *feed, size_t index, leat__task *task)
 
 static void regulate(leat__feed *feed, queue *input)
 {
-    bool hold = input->count > (input->held ? RESUME_AT_RUNS : HOLD_AT_RUNS);
+    bool hold = input->cut || input->count > (input->held ? RESUME_AT_RUNS : HOLD_AT_RUNS);
     if (hold == input->held) return;
     input->held = hold;
     feed->source->platform->reader_hold(feed->source->reader, input->topic, feed->partition, hold);
@@ -203,7 +225,8 @@ leat_error *leat__feed_run(leat__feed *feed, leat__task *task, int64_t wall_ms, 
     bool drained = true;
     for (size_t i = 0; i < feed->input_count; i++) {
         regulate(feed, &feed->queues[i]);
-        drained &= feed->queues[i].at_end && !feed->queues[i].count;
+        /* Kafka may have more past a bound, so time must not move on as if it had none. */
+        drained &= feed->queues[i].at_end && !feed->queues[i].count && !feed->queues[i].cut;
     }
     leat__task_set_drained(task, drained, wall_ms);
     return error;

@@ -30,6 +30,9 @@ leat_error *leat__feed_open(leat__source *source, const leat__layout *layout,
                             const leat__offset *start, leat__feed **out);
 void leat__feed_close(leat__feed *feed);
 
+/** Has an input, which starts at `start`, end for good at the offset `end`. */
+void leat__feed_bound(leat__feed *feed, size_t input, int64_t start, int64_t end);
+
 /** Queues messages, or the news that the input has ended for now. */
 leat_error *leat__feed_add(leat__feed *feed, size_t input, const leat__fetch *fetch,
                            leat__loan *loan);

@@ -335,6 +335,7 @@ static int64_t turn(leat__lane *lane)
     if (no_memory) leat__worker_wake(&node->flusher);
     bool has_sinks = node->layout->topology->sinks != NULL;
     if (has_sinks) leat__lane_turn_sinks(lane, now_ms, no_memory);
+    if (node->bounds) leat__lane_rest(lane);
 
     int64_t due_ms = lane->launched_ms + node->config.commit_interval_ms;
     bool early = lane->eager || lane->retiring || no_memory || epochs_full(lane) ||

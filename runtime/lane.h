@@ -31,6 +31,11 @@ typedef struct leat__slot {
     bool broken;       /**< It leaves with no further commit. */
     bool lost;         /**< And its grant is released. */
     leat_error *error; /**< What it is parked with once it has left. */
+
+    /* At the end of a bounded run. */
+    uint64_t asked;         /**< The closer's question that the other two are for. */
+    int64_t last_round_ms;  /**< That its publishers must reach. */
+    uint64_t rest_sequence; /**< The epoch that it must commit; 0 while it has more to do. */
 } leat__slot;
 
 struct leat__lane {
@@ -106,6 +111,9 @@ void leat__slot_note_head(leat__lane *lane, leat__slot *slot);
 
 /** Lets its writers and publishers go on. */
 void leat__lane_turn_sinks(leat__lane *lane, int64_t now_ms, bool no_memory);
+
+/** In a bounded run: tells the closer which of its tasks are at rest. */
+void leat__lane_rest(leat__lane *lane);
 
 /** The limit on the open epoch of each of its writers. */
 size_t leat__lane_writer_bytes(const leat__lane *lane);

@@ -5,6 +5,7 @@
  * writer to commit presses it, and it then ends its round early. */
 #include "runtime/lane.h"
 
+#include "runtime/bounds.h"
 #include "runtime/sinks.h"
 
 #define NOTE_INTERVAL_MS 100
@@ -51,6 +52,7 @@ void leat__lane_turn_sinks(leat__lane *lane, int64_t now_ms, bool no_memory)
     leat_node *node = lane->node;
     leat__sink_turn turn = {
         .now_ms = now_ms, .wall_ms = leat__wall_ms(node), .broker_ms = leat__broker_ms(node)};
+    turn.flushing = node->bounds && node->bounds->flushing;
     if (!no_memory) lane->had_memory_ms = now_ms;
     bool notes = now_ms - lane->noted_ms >= NOTE_INTERVAL_MS;
     if (notes) lane->noted_ms = now_ms;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "runtime/bounds.h"
 #include "runtime/control.h"
 #include "runtime/folder.h"
 #include "runtime/globals.h"
@@ -181,10 +182,16 @@ leat_error *leat_node_new(leat_topology *topology, const leat_settings *settings
     }
     parts.folder = folder->tasks;
     parts.name = folder->name;
-    if ((error = leat__node_assemble(topology, settings, &parts, out)))
+    leat_node *node = NULL;
+    if ((error = leat__node_assemble(topology, settings, &parts, &node))) {
         leat__folder_close(folder);
+        return error;
+    }
+    node->folder = folder;
+    if ((given.from || given.until) && (error = leat__bounds_new(node, given.from, given.until)))
+        leat_node_free(node);
     else
-        (*out)->folder = folder;
+        *out = node;
     return error;
 }
 
@@ -199,6 +206,8 @@ static leat_error *start_threads(leat_node *node)
         error = leat__worker_start(&node->follower, "leat-follow", leat__follower_run, node);
     if (!error) error = leat__worker_start(&node->flusher, "leat-flush", leat__flusher_run, node);
     if (!error) error = leat__worker_start(&node->janitor, "leat-janitor", leat__janitor_run, node);
+    if (!error && node->bounds)
+        error = leat__worker_start(&node->bounds->closer, "leat-closer", leat__closer_run, node);
     return error;
 }
 
@@ -228,6 +237,7 @@ static void stop_threads(leat_node *node)
     leat__watchdog_join_lanes(node);
 
     platform->interrupt(platform);
+    if (node->bounds) leat__worker_join(&node->bounds->closer);
     leat__worker_join(&node->surveyor);
     leat__worker_join(&node->janitor);
     leat__worker_join(&node->flusher);
@@ -266,6 +276,10 @@ leat_error *leat_node_run(leat_node *node)
     leat__lock(node);
     error = leat__error_copy(node->failure);
     leat__unlock(node);
+    if (!error && node->bounds && !node->bounds->finished)
+        error = leat_error_fix(
+            leat_error_new(LEAT_ERR_UNAVAILABLE, "the run was stopped before its end"),
+            "repeat the command to go on");
     return node->stuck ? leat__error_recode(error, LEAT_ERR_CALLBACK) : error;
 }
 
@@ -292,6 +306,7 @@ void leat_node_free(leat_node *node)
 {
     if (!node || node->stuck) return;
     leat__lanes_free(node);
+    leat__bounds_free(node->bounds);
     leat__worker *workers[WORKER_COUNT];
     list_workers(node, workers);
     for (size_t i = 0; i < WORKER_COUNT; i++)

@@ -55,6 +55,7 @@ struct leat_node {
     leat__copy *copies;                /**< By the layout's tasks. */
     struct leat__global_copy *globals; /**< These two go by the layout's global tables. */
     leat__state **global_states;
+    struct leat__bounds *bounds; /**< NULL unless the run is bounded. */
     leat__member *member;
     leat__lane *lanes;
     leat__worker control, leader, surveyor, follower, flusher, janitor, global_reader;

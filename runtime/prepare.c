@@ -2,6 +2,7 @@
  * makes any other topic, so a build that does not fit disturbs nothing and can never lead. */
 #include "runtime/control.h"
 
+#include "runtime/bounds.h"
 #include "runtime/shape.h"
 #include "runtime/topics.h"
 
@@ -98,6 +99,11 @@ static leat_error *remove_former_copies(leat__control *control)
     return error;
 }
 
+static leat_error *agree_on_bounds(leat__control *control)
+{
+    return control->node->bounds ? leat__bounds_agree(control->node) : NULL;
+}
+
 static leat_error *join_group(leat__control *control)
 {
     leat_node *node = control->node;
@@ -125,8 +131,9 @@ static leat_error *persist(leat__control *control, stage *run)
 
 leat_error *leat__control_prepare(leat__control *control)
 {
-    static stage *const stages[] = {describe_topics, open_plans,           read_plans, check_plan,
-                                    ensure_topics,   remove_former_copies, join_group};
+    static stage *const stages[] = {describe_topics, open_plans,    read_plans,
+                                    check_plan,      ensure_topics, remove_former_copies,
+                                    agree_on_bounds, join_group};
     leat_error *error = NULL;
     for (size_t i = 0; i < sizeof stages / sizeof *stages && !error; i++)
         error = persist(control, stages[i]);

@@ -1,4 +1,5 @@
 /* How tasks enter and leave a lane. */
+#include "runtime/bounds.h"
 #include "runtime/deaths.h"
 #include "runtime/lane.h"
 #include "runtime/sinks.h"
@@ -80,6 +81,9 @@ static leat_error *open_slot(leat__lane *lane, leat__slot *slot, leat_arena *are
     if (!error)
         error = leat__feed_open(&lane->source, node->layout, subtopology, copy->partition, start,
                                 &slot->feed);
+    for (size_t i = 0; !error && node->bounds && i < subtopology->input_count; i++)
+        leat__feed_bound(slot->feed, i, start[i].offset,
+                         leat__bounds_end(node, subtopology->inputs[i], copy->partition));
     lane->traced = copy;
     if (!error) error = leat__task_open(&options, &slot->task);
     if (error) return error;

@@ -3,6 +3,7 @@
  * A survey tells a granted task where it stands. Its stable read waits for every transaction of an
  * earlier owner that could still commit. A probe, once a second, tells every copy which epoch it
  * must reach to count as current, and how much input there is. A waiting query hurries it. */
+#include "runtime/bounds.h"
 #include "runtime/node.h"
 #include "runtime/stamp.h"
 #include "runtime/topics.h"
@@ -108,6 +109,7 @@ static leat_error *deliver(leat_node *node, const inquiry *asked, size_t index,
                                                    .id = topic->id,
                                                    .committed = asked->places[at],
                                                    .log = {starts[at].offset, ends[at].offset}};
+        leat__bounds_begin(node, copy->subtopology->inputs[i], &survey->inputs[i].committed);
         leat__copy_saw_end(copy, i, ends[at++].offset);
     }
     leat__lock(node);

@@ -45,6 +45,11 @@ leat_job *leat_job_start(leat_context *context, const leat_work *work, void *use
     return job;
 }
 
+void leat_set_busy(leat_context *context, bool busy)
+{
+    context->step->busy = busy;
+}
+
 bool leat_job_finished(leat_job *job, leat_error **error)
 {
     if (job->job.running) return false;

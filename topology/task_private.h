@@ -40,6 +40,7 @@ struct leat__step {
     int64_t quiet_until_ms; /**< Up to this stream time nothing of the step is due. */
     bool owns_time;
     bool sorts_changes; /**< What it flushes can reach a step that may find a record late. */
+    bool busy;          /**< By leat_set_busy(). */
     struct leat__alarms *alarms; /**< NULL if it has neither timers nor schedules. */
     int64_t longest_wait_ms;     /**< From a record's time to a stream-time timer that it set. */
     leat__port *ports;           /**< Never fewer than one. */

@@ -16,6 +16,7 @@ typedef struct leat__sink_turn {
     bool pressed;      /**< A held epoch should be sealed soon. */
     bool leaving;      /**< The same, at once; and nothing else should begin. */
     bool unpaced;      /**< The clock stands still, so an early round must not wait for it. */
+    bool flushing;     /**< A writer that has no more input ends a round every second. */
 
     bool wants_commit; /**< The answer: something waits for the open epoch to be committed. */
 } leat__sink_turn;
@@ -50,6 +51,16 @@ const leat__publishing *leat__task_publishers(const leat__task *task);
 /** Makes them try a failed `publish` again at once, and pass a round that has no receipts. */
 void leat__task_hurry_publishers(leat__task *task, bool hurry);
 
+/* A round that a command adds to the stores of a stopped sink. */
+
+/** From and to a writer's store NAME.promise. 0: it has had no round. */
+int64_t leat__writer_promise(leat_store *store);
+void leat__writer_set_promise(leat_store *store, int64_t round_ms);
+
+/** Puts a writer's report into the store NAME.rounds. */
+void leat__publisher_add_report(leat_store *store, const leat_round *round, leat_bytes receipt,
+                                leat_arena *scratch);
+
 /* Between the sink's own files. The processors' `user` is the leat__sink. */
 
 enum {
@@ -67,6 +78,10 @@ void *leat__publisher_open(leat_context *context, void *sink);
 void leat__publisher_read(leat_context *context, const leat_record *record, void *publisher);
 void leat__publisher_close(void *publisher);
 leat_error *leat__publishers_turn(leat__task *task, leat__sink_turn *turn);
+
+/** Has them pass every round that has no receipts. True once they have reached `round_ms`, and hold
+ *  no receipt. */
+bool leat__publishers_flush(leat__task *task, int64_t round_ms);
 
 /** A name that differs each time that a task is opened. */
 void leat__task_attempt(const leat__task *task, char out[LEAT__ATTEMPT_BYTES]);

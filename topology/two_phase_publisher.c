@@ -24,6 +24,7 @@
 
 enum {
     HEAD_NUMBERS = 3,
+    ADDED_PIECE_BYTES = 256 << 10,
     FIRST_PAUSE_MS = 250,
     LONGEST_PAUSE_MS = 16000
 };
@@ -41,6 +42,7 @@ typedef struct publisher {
     leat_store *store;
     uint64_t decided_in; /* The epoch. */
     bool news;           /* There may be a round to decide on. */
+    bool has_receipts;   /* As of the last look for one. */
     bool hurried;
     bool launched;
     int64_t retry_ms, pause_ms;
@@ -151,6 +153,30 @@ static leat_error *broken_promise(const leat__report *report, int64_t promise_ms
                           LEAT__LOST_STATE_FIX);
 }
 
+static void store_report(leat_store *store, const leat__report *report, leat_arena *scratch)
+{
+    int64_t place[] = {report->time_ms, report->writer, report->part};
+    if (report->piece.size)
+        leat_store_put(store, leat__timed_key(scratch, RECEIPTS, place, 3), report->piece);
+    if (report->part + 1 == report->parts)
+        leat_store_put(store, leat__timed_key(scratch, PROMISES, &report->writer, 1),
+                       leat__timed_key(scratch, LEAT_LITERAL(""), &report->time_ms, 1));
+}
+
+void leat__publisher_add_report(leat_store *store, const leat_round *round, leat_bytes receipt,
+                                leat_arena *scratch)
+{
+    leat__report report = {round->writer, round->time_ms,
+                           .parts = (int64_t)(receipt.size / ADDED_PIECE_BYTES) + 1};
+    for (size_t at = 0; report.part < report.parts; report.part++, at += report.piece.size) {
+        size_t left = receipt.size - at;
+        if (receipt.data)
+            report.piece = (leat_bytes){(const char *)receipt.data + at,
+                                        left < ADDED_PIECE_BYTES ? left : ADDED_PIECE_BYTES};
+        store_report(store, &report, scratch);
+    }
+}
+
 void leat__publisher_read(leat_context *context, const leat_record *record, void *user)
 {
     publisher *self = user;
@@ -162,13 +188,8 @@ void leat__publisher_read(leat_context *context, const leat_record *record, void
         if (report.piece.size) leat_fail(context, broken_promise(&report, *promise_ms));
         return;
     }
-    int64_t place[] = {report.time_ms, report.writer, report.part};
-    if (report.piece.size)
-        leat_store_put(self->store, leat__timed_key(scratch, RECEIPTS, place, 3), report.piece);
-    if (report.part + 1 < report.parts) return;
-    leat_store_put(self->store, leat__timed_key(scratch, PROMISES, &report.writer, 1),
-                   leat__timed_key(scratch, LEAT_LITERAL(""), &report.time_ms, 1));
-    if (leat_failed(context)) return;
+    store_report(self->store, &report, scratch);
+    if (report.part + 1 < report.parts || leat_failed(context)) return;
     *promise_ms = report.time_ms;
     self->news = true;
 }
@@ -188,6 +209,7 @@ static void decide(leat_context *context, void *user)
         .promised_ms = self->promises_ms[lowest],
         .waiting_ms = leat_iterator_next(receipts, &first) ? number_in(first.key, 0) : 0};
     self->news = false;
+    self->has_receipts = facts.waiting_ms != 0;
     self->publication.time_ms = leat__round_to_publish(facts);
     self->shown.lagging_writer = self->publication.time_ms ? -1 : lowest;
     if (!self->publication.time_ms) return;
@@ -318,6 +340,18 @@ leat_error *leat__publishers_turn(leat__task *task, leat__sink_turn *turn)
     for (leat__publishing *each = task->publishers; each && !error; each = each->next)
         error = take_turn(task, publisher_of(each), turn);
     return error;
+}
+
+bool leat__publishers_flush(leat__task *task, int64_t round_ms)
+{
+    bool flushed = true;
+    for (leat__publishing *each = task->publishers; each; each = each->next) {
+        publisher *self = publisher_of(each);
+        self->news |= !self->hurried;
+        self->hurried = true;
+        flushed &= !self->news && !self->has_receipts && each->published_ms >= round_ms;
+    }
+    return flushed;
 }
 
 const leat__publishing *leat__task_publishers(const leat__task *task)

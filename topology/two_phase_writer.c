@@ -69,6 +69,19 @@ static void destroy(leat__job *job)
     free(writer);
 }
 
+int64_t leat__writer_promise(leat_store *store)
+{
+    leat_bytes promise = leat_store_get(store, PROMISE_KEY);
+    return promise.size >= LEAT__TIME_BYTES ? leat__time_at(promise, 0) : 0;
+}
+
+void leat__writer_set_promise(leat_store *store, int64_t round_ms)
+{
+    char promise[LEAT__TIME_BYTES];
+    leat__time_put(promise, round_ms);
+    leat_store_put(store, PROMISE_KEY, (leat_bytes){promise, sizeof promise});
+}
+
 void *leat__writer_open(leat_context *context, void *user)
 {
     const leat__sink *sink = user;
@@ -84,8 +97,7 @@ void *leat__writer_open(leat_context *context, void *user)
                             .round = {.writer = task->partition, .attempt = writer->attempt},
                             .step = context->step};
     leat__task_attempt(task, writer->attempt);
-    leat_bytes promise = leat_store_get(context->step->stores[0], PROMISE_KEY);
-    if (promise.size >= LEAT__TIME_BYTES) writer->last_ms = leat__time_at(promise, 0);
+    writer->last_ms = leat__writer_promise(context->step->stores[0]);
     if (!leat_failed(context) && sink->calls.open)
         writer->user = sink->calls.open(context, sink->user);
     if (leat_failed(context)) {
@@ -160,18 +172,19 @@ static void conclude(leat_context *context, void *user)
     sink_writer *writer = user;
     if (leat_fail(context, leat__job_take_error(&writer->job))) return;
     if (writer->sink->calls.prepared) writer->sink->calls.prepared(context, writer->user);
-    char promise[LEAT__TIME_BYTES];
-    leat__time_put(promise, writer->round.time_ms);
-    leat_store_put(writer->step->stores[0], PROMISE_KEY, (leat_bytes){promise, sizeof promise});
+    leat__writer_set_promise(writer->step->stores[0], writer->round.time_ms);
     send_report(context, writer);
 }
 
-static int64_t end_time(const sink_writer *writer, const leat__sink_turn *turn)
+static int64_t end_time(const leat__task *task, const leat__sink_turn *turn)
 {
+    const sink_writer *writer = task->writer;
     if (turn->leaving && !writer->holds) return 0;
     if (writer->ordered_ms) return writer->ordered_ms;
     bool pressed = writer->holds && (turn->pressed || turn->leaving);
-    return leat__round_end((leat__round_facts){.interval_ms = writer->sink->calls.interval_ms,
+    int64_t interval_ms =
+        turn->flushing && task->drained ? LEAT__SECOND_MS : writer->sink->calls.interval_ms;
+    return leat__round_end((leat__round_facts){.interval_ms = interval_ms,
                                                .broker_ms = turn->broker_ms,
                                                .last_ms = writer->last_ms,
                                                .lasted_ms = turn->now_ms - writer->began_ms,
@@ -186,7 +199,7 @@ static void end_if_due(leat__task *task, const leat__sink_turn *turn)
         writer->began_ms = turn->now_ms;
         enter(task, WRITING);
     }
-    if (!(writer->round.time_ms = end_time(writer, turn))) return;
+    if (!(writer->round.time_ms = end_time(task, turn))) return;
     writer->began_ms = turn->now_ms;
     writer->ordered_ms = 0;
     writer->round.watermark_ms = leat__watermark_of_round(task, writer->step);

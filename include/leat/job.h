@@ -29,5 +29,9 @@ LEAT_API bool leat_job_finished(leat_job *job, leat_error **error);
 /** Lets go of it without waiting, whether it has finished or not. */
 LEAT_API void leat_job_drop(leat_job *job);
 
+/** Says whether the step has work under way that no record or timer shows, such as a job whose
+ *  result it will forward. A bounded run does not end while it has. */
+LEAT_API void leat_set_busy(leat_context *context, bool busy);
+
 LEAT_END
 #endif

@@ -4,6 +4,7 @@
 #ifndef LEAT_NODE_H
 #define LEAT_NODE_H
 
+#include <leat/bound.h>
 #include <leat/log.h>
 #include <leat/query.h>
 #include <leat/settings.h>
@@ -17,6 +18,10 @@ typedef struct leat_node_options {
     size_t struct_size;
     leat_logger *log; /**< NULL: no log. */
     void *log_user;
+    /** Makes the run bounded: it reads up to here, flushes, and returns. NULL: it has no end. */
+    const leat_bound *until;
+    /** Where a bounded run of an application that has read nothing yet begins. May be NULL. */
+    const leat_bound *from;
 } leat_node_options;
 #define LEAT_NODE(...) LEAT_OPTIONS(leat_node_options, __VA_ARGS__)
 
@@ -29,6 +34,8 @@ LEAT_API LEAT_NODISCARD leat_error *leat_node_new(leat_topology *topology,
 
 /** Joins the cluster and works until it is stopped, or meets an error that waiting cannot mend.
  *  It waits for a broker or an input topic that is not there. Call it once.
+ *  A bounded run that is stopped before its end gives LEAT_ERR_UNAVAILABLE, and the next with the
+ *  same bounds goes on to the same end.
  *  After LEAT_ERR_CALLBACK a thread may still be inside a call that never returned: end the
  *  process without freeing anything. */
 LEAT_API LEAT_NODISCARD leat_error *leat_node_run(leat_node *node);

@@ -223,7 +223,9 @@ static void work(leat_context *context, const leat_record *timer, void *user)
     } else if (self->moves.gap) {
         cross_gap(context, self, &cursor);
     } else {
-        if (fetch(context, self, &cursor)) ring_now(context);
+        bool has_batch = fetch(context, self, &cursor);
+        if (has_batch) ring_now(context);
+        leat_set_busy(context, has_batch || self->job || self->may_have_news);
         return;
     }
     leat_store_put(self->store, CURSOR_KEY, leat__cursor_encode(&cursor, leat_scratch(context)));
@@ -248,6 +250,7 @@ static void hear(leat_context *context, const leat_record *event, void *user)
     if (leat__instant_parse(leat__json_text(values[1], scratch), &time_ms))
         leat_store_put(self->store, ANNOUNCED_KEY, values[1].text);
     self->may_have_news = true;
+    leat_set_busy(context, true);
     ring_now(context);
 }
 
@@ -259,6 +262,7 @@ static void *open_giver(leat_context *context, void *user)
         *self = (giver){source, leat_context_store(context, source->store), .may_have_news = true};
     else
         leat_fail(context, leat_error_no_memory());
+    leat_set_busy(context, true);
     leat_schedule(context, LEAT_WALL_CLOCK, POLL_MS, poll_errand);
     if (!leat_failed(context)) return self;
     free(self);
