@@ -2,6 +2,7 @@
 #include "cli/command_flags.h"
 #include "cli/command_list.h"
 #include "cli/command_print.h"
+#include "lake/overwrite/overwrite.h"
 #include "runtime/reset.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,6 +59,22 @@ static void print_move(const leat__reset_move *move)
                      move->past_all ? " (its end: no record is that late)" : "");
 }
 
+static void print_table(const leat__reset_table *table)
+{
+    int64_t rows = 0;
+    const char *kept = table->release ? leat__release_foresee(table->release, &rows) : NULL;
+    if (table->mode == LEAT__LAKE_APPEND)
+        leat__print_line("  leave table %s and its sink: what is read again is written again",
+                         table->name);
+    else if (!table->release)
+        leat__print_line("  skip table %s: there is none at %s", table->name, table->url);
+    else if (kept)
+        leat__print_line("  roll table %s back to the commit %s, which drops %" PRId64 " row%s",
+                         table->url, kept, rows, leat__plural((size_t)rows));
+    else
+        leat__print_line("  drop every row of table %s", table->url);
+}
+
 /* In the order in which they are taken. */
 static void print_steps(const leat__reset *reset)
 {
@@ -74,6 +91,8 @@ static void print_steps(const leat__reset *reset)
                          reset->archived.object_count, leat__plural(reset->archived.object_count),
                          leat__size_text(reset->archived.bytes).text, reset->options.application,
                          leat_objects_url(reset->archive));
+    for (size_t i = 0; i < reset->table_count; i++)
+        print_table(&reset->tables[i]);
     if (reset->plan_topic) leat__print_line("  delete topic %s", reset->plan_topic);
 
     if (reset->folder_in_use)
@@ -100,15 +119,19 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
 {
     (void)topology;
     (void)user;
-    const char **inputs = calloc((size_t)argc + 1, sizeof *inputs);
+    size_t room = (size_t)argc + 1;
+    const char **inputs = calloc(3 * room, sizeof *inputs);
     if (!inputs) return leat_error_no_memory();
-    leat__reset_options options = {.inputs = inputs};
+    const char **modes = inputs + room, **urls = modes + room;
+    leat__reset_options options = {.inputs = inputs, .lake_modes = modes, .lake_urls = urls};
     const char *to = NULL;
     bool agreed = false;
     const leat__flag flags[] = {{"APPLICATION", .value = &options.application},
                                 {"--to", .value = &to},
                                 {"--keep-state", .given = &options.keep_state},
                                 {"--input", .value = inputs, .count = &options.input_count},
+                                {"--lake", .value = modes, .count = &options.lake_mode_count},
+                                {"--lake-url", .value = urls, .count = &options.lake_url_count},
                                 {"--yes", .given = &agreed},
                                 {0}};
     leat__reset *reset = NULL;
@@ -126,13 +149,18 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
 const leat_command leat__command_reset = {
     .struct_size = sizeof(leat_command),
     .name = "reset",
-    .arguments = "APPLICATION [--to earliest|TIME] [--keep-state] [--input TOPIC]... [--yes]",
-    .help = "Make a stopped application read its input again; a dry run without --yes\n\n"
-            "  APPLICATION    Its application.id\n"
-            "  --to TIME      As 2024-05-17T09:30:00Z, or in milliseconds; by default 'earliest'\n"
-            "  --keep-state   Move only the offsets, and keep the stores, topics and archive\n"
-            "  --input TOPIC  An input, for when the plan topic that names them is gone\n"
-            "  --yes          Do it\n\n"
-            "It reads the settings bootstrap.servers, state.dir, archive.url and kafka.*.",
+    .arguments = "APPLICATION [--to earliest|TIME] [--keep-state] [--input TOPIC]... "
+                 "[--lake [TABLE=]MODE]... [--lake-url TABLE=URL]... [--yes]",
+    .help =
+        "Make a stopped application read its input again; a dry run without --yes\n\n"
+        "  APPLICATION    Its application.id\n"
+        "  --to TIME      As 2024-05-17T09:30:00Z, or in milliseconds; by default 'earliest'\n"
+        "  --keep-state   Move only the offsets, and keep the stores, topics and archive\n"
+        "  --input TOPIC  An input, for when the plan topic that names them is gone\n"
+        "  --lake MODE    What becomes of its lake tables, or with TABLE= of one: rollback\n"
+        "                 (drop the rows that are read again), overwrite (drop all) or append\n"
+        "  --lake-url TABLE=URL  For a table that is not below lake.url\n"
+        "  --yes          Do it\n\n"
+        "It reads the settings bootstrap.servers, state.dir, archive.url, lake.url and kafka.*.",
     .run = run,
 };

@@ -8,9 +8,10 @@
  *   4 set the offsets               refuses, as above. With no plan, it starts afresh
  *   5 remove the local state        as after 4
  *   6 empty the archive             as after 4
- *   7 delete the plan               starts at the new offsets, with empty stores
+ *   7 overwrite the lake tables     as after 4
+ *   8 delete the plan               starts at the new offsets, with empty stores
  *
- * The plan is also what names the inputs, so until step 7 the same command can be run again. */
+ * The plan is also what names the inputs, so until step 8 the same command can be run again. */
 #include "runtime/folder_lock.h"
 #include "runtime/offline.h"
 #include "runtime/reset_private.h"
@@ -62,6 +63,7 @@ leat_error *leat__reset_survey(const leat_settings *settings, leat__reset_option
     if (!error) error = leat__reset_find_moves(reset, inputs, input_count);
     if (!error && !options.keep_state) error = lock_folder(reset);
     if (!error && !options.keep_state) error = survey_archive(reset);
+    if (!error && !options.ignores_lake) error = leat__reset_find_tables(reset);
     if (error)
         leat__reset_free(reset);
     else
@@ -135,7 +137,8 @@ leat_error *leat__reset_apply(leat__reset *reset)
 {
     static leat_error *(*const steps[])(leat__reset *) = {
         fence_nodes, await_transactions, check_stopped, delete_topics,
-        set_offsets, remove_state,       empty_archive, delete_plan};
+        set_offsets, remove_state,       empty_archive, leat__reset_release_tables,
+        delete_plan};
     leat_error *error = NULL;
     for (size_t i = 0; i < sizeof steps / sizeof *steps && !error; i++)
         error = steps[i](reset);
@@ -147,6 +150,7 @@ void leat__reset_free(leat__reset *reset)
     if (!reset) return;
     if (reset->lock >= 0) close(reset->lock);
     if (reset->platform) reset->platform->close(reset->platform);
+    leat__reset_close_tables(reset);
     leat_objects_close(reset->archive);
     leat__plan_release(reset->plan);
     leat__arena_release(&reset->arena);

@@ -13,6 +13,12 @@ typedef struct leat__reset_options {
     size_t input_count;
     int64_t to; /**< A time in milliseconds, or LEAT__LOG_START. */
     bool keep_state;
+    /** What becomes of lake tables: "MODE" for all, or "TABLE=MODE". */
+    const char *const *lake_modes;
+    size_t lake_mode_count;
+    const char *const *lake_urls; /**< "TABLE=URL", for one that is not below `lake.url`. */
+    size_t lake_url_count;
+    bool ignores_lake; /**< The caller removes the tables. */
 } leat__reset_options;
 
 /** A list in an arena. */
@@ -28,6 +34,20 @@ typedef struct leat__reset_move {
     bool past_all; /**< No record is as late as the time, so it goes to the end. */
 } leat__reset_move;
 
+typedef enum leat__lake_mode {
+    LEAT__LAKE_UNDECIDED,
+    LEAT__LAKE_ROLLBACK,
+    LEAT__LAKE_OVERWRITE,
+    LEAT__LAKE_APPEND
+} leat__lake_mode;
+
+typedef struct leat__reset_table {
+    const char *name;
+    leat__lake_mode mode;
+    const char *url;               /**< These two are NULL for one that is appended to, */
+    struct leat__release *release; /**< and this one if there is no table there. */
+} leat__reset_table;
+
 typedef struct leat__reset {
     leat__reset_options options;
     leat__names changelogs;  /**< To delete. */
@@ -37,6 +57,8 @@ typedef struct leat__reset {
     leat__names gone_inputs; /**< In the plan, but not in Kafka. */
     leat__reset_move *moves;
     size_t move_count;
+    leat__reset_table *tables;
+    size_t table_count;
     const char *folder; /**< The application's on this machine. NULL: none, or it is to be kept. */
     bool folder_in_use; /**< A node has it locked, so it stays. */
     leat_objects *archive;    /**< NULL: none, or it is to be kept. */

@@ -22,6 +22,14 @@ leat_error *leat__reset_find_topics(leat__reset *reset, leat__reset_input **inpu
 leat_error *leat__reset_find_moves(leat__reset *reset, const leat__reset_input *inputs,
                                    size_t count);
 
+/* reset_lake.c */
+
+/** Finds the lake sinks, and refuses unless it is told what becomes of each one's table. Comes
+ *  last, since it takes back steps and moves offsets further. */
+leat_error *leat__reset_find_tables(leat__reset *reset);
+leat_error *leat__reset_release_tables(leat__reset *reset);
+void leat__reset_close_tables(leat__reset *reset);
+
 /* rdkafka_reset.c. No node needs these, so they are not in the platform. They take the real one. */
 
 /** Every topic's name, sorted. */

@@ -28,6 +28,7 @@ typedef struct cutter {
     leat__staged staged;
     leat__parquet_writer *parquet; /* NULL between files. */
     leat_buf head, name;
+    leat_buf date; /* The cell of the commit time that its rows get; or empty. */
     uint64_t unweighed_bytes;
 } cutter;
 
@@ -49,7 +50,11 @@ leat_error *leat__clustering_begin(leat__clustering *clustering, const leat__inv
                                .data;
     if (!clustering->workshop) return leat_error_no_memory();
     leat__schema *schema = NULL;
-    leat_error *error = leat__schema_parse(leat_text(latest->notes.schema), NULL, &schema);
+    const leat__overwriting *overwriting = clustering->overwriting;
+    const char *text =
+        overwriting && overwriting->schema ? overwriting->schema : latest->notes.schema;
+    if (!clustering->bundle_count) return NULL;
+    leat_error *error = leat__schema_parse(leat_text(text), NULL, &schema);
     if (!error) error = leat__schema_with_meta(schema, &clustering->stored);
     leat__schema_free(schema);
     if (!error && clustering->erasure)
@@ -121,7 +126,9 @@ static leat_error *write_row(leat_bytes row, void *user)
     const leat_bytes *name = &cells[LEAT__META_COLUMNS - 1];
     size_t before = (size_t)((const char *)name->data - (const char *)row.data);
     leat_buf_clear(&self->head);
-    leat_buf_append(&self->head, (leat_bytes){row.data, before});
+    size_t dated = self->date.size ? cells[0].size : 0;
+    if (dated) leat_buf_append(&self->head, leat_buf_bytes(&self->date));
+    leat_buf_append(&self->head, (leat_bytes){(const char *)row.data + dated, before - dated});
     leat_buf_append(&self->head, leat_buf_bytes(&self->name));
     if (self->head.failed) return leat_error_no_memory();
     leat_bytes rest = {(const char *)name->data + name->size, row.size - before - name->size};
@@ -141,6 +148,16 @@ static leat_error *write_bundle(leat__clustering *clustering, const leat__bundle
     if (!self.partition) return leat_error_no_memory();
     leat__sorting sorting = {clustering->table,        clustering->stored,       clustering->order,
                              clustering->spill_folder, clustering->buffer_bytes, &clustering->stop};
+    const leat__overwriting *overwriting = clustering->overwriting;
+    if (overwriting) sorting.table = overwriting->source;
+    if (overwriting && overwriting->redates) {
+        char instant[LEAT__INSTANT_BYTES];
+        leat__instant_after(clustering->planned, instant);
+        self.date = leat_arena_buf(&clustering->arena);
+        leat__buf_put(&self.date, LEAT__CELL_PRESENT);
+        leat__put_sized(&self.date, leat_text(instant));
+        if (self.date.failed) return leat_error_no_memory();
+    }
     /* Even a bundle with no rows left has a file, by which its commit is known. */
     leat_error *error = begin_file(&self);
     if (!error) error = leat__visit_sorted(&sorting, bundle, write_row, &self);

@@ -9,6 +9,19 @@
 /** In the name of the workshop of a clustering that the command runs. */
 #define LEAT__COMMAND_MARK "-command-"
 
+/** What makes a clustering an overwrite: its bundles are not the files that it replaces. */
+typedef struct leat__overwriting {
+    leat_objects *source;        /**< That the bundles' files are in. */
+    const char *const *replaced; /**< Paths, in order. */
+    size_t replaced_count;
+    const char *schema; /**< That the rows are written in. NULL: the table's. */
+    bool redates;       /**< The rows count as new. */
+    /** Sees each try to commit after the inventory's latest, and may refuse. */
+    leat_error *(*amend)(const leat__inventory *inventory, leat__commit_notes *notes,
+                         leat_arena *arena, void *user);
+    void *user;
+} leat__overwriting;
+
 typedef struct leat__clustering {
     /* Fill in these, and zero the rest. What they point to must outlive it. */
     leat_objects *table;
@@ -17,7 +30,8 @@ typedef struct leat__clustering {
     size_t bundle_count; /**< Of the list's first. */
     const char *spill_folder;
     size_t buffer_bytes;
-    const leat__erasure *erasure; /**< Whose rows are left out; or NULL. */
+    const leat__erasure *erasure;         /**< Whose rows are left out; or NULL. */
+    const leat__overwriting *overwriting; /**< May be NULL. */
 
     atomic_bool stop;
     char planned[LEAT__INSTANT_BYTES];

@@ -23,20 +23,26 @@ static bool is_done(const leat__clustering *clustering, const leat__inventory *i
     return count && leat__inventory_find(inventory, outputs[0]->file->path);
 }
 
+static bool supersede(replacing *self, const char *path)
+{
+    const leat__stock *file = leat__inventory_find(self->inventory, path);
+    leat_buf_append(&self->superseded, (leat_bytes){&path, sizeof path});
+    return file && !file->removed;
+}
+
 /* Lists them in `superseded`. */
 static bool has_its_inputs(replacing *self)
 {
     const leat__clustering *clustering = self->clustering;
     if (strcmp(clustering->planned, leat__inventory_latest(self->inventory)->notes.earliest) < 0)
         return false;
+    const leat__overwriting *overwriting = clustering->overwriting;
+    for (size_t i = 0; overwriting && i < overwriting->replaced_count; i++)
+        if (!supersede(self, overwriting->replaced[i])) return false;
     const leat__bundle *bundle = clustering->bundles;
-    for (size_t i = 0; i < clustering->bundle_count; i++, bundle = bundle->next) {
-        for (const leat__stock *at = bundle->files; at < bundle->files + bundle->count; at++) {
-            const leat__stock *file = leat__inventory_find(self->inventory, at->path);
-            if (!file || file->removed) return false;
-            leat_buf_append(&self->superseded, (leat_bytes){&at->path, sizeof at->path});
-        }
-    }
+    for (size_t i = 0; !overwriting && i < clustering->bundle_count; i++, bundle = bundle->next)
+        for (const leat__stock *at = bundle->files; at < bundle->files + bundle->count; at++)
+            if (!supersede(self, at->path)) return false;
     return true;
 }
 
@@ -74,15 +80,24 @@ static leat_error *stage_commit(replacing *self)
     leat__commit_notes notes = latest->notes;
     notes.previous = latest->time;
     notes.order = clustering->shape.order;
+    const leat__overwriting *overwriting = clustering->overwriting;
+    leat_error *error = NULL;
+    if (overwriting) {
+        notes.overwritten = self->instant;
+        error = overwriting->amend(self->inventory, &notes, &self->arena, overwriting->user);
+        if (error) return error;
+    }
+    const char *operation = overwriting           ? LEAT__OVERWRITE_OPERATION
+                            : clustering->erasure ? LEAT__DELETE_OPERATION
+                                                  : LEAT__CLUSTER_OPERATION;
     leat_buf content = leat_arena_buf(&self->arena);
     leat__commit_write(notes,
-                       &(leat__commit_facts){clustering->erasure ? LEAT__DELETE_OPERATION
-                                                                 : LEAT__CLUSTER_OPERATION,
-                                             outputs, count, (const void *)self->superseded.data,
+                       &(leat__commit_facts){operation, outputs, count,
+                                             (const void *)self->superseded.data,
                                              self->superseded.size / sizeof(char *)},
                        &content);
     if (content.failed) return leat_error_no_memory();
-    leat_error *error = leat_objects_put(clustering->table, blank, LEAT_LITERAL(""));
+    error = leat_objects_put(clustering->table, blank, LEAT_LITERAL(""));
     return error ? error : leat_objects_put(clustering->table, staged, leat_buf_bytes(&content));
 }
 
@@ -95,10 +110,13 @@ static leat_error *try_turn(replacing *self, leat__turn_result *result)
             "wait until the table has new rows");
     size_t count = 0;
     leat__clustering_outputs(clustering, &count);
-    leat_error *error = clustering->closed
-                            ? NULL
-                            : leat__workshop_close(clustering->table, clustering->workshop,
-                                                   clustering->bundles->files->path, count + 1);
+    if (self->superseded.failed) return leat_error_no_memory();
+    const char *replaced = LEAT__REPLACES_NONE;
+    if (self->superseded.size) memcpy(&replaced, self->superseded.data, sizeof replaced);
+    leat_error *error =
+        clustering->closed
+            ? NULL
+            : leat__workshop_close(clustering->table, clustering->workshop, replaced, count + 1);
     clustering->closed = !error;
     if (error || (error = stage_commit(self))) return error;
     return leat__turn_take(clustering->table, self->inventory, self->instant,

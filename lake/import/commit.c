@@ -167,7 +167,7 @@ static leat_error *stage_commit(attempt *self)
     leat__sort_written((void *)self->batch.written.data, facts.file_count);
     leat__commit_notes notes = leat__inventory_latest(&import->inventory)->notes;
     notes.previous = self->planned;
-    notes.order = "";
+    notes.order = notes.firsts = "";
     leat_error *error = join_schema(self, &notes);
     if (error) return error;
     leat_buf content = leat_arena_buf(&self->arena);

@@ -160,20 +160,28 @@ static leat_error *read_round(group_step *step)
                             &step->merge);
 }
 
-static leat_error *rewrite(group_step *step)
+/* Makes the merge the group's next slice. */
+static leat_error *write_merge(group_step *step, bool redates)
 {
-    leat__lake_batch *batch = step->batch;
     leat__staged base = name_base(step), tombstones = name_tombstones(step);
     if (!base.file || !tombstones.file) return leat_error_no_memory();
     leat__data_file live = plan_file(step, &base, false), dead = plan_file(step, &tombstones, true);
+    live.redates = dead.redates = redates;
+    leat_error *error =
+        leat__write_slice(&step->merge, step->batch->sieve, &live, &dead, step->batch->stop);
+    error = end_file(&dead, &tombstones, end_file(&live, &base, error));
+    return error ? error : begin_slice(step, base.file, tombstones.file);
+}
+
+static leat_error *rewrite(group_step *step)
+{
+    leat__lake_batch *batch = step->batch;
     leat_error *error = NULL;
     if (step->group->slice)
         error = leat__slice_read(batch->lake, batch->staging.table, step->group->slice,
                                  batch->stored, &step->merge);
     if (!error) error = read_round(step);
-    if (!error) error = leat__write_slice(&step->merge, batch->sieve, &live, &dead, batch->stop);
-    error = end_file(&dead, &tombstones, end_file(&live, &base, error));
-    return error ? error : begin_slice(step, base.file, tombstones.file);
+    return error ? error : write_merge(step, false);
 }
 
 /* What was logged while the job ran is logged again, byte for byte, onto the new slice. */
@@ -247,7 +255,7 @@ static leat_error *update(group_step *step, bool adopts)
 {
     const leat__group *group = step->group;
     bool has_rows = group->pile.extents.size;
-    leat__group_file_id(group, step->file_id);
+    leat__group_file_id(group, step->batch->staging.instant, step->file_id);
     bool has_no_logs = !group->slice || !leat__lake_merges_on_read(step->batch->lake);
     if ((has_rows && has_no_logs) || (group->slice && group->must_rewrite)) return rewrite(step);
     adopts = adopts && group->compacted && !leat__group_outran_compaction(group);
@@ -261,6 +269,18 @@ leat_error *leat__batch_write_group(leat__lake_batch *batch, leat__group *group,
     group_step step = {
         .batch = batch, .group = group, .arena = keyed ? &group->arena : batch->arena};
     leat_error *error = keyed ? update(&step, adopts) : append(&step);
+    leat__merge_release(&step.merge);
+    return error;
+}
+
+leat_error *leat__batch_replace_group(leat__lake_batch *batch, leat__group *group,
+                                      leat_objects *table, const leat__lake_slice *slice)
+{
+    group_step step = {.batch = batch, .group = group, .arena = &group->arena};
+    leat__group_file_id(group, batch->staging.instant, step.file_id);
+    leat_error *error =
+        slice ? leat__slice_read(batch->lake, table, slice, batch->stored, &step.merge) : NULL;
+    if (!error) error = write_merge(&step, true);
     leat__merge_release(&step.merge);
     return error;
 }

@@ -20,4 +20,8 @@ typedef struct leat__lake_batch {
 /** Writes the group's rows, and moves its slice on. With `adopts`, its compaction has finished. */
 leat_error *leat__batch_write_group(leat__lake_batch *batch, leat__group *group, bool adopts);
 
+/** Gives the group the rows of a slice of another table, as new ones; or with NULL, none. */
+leat_error *leat__batch_replace_group(leat__lake_batch *batch, leat__group *group,
+                                      leat_objects *table, const leat__lake_slice *slice);
+
 #endif

@@ -22,6 +22,8 @@ static const struct {
     {"leat.watermarks", offsetof(leat__commit_notes, watermarks)},
     {"leat.shape", offsetof(leat__commit_notes, shape)},
     {"leat.overwritten", offsetof(leat__commit_notes, overwritten)},
+    {"leat.heir", offsetof(leat__commit_notes, heir)},
+    {"leat.firsts", offsetof(leat__commit_notes, firsts)},
     {"leat.superseded", offsetof(leat__commit_notes, superseded)},
     {"leat.hidden", offsetof(leat__commit_notes, hidden)},
     {"leat.order", offsetof(leat__commit_notes, order)},

@@ -17,11 +17,32 @@ typedef struct leat__commit_notes {
     const char *watermarks;  /**< What the next one is worked out from. */
     const char *shape;       /**< That the sink wants files to have; for `leat lake cluster`. */
     const char *overwritten; /**< The last commit that put other rows in the place of some. */
+    /** After a reset: LEAT__RELEASED, and then the identity of the sink that has taken the table
+     *  on. The table keeps its own. */
+    const char *heir;
     /* These are about its own files. */
+    /** As `offsets`, the lowest that a round's rows have; the topic "" stands for rows with none.
+     *  In the commit that rolls a table back, where its inputs go on. */
+    const char *firsts;
     const char *superseded; /**< A list of paths that only queries of earlier commits need. */
     const char *hidden;     /**< A list of the write stats of files that readers do not see. */
     const char *order;      /**< That clustering has put their rows in. */
 } leat__commit_notes;
+
+#define LEAT__RELEASED "released"
+
+static inline bool leat__is_released(const leat__commit_notes *notes)
+{
+    return strcmp(notes->heir, LEAT__RELEASED) == 0;
+}
+
+/** Whether the table was released to that sink. */
+static inline bool leat__is_heir(const leat__commit_notes *notes,
+                                 const leat_publication *publication)
+{
+    if (leat__is_released(notes)) return !publication->previous_ms;
+    return strcmp(notes->heir, publication->identity) == 0;
+}
 
 /** What a commit brings. */
 typedef struct leat__commit_facts {

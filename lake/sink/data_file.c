@@ -128,7 +128,7 @@ leat_error *leat__data_file_add(leat__data_file *file, const leat__outcome *outc
     leat_error *error = file->place.size ? NULL : begin(file);
     if (error) return error;
     leat_buf_clear(&file->head);
-    if (outcome->origin.data) {
+    if (outcome->origin.data && !file->redates) {
         leat_buf_append(&file->head, outcome->origin);
         put_meta(&file->head, outcome->key);
     } else {

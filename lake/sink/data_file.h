@@ -18,6 +18,7 @@ typedef struct leat__data_file {
     const char *log_instant;
     /** Dates and numbers new rows. NULL if it has none; a base file's name can then be patched. */
     leat__staging *staging;
+    bool redates; /**< Every row counts as new. */
     leat__outlet outlet;
 
     uint64_t rows, deletes;

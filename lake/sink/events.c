@@ -157,6 +157,13 @@ leat_error *leat__events_gather(leat__events *events, const leat__lake *lake, le
     events->table = lake->spec.name;
     telling self = {.events = events, .inventory = inventory, .url = leat_objects_url(table)};
     leat_error *error = read_note(&self, publication->note);
+    /* The sink from before a reset has told what came before that. */
+    for (size_t i = 0; i < inventory->commit_count && !publication->note.size; i++)
+        if (inventory->commits[i].effect == LEAT__EFFECT_OVERWRITE &&
+            leat__is_released(&inventory->commits[i].notes)) {
+            self.last_commit = inventory->commits[i].notes.previous;
+            self.last_clean = inventory->commits[i].time;
+        }
     for (size_t i = 0; i < inventory->commit_count && !error; i++) {
         const leat__kept_commit *commit = &inventory->commits[i];
         if (strcmp(commit->time, self.last_commit) > 0) tell_commit(&self, commit);

@@ -2,6 +2,8 @@
 
 #include "base/buf.h"
 #include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -177,7 +179,7 @@ static leat_error *enrol(leat__group *group, leat__compaction *compaction)
 {
     if (group->compacted) return NULL;
     char file_id[LEAT__FILE_ID_BYTES];
-    leat__group_file_id(group, file_id);
+    leat__group_file_id(group, "", file_id);
     return leat__compaction_add(compaction, group->partition, file_id, group->slice,
                                 &group->compacted);
 }
@@ -208,7 +210,35 @@ void leat__groups_release(leat__groups *groups)
     }
 }
 
-void leat__group_file_id(const leat__group *group, char out[LEAT__FILE_ID_BYTES])
+void leat__group_file_id(const leat__group *group, const char *instant,
+                         char out[LEAT__FILE_ID_BYTES])
 {
-    leat__file_id(partition_of(group), group->bucket, out);
+    if (group->slice) {
+        const char *name = leat__path_name(group->slice->base_file->path);
+        snprintf(out, LEAT__FILE_ID_BYTES, "%.*s", (int)strcspn(name, "_"), name);
+        return;
+    }
+    char seed[LEAT__INSTANT_BYTES + 16];
+    snprintf(seed, sizeof seed, "%s%016" PRIx64, instant,
+             (uint64_t)XXH3_64bits(group->partition, group->partition_bytes));
+    leat__file_id(leat_text(seed), group->bucket, out);
+}
+
+leat_error *leat__groups_find_stored(leat__groups *groups, leat_bytes key, leat_arena *scratch,
+                                     leat__group **out)
+{
+    uint32_t bucket;
+    if (key.size < 1 + sizeof bucket) return leat__lake_format_error("a file group's key", 0);
+    memcpy(&bucket, (const char *)key.data + 1, sizeof bucket);
+    leat_bytes partition = {(const char *)key.data + 1 + sizeof bucket,
+                            key.size - 1 - sizeof bucket};
+    return leat__groups_find(groups, partition, be32toh(bucket), scratch, out);
+}
+
+leat_error *leat__group_slice_in(const leat__group *group, leat_store *store, leat_arena *arena,
+                                 leat__lake_slice **out)
+{
+    leat_bytes stored = leat_store_get(store, key_of(group, arena));
+    *out = NULL;
+    return stored.data ? leat__slice_decode(stored, arena, out) : NULL;
 }

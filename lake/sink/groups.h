@@ -62,6 +62,17 @@ static inline bool leat__group_outran_compaction(const leat__group *group)
     return group->compacted && strcmp(group->compacted->slice->instant, group->slice->instant) != 0;
 }
 
-void leat__group_file_id(const leat__group *group, char out[LEAT__FILE_ID_BYTES]);
+/** A new group's follows from the `instant` of its first file, since Hudi hides for good an id that
+ *  an overwrite has replaced. */
+void leat__group_file_id(const leat__group *group, const char *instant,
+                         char out[LEAT__FILE_ID_BYTES]);
+
+/** The group of an entry under 'g'. */
+leat_error *leat__groups_find_stored(leat__groups *groups, leat_bytes key, leat_arena *scratch,
+                                     leat__group **out);
+
+/** Its slice in another writer's store; or NULL. */
+leat_error *leat__group_slice_in(const leat__group *group, leat_store *store, leat_arena *arena,
+                                 leat__lake_slice **out);
 
 #endif

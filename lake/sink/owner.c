@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lake/json.h"
 #include "lake/replica/takeover.h"
+#include "lake/sink/heir.h"
 #include "lake/sink/properties.h"
 
 #define PROPERTIES_FILE ".hoodie/hoodie.properties"
@@ -167,6 +168,19 @@ leat_error *leat__owner_check_writer(const leat__lake *lake, leat_objects *table
     return error;
 }
 
+leat_error *leat__owner_check_application(leat_objects *table, const char *application,
+                                          bool *exists)
+{
+    leat_arena arena = {0};
+    leat__owner owner = {0};
+    leat_error *error = read_owner(&(leat__lake){0}, table, true, &arena, &owner, exists);
+    *exists = *exists && owner.layout && *owner.application;
+    if (!error && *exists && strcmp(owner.application, application) != 0)
+        error = leat__second_writer(table, "it belongs to the application '%s'", owner.application);
+    leat__arena_release(&arena);
+    return error;
+}
+
 /* Of a folder that has no table, or an imported one with no sink. */
 static leat_error *take_ownership(const leat__lake *lake, leat_objects *table, const char *identity,
                                   leat_arena *arena, leat__owner *owner)
@@ -188,9 +202,13 @@ static leat_error *claim(const leat__lake *lake, leat_objects *table,
     bool has_properties = false;
     leat_error *error =
         read_owner(lake, table, !publication->previous_ms, arena, owner, &has_properties);
-    if (!error && owner->layout) error = check(lake, table, owner, publication->identity, arena);
+    bool is_heir = false;
+    if (!error && owner->layout && *owner->sink && strcmp(owner->sink, publication->identity) != 0)
+        error = leat__heir_check(table, publication, &is_heir);
+    if (!error && owner->layout)
+        error = check(lake, table, owner, is_heir ? NULL : publication->identity, arena);
     leat_publication as_tables = *publication;
-    if (owner->is_imported) as_tables.identity = owner->identity;
+    if (owner->is_imported || is_heir) as_tables.identity = owner->identity;
     if (error || (error = leat__takeover(table, has_properties, &as_tables))) return error;
     if (publication->previous_ms && !has_properties)
         return leat_error_fix(leat_error_new(LEAT_ERR_DATA_LOSS, "%s no longer holds its commits",

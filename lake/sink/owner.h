@@ -28,6 +28,10 @@ leat_error *leat__owner_create(leat_objects *table, const char *name, leat_arena
  *  writer that `is_new` may find no folder: for any other, a share is not mounted. */
 leat_error *leat__owner_check_writer(const leat__lake *lake, leat_objects *table, bool is_new);
 
+/** Refuses a table that is another application's. One that no sink has claimed does not count. */
+leat_error *leat__owner_check_application(leat_objects *table, const char *application,
+                                          bool *exists);
+
 /** Makes the owner file and hoodie.properties, or checks that they are this sink's. A replica of
  *  its table is taken over. Appends the identity that its commits have. */
 leat_error *leat__owner_claim_table(const leat__lake *lake, leat_objects *table,

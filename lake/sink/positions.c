@@ -28,8 +28,8 @@ static Leat__Sink__Position *insert(leat__positions *positions, size_t at)
     return positions->items[at] = item;
 }
 
-void leat__positions_reach(leat__positions *positions, leat_bytes topic, int64_t partition,
-                           int64_t next_offset)
+Leat__Sink__Position *leat__positions_reach(leat__positions *positions, leat_bytes topic,
+                                            int64_t partition, int64_t next_offset)
 {
     size_t low = 0, high = positions->count;
     for (size_t middle = positions->recent; low < high; middle = low + (high - low) / 2) {
@@ -38,7 +38,7 @@ void leat__positions_reach(leat__positions *positions, leat_bytes topic, int64_t
         if (order == 0) {
             positions->recent = middle;
             if (item->next_offset < next_offset) item->next_offset = next_offset;
-            return;
+            return item;
         }
         if (order < 0)
             low = middle + 1;
@@ -47,10 +47,20 @@ void leat__positions_reach(leat__positions *positions, leat_bytes topic, int64_t
     }
     leat_bytes name = leat_arena_printf(&positions->arena, "%.*s", LEAT_FORMAT(topic));
     Leat__Sink__Position *item = name.data ? insert(positions, low) : NULL;
-    if (!item) return;
+    if (!item) return NULL;
     item->topic = (char *)name.data;
     item->partition = (int32_t)partition;
     item->next_offset = next_offset;
+    return item;
+}
+
+void leat__positions_lower(leat__positions *positions, leat_bytes topic, int64_t partition,
+                           int64_t next_offset)
+{
+    size_t count = positions->count;
+    Leat__Sink__Position *item = leat__positions_reach(positions, topic, partition, INT64_MIN);
+    if (item && (positions->count > count || item->next_offset > next_offset))
+        item->next_offset = next_offset;
 }
 
 void leat__positions_read(leat__positions *positions, leat_bytes json)

@@ -14,8 +14,12 @@ typedef struct leat__positions {
     leat_arena arena; /**< It has `failed` set if memory ran out. */
 } leat__positions;
 
-/** Moves that partition's position forward, if it is behind. */
-void leat__positions_reach(leat__positions *positions, leat_bytes topic, int64_t partition,
+/** Moves that partition's position forward, if it is behind. NULL if memory ran out. */
+Leat__Sink__Position *leat__positions_reach(leat__positions *positions, leat_bytes topic,
+                                            int64_t partition, int64_t next_offset);
+
+/** Moves it back, if it is ahead. */
+void leat__positions_lower(leat__positions *positions, leat_bytes topic, int64_t partition,
                            int64_t next_offset);
 
 /** As `{"TOPIC":{"PARTITION":OFFSET}}`. What is not of that form is passed over. */

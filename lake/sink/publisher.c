@@ -143,9 +143,11 @@ static leat_error *check_timeline(const publishing *release)
         if (is_foreign(release, &timeline->instants[i]))
             return leat__second_writer(table, "leat did not make the instant %s",
                                        timeline->instants[i].time);
-    if (latest && strcmp(latest->notes.identity, release->self->identity.data) != 0)
+    if (latest && (strcmp(latest->notes.identity, release->self->identity.data) != 0 ||
+                   (*latest->notes.heir && !leat__is_heir(&latest->notes, publication))))
         return leat__second_writer(table, "this sink did not make the commit %s", latest->time);
 
+    if (latest && leat__is_released(&latest->notes)) return NULL;
     char previous[LEAT__INSTANT_BYTES] = "";
     if (publication->previous_ms) leat__instant_format(publication->previous_ms, previous);
     const char *round = latest ? latest->notes.round : "";
@@ -233,6 +235,7 @@ static leat_error *commit(publishing *release)
     notes.round = release->instant;
     notes.previous = latest->time;
     notes.order = "";
+    if (*notes.heir) notes.heir = release->publication->identity;
     leat__file_shape shape = leat__file_shape_for(lake);
     if (!lake->spec.key_count) notes.shape = leat__file_shape_text(&shape, &release->arena);
     notes.earliest = leat__choose_earliest(&release->self->inventory, release->publication->time_ms,

@@ -89,6 +89,27 @@ static leat_error *advance_notes(Leat__Sink__Receipt *const *receipts, size_t co
     return error;
 }
 
+static leat_error *note_firsts(Leat__Sink__Receipt *const *receipts, size_t count,
+                               leat_arena *arena, leat__commit_notes *notes)
+{
+    leat__positions firsts = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (receipts[i]->has_unplaced_rows) leat__positions_lower(&firsts, LEAT_LITERAL(""), 0, 0);
+        for (size_t at = 0; at < receipts[i]->n_positions; at++) {
+            const Leat__Sink__Position *position = receipts[i]->positions[at];
+            if (position->after_first)
+                leat__positions_lower(&firsts, leat_text(position->topic), position->partition,
+                                      position->after_first - 1);
+        }
+    }
+    leat_buf text = leat_arena_buf(arena);
+    leat__positions_write(&firsts, &text);
+    notes->firsts = leat__buf_string(&text);
+    bool failed = arena->failed || firsts.arena.failed;
+    leat__positions_release(&firsts);
+    return failed ? leat_error_no_memory() : NULL;
+}
+
 leat_error *leat__receipts_read(const leat_publication *publication, leat_arena *arena,
                                 leat__commit_notes *notes, leat__commit_facts *facts)
 {
@@ -101,5 +122,6 @@ leat_error *leat__receipts_read(const leat_publication *publication, leat_arena 
     }
     leat_error *error = gather_files(receipts, count, arena, facts);
     if (!error) error = leat__watermark_advance(receipts, count, arena, notes);
+    if (!error) error = note_firsts(receipts, count, arena, notes);
     return error ? error : advance_notes(receipts, count, arena, notes);
 }

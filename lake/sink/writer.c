@@ -2,6 +2,7 @@
  * their files at its end, and has them compacted in the background. */
 #include "lake/erase/chores.h"
 #include "lake/sink/batch.h"
+#include "lake/sink/heir.h"
 #include "lake/sink/imported.h"
 #include "lake/sink/owner.h"
 #include "lake/sink/positions.h"
@@ -20,7 +21,7 @@ typedef struct writer {
     const leat__lake *lake;
     leat_store *store;
     leat_objects *table;
-    bool is_new, checked_owner;
+    bool is_new, checked_owner, checked_round;
     atomic_bool stop;
     leat__schemas schemas;
     leat__groups groups;
@@ -29,7 +30,7 @@ typedef struct writer {
     int64_t offset; /* Of the last record on its own topic. */
     int64_t round_ms;
     int64_t watermark_ms, reported_ms; /* Of its last receipt, and that one's round; or -1. */
-    bool watermark_moved, reports, begins_rest;
+    bool watermark_moved, reports, begins_rest, has_unplaced_rows;
     leat__chores chores;
     leat_job *job;
     bool job_ended;
@@ -117,9 +118,14 @@ static leat_error *spool_edit(writer *self, leat_context *context, const leat__e
 
 static void note_positions(writer *self, leat_context *context, const leat__envelope *edit)
 {
-    if (edit->topic.data)
-        leat__positions_reach(&self->positions, edit->topic, edit->topic_partition,
-                              edit->offset + 1);
+    Leat__Sink__Position *position =
+        edit->topic.data ? leat__positions_reach(&self->positions, edit->topic,
+                                                 edit->topic_partition, edit->offset + 1)
+                         : NULL;
+    if (!position)
+        self->has_unplaced_rows = true;
+    else if (!position->after_first)
+        position->after_first = edit->offset + 1;
     int64_t offset = leat_context_offset(context);
     if (offset != self->offset)
         leat__positions_reach(&self->positions, leat_text(leat_context_topic(context)),
@@ -168,6 +174,7 @@ static leat_error *write_receipt(writer *self, leat__lake_batch *batch, leat_buf
     receipt.n_superseded = batch->superseded.size / sizeof(void *);
     receipt.positions = self->positions.items;
     receipt.n_positions = self->positions.count;
+    receipt.has_unplaced_rows = self->has_unplaced_rows;
     if (batch->arena->failed || batch->written.failed || batch->superseded.failed ||
         self->positions.arena.failed)
         return leat_error_no_memory();
@@ -230,6 +237,8 @@ static leat_error *prepare(const leat_round *round, leat_buf *receipt, void *use
     writer *self = user;
     note_round(self, round);
     leat_error *error = round->writer ? NULL : leat__chores_acknowledge(&self->chores, self->table);
+    if (!error && !self->checked_round && (self->groups.count || self->reports))
+        self->checked_round = !(error = leat__heir_check_round(self->table, round));
     if (error) return leat__lake_error(self->lake, error);
     if (!self->groups.count) return self->reports ? write_files(self, round, false, receipt) : NULL;
     self->job_ended = self->job && leat_job_finished(self->job, &error);
@@ -276,6 +285,7 @@ static void prepared(leat_context *context, void *user)
     leat__spool_clear(&self->spool);
     leat__positions_release(&self->positions);
     leat__chores_release(&self->chores);
+    self->has_unplaced_rows = false;
     self->offset = -1;
     if (self->reports || self->begins_rest)
         leat_store_put(

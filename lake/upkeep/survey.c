@@ -214,6 +214,7 @@ static leat_error *sort_hidden(surveyor *self, leat__spare *spare, bool *is_spar
         return leat__object_exists(self->table, name, is_spare);
     } else {
         *is_spare = !leat__starts_with(name, LEAT__PRIVATE_FOLDER) &&
+                    !leat__starts_with(name, LEAT__SCRATCH_FOLDER "/") &&
                     strcmp(name, LEAT__PROPERTIES_FILE) != 0;
     }
     return NULL;

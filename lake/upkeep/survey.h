@@ -7,6 +7,9 @@
 #include "lake/upkeep/inventory.h"
 #include <leat/lake_reader.h>
 
+/** The scratch table of a backfill, which is that command's to remove. */
+#define LEAT__SCRATCH_FOLDER ".hoodie/.temp/backfill"
+
 #define LEAT__PARTITION_MARKER ".hoodie_partition_metadata"
 
 typedef enum leat__spare_kind {

@@ -66,7 +66,7 @@ static bool is_outrun(const leat__inventory *inventory, const char *folder, cons
     char planned[LEAT__INSTANT_BYTES];
     const leat__kept_commit *latest = leat__inventory_latest(inventory);
     if (!latest || !leat__instant_take(folder + strlen(LEAT__WORKSHOPS_FOLDER), planned) ||
-        strcmp(planned, latest->time) > 0)
+        strcmp(planned, latest->time) > 0 || strcmp(replaced, LEAT__REPLACES_NONE) == 0)
         return false;
     if (strcmp(replaced, LEAT__FOLLOWS_AT_ONCE) == 0) return strcmp(planned, latest->time) < 0;
     const leat__stock *file = leat__inventory_find(inventory, replaced);

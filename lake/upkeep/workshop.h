@@ -15,6 +15,9 @@
 /** In place of the file that it replaces: it can follow no other commit than it was planned at. */
 #define LEAT__FOLLOWS_AT_ONCE "/next"
 
+/** Likewise: it replaces none, and may follow any commit. */
+#define LEAT__REPLACES_NONE "/"
+
 /** The first case, for the object `name` in a workshop. */
 bool leat__workshop_is_stale(const leat__inventory *inventory, const char *name);
 
