@@ -110,6 +110,8 @@ static leat_error *gather_commands(struct app *app)
     for (size_t i = 0; i < sizeof movers / sizeof *movers; i++)
         if ((error = add_command(app, &movers[i]))) return error;
     if ((error = add_command(app, &describe_command))) return error;
+    leat_command backfill_command = leat__app_backfill(app->program);
+    if ((error = add_command(app, &backfill_command))) return error;
     leat_command import_command = leat__app_import(&app->options);
     if ((error = add_command(app, &import_command))) return error;
     if ((error = add_command(app, &leat__app_plan))) return error;

@@ -25,6 +25,9 @@ leat_error *leat__app_state(leat_topology *topology, const leat_settings *settin
 /** The subcommand `import`. `options` outlives it. */
 leat_command leat__app_import(const leat_main_options *options);
 
+/** The subcommand `backfill`. */
+leat_command leat__app_backfill(const char *program);
+
 /** The subcommand `describe`. */
 leat_error *leat__app_describe(leat_topology *topology, const leat_settings *settings, int argc,
                                char **argv, void *user);

@@ -12,6 +12,10 @@
 #define LEAT__SEEDING_GRANT UINT64_MAX
 #define LEAT__SEEDED_GRANT (UINT64_MAX - 1)
 
+/** The same for runtime/graft.h. */
+#define LEAT__GRAFTING_GRANT (UINT64_MAX - 8)
+#define LEAT__GRAFTED_GRANT (UINT64_MAX - 9)
+
 typedef struct leat__stamp {
     uint64_t sequence; /**< 0: set by `leat reset`, for a task that starts empty. */
     uint64_t grant;

@@ -100,6 +100,14 @@ static leat_error *refuse_half_seeded(void)
         "wait for that command, or run it again if it was interrupted");
 }
 
+static leat_error *refuse_half_grafted(void)
+{
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_TOPOLOGY,
+                       "a backfill has begun to fill a store, and has not finished"),
+        "wait for that command, or run it again if it was interrupted");
+}
+
 static leat_error *refuse_missing(void)
 {
     return leat_error_fix(
@@ -166,6 +174,7 @@ leat_error *leat__start_offsets(const leat__survey *survey, leat__start_rules ru
                                 leat__offset *offsets)
 {
     if (position.grant == LEAT__SEEDING_GRANT) return refuse_half_seeded();
+    if (position.grant == LEAT__GRAFTING_GRANT) return refuse_half_grafted();
     leat_error *error = leat__start_check_state(survey, rules, position);
     for (size_t i = 0; i < survey->input_count && !error; i++) {
         const leat__surveyed_input *input = &survey->inputs[i];

@@ -41,7 +41,7 @@ leat_error *leat__layout_of_other(const leat_topology *topology, const leat_sett
     return error;
 }
 
-leat_error *leat__stopped_open(leat__stopped *self, const leat_topology *topology,
+leat_error *leat__stopped_look(leat__stopped *self, const leat_topology *topology,
                                const leat_settings *settings, const char *application)
 {
     *self = (leat__stopped){.settings = settings};
@@ -52,8 +52,14 @@ leat_error *leat__stopped_open(leat__stopped *self, const leat_topology *topolog
     if ((error = leat__platform_open(settings, application, (leat__log){0}, &self->platform)))
         return error;
     self->reading.platform = self->platform;
-    error = leat__check_stopped(self->platform, application);
-    return error ? error : describe_topics(self);
+    return describe_topics(self);
+}
+
+leat_error *leat__stopped_open(leat__stopped *self, const leat_topology *topology,
+                               const leat_settings *settings, const char *application)
+{
+    leat_error *error = leat__stopped_look(self, topology, settings, application);
+    return error ? error : leat__check_stopped(self->platform, self->layout->application);
 }
 
 void leat__stopped_close(leat__stopped *self)

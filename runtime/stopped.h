@@ -23,6 +23,10 @@ typedef struct leat__stopped {
  *  which must be closed even after an error. `application`, unless NULL, replaces the settings'. */
 leat_error *leat__stopped_open(leat__stopped *self, const leat_topology *topology,
                                const leat_settings *settings, const char *application);
+
+/** The same for an application that may be running, of which only the topics can be asked. */
+leat_error *leat__stopped_look(leat__stopped *self, const leat_topology *topology,
+                               const leat_settings *settings, const char *application);
 void leat__stopped_close(leat__stopped *self);
 
 /** Refuses unless every sub-topology's changelog is the one that the plan names, if it names any,

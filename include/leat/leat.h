@@ -6,6 +6,7 @@
 #include <leat/arena.h>
 #include <leat/avro.h>
 #include <leat/avro_schema.h>
+#include <leat/backfill.h>
 #include <leat/bound.h>
 #include <leat/bytes.h>
 #include <leat/client.h>

@@ -10,9 +10,9 @@
 
 LEAT_BEGIN
 
-/** Runs the subcommand in `argv` (`run`, `state dump`, `describe`, `settings`, `help`), and frees
- *  `topology`. Returns the exit status: 0, 1 after an error, or 2 for a wrong command line or
- *  setting. */
+/** Runs the subcommand in `argv` (`run`, `backfill`, `state dump`, `describe`, `settings`, `help`),
+ * and frees `topology`. Returns the exit status: 0, 1 after an error, or 2 for a wrong command line
+ * or setting. */
 LEAT_API int leat_main(leat_topology *topology, int argc, char **argv);
 
 /** A subcommand of the application's own. */
