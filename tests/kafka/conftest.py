@@ -22,6 +22,7 @@ pytest.register_assert_rewrite(
     "profiles",
     "queries",
     "streams",
+    "refill",
     "timely",
     "topics",
     "waiting",

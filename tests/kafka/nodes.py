@@ -112,13 +112,13 @@ class Node:
         self.logs = []
         self.end_is_known = True
 
-    def start(self, settings=None):
+    def start(self, settings=None, arguments=()):
         """`settings` hold for this run only."""
         assert not self.running
         self.logs.append(self.folder / f"run-{len(self.logs) + 1}.log")
         with self.logs[-1].open("wb") as log:
             self.process = subprocess.Popen(
-                [self.program, "run", *set_flags(self.settings | (settings or {}))],
+                [self.program, "run", *arguments, *set_flags(self.settings | (settings or {}))],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
