@@ -67,6 +67,7 @@ Test(events, a_commit_gives_its_counts)
                                   "{\"format\":1,\"event\":\"commit\",\"table\":\"rows\","
                                   "\"instant\":\"20231114221321\",\"url\":\"memory://rows\","
                                   "\"previous\":\"20231114221320\",\"action\":\"commit\","
+                                  "\"operation\":\"write\","
                                   "\"files\":2,\"bytes\":%zu,\"rows\":3,\"partitions\":2,"
                                   "\"superseded_files\":0,\"watermark\":%s}",
                                   bytes, watermark.type ? flow_text(watermark.text) : "null")
