@@ -76,7 +76,8 @@ broker_topic *broker_create(const char *topic, int32_t partitions)
               "cannot make '%s' with %d partitions", topic, partitions);
     made = &broker.topics[broker.topic_count++];
     (void)snprintf(made->name, sizeof made->name, "%s", topic);
-    made->info = (leat__topic_info){partitions, {{(uint8_t)broker.topic_count}}};
+    made->info =
+        (leat__topic_info){.partitions = partitions, .id = {{(uint8_t)broker.topic_count}}};
     for (int32_t p = 0; p < partitions; p++)
         made->logs[p] = (broker_log){.topic = made, .partition = p, .committed.offset = -1};
     return made;
