@@ -18,5 +18,6 @@ extern const leat_command leat__command_snapshot;
 extern const leat_command leat__command_erase;
 extern const leat_command leat__command_lake;
 extern const leat_command leat__command_reset;
+extern const leat_command leat__command_new;
 
 #endif

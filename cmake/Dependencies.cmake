@@ -24,8 +24,8 @@ if(LEAT_CACHED_DEPENDENCIES AND EXISTS "${cached_prefix}/.complete")
     # These libraries need the prefix's libstdc++, which is newer than the system's. An RPATH,
     # unlike a RUNPATH, also holds when a system library is the first to ask for it. The linker
     # may still see the older one, so it must leave their symbols to the loader.
-    set(LEAT_DEPENDENCY_LINK_OPTIONS
-        "-Wl,-rpath,${cached_prefix}/lib" -Wl,--disable-new-dtags -Wl,--allow-shlib-undefined)
+    list(APPEND CMAKE_BUILD_RPATH "${cached_prefix}/lib")
+    set(LEAT_DEPENDENCY_LINK_OPTIONS -Wl,--disable-new-dtags -Wl,--allow-shlib-undefined)
     add_link_options(${LEAT_DEPENDENCY_LINK_OPTIONS})
 endif()
 
@@ -84,6 +84,8 @@ endif()
 
 # The sanitizers bring their own allocator.
 add_library(leat_allocator INTERFACE)
+add_library(leat::allocator ALIAS leat_allocator)
+set_target_properties(leat_allocator PROPERTIES EXPORT_NAME allocator)
 if(LEAT_MIMALLOC AND NOT LEAT_SANITIZE)
     find_library(LEAT_MIMALLOC_LIBRARY mimalloc REQUIRED)
     # Kept even by a program that never calls malloc itself, since its libraries do.

@@ -132,10 +132,16 @@ function(leat_add_libraries)
     foreach(library leat_shared leat_static)
         set_target_properties(${library} PROPERTIES OUTPUT_NAME leat LINKER_LANGUAGE C)
         target_link_libraries(${library} PRIVATE ${LEAT_DEPENDENCIES})
+        target_link_options(${library} INTERFACE ${LEAT_DEPENDENCY_LINK_OPTIONS})
         target_include_directories(${library} INTERFACE
             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     endforeach()
+    if(LEAT_DEPENDENCY_PREFIX)
+        # A C++ program would otherwise load the system's libstdc++, which is too old for RocksDB.
+        target_link_options(leat_shared INTERFACE
+            $<BUILD_INTERFACE:LINKER:-rpath,${LEAT_DEPENDENCY_PREFIX}/lib>)
+    endif()
     set_target_properties(leat_shared PROPERTIES
         EXPORT_NAME leat VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
     set_target_properties(leat_static PROPERTIES EXPORT_NAME static)
