@@ -43,6 +43,8 @@ with_lock() (
 
 # shellcheck source=scripts/lib/install.sh
 source "$LEAT_ROOT/scripts/lib/install.sh"
+# shellcheck source=scripts/lib/deploy.sh
+source "$LEAT_ROOT/scripts/lib/deploy.sh"
 # shellcheck source=scripts/lib/java.sh
 source "$LEAT_ROOT/scripts/lib/java.sh"
 # shellcheck source=scripts/lib/native.sh

@@ -4,14 +4,19 @@
 # shellcheck source=cmake/pins.env
 source "$LEAT_ROOT/cmake/pins.env"
 
+# native_prefix: prints where librdkafka and RocksDB go. cmake/Dependencies.cmake has the same name.
+native_prefix() {
+    echo "$LEAT_CACHE/native-rdkafka$RDKAFKA_PINNED-rocksdb$ROCKSDB_PINNED"
+}
+
 # ensure_native: installs what any GCC preset needs.
 ensure_native() {
     apt_install gcc libc6-dev cmake ninja-build pkgconf ca-certificates \
         libcriterion-dev libexpat1-dev libgnutls28-dev libjansson-dev libmicrohttpd-dev \
         libmimalloc-dev libprotobuf-c-dev libxxhash-dev protobuf-c-compiler zlib1g-dev
 
-    # cmake/Dependencies.cmake looks for this same name.
-    local prefix=$LEAT_CACHE/native-rdkafka$RDKAFKA_PINNED-rocksdb$ROCKSDB_PINNED
+    local prefix
+    prefix=$(native_prefix)
     if [[ ! -e $prefix/.complete ]] &&
         pkg-config --exists "rdkafka >= $RDKAFKA_MINIMUM" "rocksdb >= $ROCKSDB_MINIMUM"; then
         pkg-config --exists libzstd || apt_install libzstd-dev
