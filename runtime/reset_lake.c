@@ -222,7 +222,8 @@ static leat_error *roll_all_back(leat__reset *reset)
 {
     leat__resumption *inputs =
         leat__arena_array(&reset->arena, reset->move_count + 1, sizeof *inputs);
-    leat_error *error = inputs ? NULL : leat_error_no_memory();
+    if (!inputs) return leat_error_no_memory();
+    leat_error *error = NULL;
     for (bool moved = true; moved && !error;) {
         for (size_t i = 0; i < reset->move_count; i++) {
             const leat__place *to = &reset->moves[i].to;
