@@ -11,7 +11,8 @@
  * Nodes refuse a plan with a record. Each phase can begin again from its start. A new changelog has
  * a new topic id, so no folder, peer or snapshot of the old one is ever taken for its own.
  *
- * The plans are written under the leaders' transactional id, which fences a second rescale. */
+ * The plans are written under the leaders' transactional id, which fences a second rescale. Nothing
+ * fences a deletion, so each is of a topic id that was known before a plan gave that topic up. */
 #include "runtime/rescale_private.h"
 
 #include "base/options.h"
@@ -48,14 +49,29 @@ static leat_error *connect_and_recall(leat__rescaling *self)
     return error ? error : leat__rescale_recall(self);
 }
 
-static leat_error *delete_staging(leat__rescaling *self)
+static leat_error *describe_staging(const leat__rescaling *self, leat__topic_info *info)
 {
-    return leat__offline_delete_topic(self->old.platform, self->topics[LEAT__TO_STAGING], NULL);
+    leat__platform *platform = self->old.platform;
+    return platform->describe_topic(platform, self->topics[LEAT__TO_STAGING], info);
+}
+
+static leat_error *delete_staging(leat__rescaling *self, leat__topic_id id)
+{
+    return leat__offline_delete_topic(self->old.platform, self->topics[LEAT__TO_STAGING], &id);
+}
+
+/* Enters STAGING, with no staging topic. */
+static leat_error *start_over(leat__rescaling *self)
+{
+    leat__topic_info info = {0};
+    leat_error *error = describe_staging(self, &info);
+    if (!error) error = leat__rescale_hold(self, LEAT__RESCALE__PHASE__STAGING);
+    return error || !info.partitions ? error : delete_staging(self, info.id);
 }
 
 static leat_error *give_up(leat__rescaling *self)
 {
-    leat_error *error = delete_staging(self);
+    leat_error *error = start_over(self);
     return error ? error : leat__rescale_release(self, NULL);
 }
 
@@ -79,7 +95,7 @@ static leat_error *check_staging_is_free(leat__rescaling *self)
 {
     const char *topic = self->topics[LEAT__TO_STAGING];
     leat__topic_info info = {0};
-    leat_error *error = self->old.platform->describe_topic(self->old.platform, topic, &info);
+    leat_error *error = describe_staging(self, &info);
     if (error || !info.partitions || is_held(self)) return error;
     return leat_error_fix(leat_error_new(LEAT_ERR_TOPOLOGY,
                                          "the topic '%s' exists, and no rescale has made it",
@@ -93,11 +109,9 @@ static leat_error *make_staging(leat__rescaling *self)
     for (size_t i = 0; i < self->record.n_moves; i++)
         if (self->record.moves[i]->from > partitions) partitions = self->record.moves[i]->from;
     leat__topic_info info = {0};
-    leat_error *error = delete_staging(self);
-    if (!error)
-        error = leat__offline_create_topic(
-            self->old.platform, self->topics[LEAT__TO_STAGING], partitions,
-            LEAT_LIST("cleanup.policy=delete", "retention.ms=-1", "retention.bytes=-1"), &info);
+    leat_error *error = leat__offline_create_topic(
+        self->old.platform, self->topics[LEAT__TO_STAGING], partitions,
+        LEAT_LIST("cleanup.policy=delete", "retention.ms=-1", "retention.bytes=-1"), &info);
     self->record.staging_id = leat__keep_topic_id(&self->old.arena, info.id);
     return error;
 }
@@ -107,8 +121,9 @@ static leat_error *stage_or_give_up(leat__rescaling *self)
 {
     leat__stopped *old = &self->old;
     const char *application = old->layout->application;
-    leat_error *error = leat__rescale_hold(self, LEAT__RESCALE__PHASE__STAGING);
-    if (!error) error = leat__check_stopped(old->platform, application);
+    leat_error *error = start_over(self);
+    if (error) return error;
+    error = leat__check_stopped(old->platform, application);
     if (!error) error = leat__offline_fence(old->platform, application, old->plan);
     if (!error) error = make_staging(self);
     if (!error) error = leat__rescale_stage(self);
@@ -154,7 +169,7 @@ static leat_error *check_staged(leat__rescaling *self)
 {
     leat__topic_info info = {0};
     const char *topic = self->topics[LEAT__TO_STAGING];
-    leat_error *error = self->old.platform->describe_topic(self->old.platform, topic, &info);
+    leat_error *error = describe_staging(self, &info);
     if (!error && !leat__is_topic_id(self->record.staging_id, info.id))
         error = leat_error_new(LEAT_ERR_DATA_LOSS, "the topic '%s' was deleted", topic);
     leat__place *starts = NULL;
@@ -199,10 +214,13 @@ static bool awaits_inputs(const leat__rescaling *self)
 static leat_error *replace(leat__rescaling *self)
 {
     Leat__Shape **shapes = NULL;
+    leat__topic_info staging = {0};
     leat_error *error = leat__rescale_hold(self, LEAT__RESCALE__PHASE__REPLACING);
     if (!error) error = leat__rescale_pour(self, &shapes);
     if (!error) error = leat__rescale_clear_archive(self);
-    if (!error) error = delete_staging(self);
+    if (!error) error = describe_staging(self, &staging);
+    if (!error && leat__is_topic_id(self->record.staging_id, staging.id))
+        error = delete_staging(self, staging.id);
     if (!error) error = leat__rescale_release(self, shapes);
     if (!error) leat__log_printf(&self->log, LEAT_LOG_INFO, "rescaled: the nodes can start");
     return error;

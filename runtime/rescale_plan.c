@@ -39,13 +39,29 @@ static leat_error *await_marker(const leat__rescaling *self)
     }
 }
 
+/* An outbox that has connected again has taken over from whoever fenced it. */
+static leat_error *check_latest(const leat__rescaling *self)
+{
+    leat__plan *latest = leat__plan_retain(self->old.plan);
+    leat_error *error =
+        leat__offline_read_plan(self->old.platform, self->topics[LEAT__TO_PLAN], &latest);
+    if (!error && latest != self->old.plan)
+        error =
+            leat_error_fix(leat_error_new(LEAT_ERR_KAFKA,
+                                          "a node or another rescale has written a plan meanwhile"),
+                           "see that neither is running, and run this again");
+    leat__plan_release(latest);
+    return error;
+}
+
 static leat_error *publish(leat__rescaling *self)
 {
+    leat_error *error = check_latest(self);
+    if (error) return error;
     Leat__Plan *plan = self->old.plan->body;
     plan->parent = plan->version++;
     leat_buf value = {0};
-    leat_error *error =
-        self->old.arena.failed ? leat_error_no_memory() : leat__plan_encode(plan, &value);
+    error = self->old.arena.failed ? leat_error_no_memory() : leat__plan_encode(plan, &value);
     leat_record record = {.key = LEAT_LITERAL("plan"),
                           .value = leat_buf_bytes(&value),
                           .timestamp_ms = self->old.platform->wall_ms(self->old.platform)};

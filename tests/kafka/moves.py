@@ -22,6 +22,17 @@ def command(app, *arguments, status=0, settings=None):
     return (done.stdout + done.stderr).decode()
 
 
+def begin(app, proxy, *arguments):
+    """Starts a command that reaches Kafka through the proxy."""
+    flags = flags_of(app, {"bootstrap.servers": proxy.bootstrap})
+    return subprocess.Popen(
+        [app.program, *map(str, arguments), *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=clean_environment(app.environment),
+    )
+
+
 def drain(app, node, *inputs):
     for topic in inputs or [app.input]:
         app.wait_for_offsets(topic, node)
@@ -75,16 +86,10 @@ class Killer:
 
     def run(self, *arguments, after_kill=lambda: None):
         """Returns what the first run that ended by itself printed."""
-        flags = flags_of(self.app, {"bootstrap.servers": self.proxy.bootstrap})
         self.proxy.admit = self._admit
         while True:
             self.way = ()
-            self.process = subprocess.Popen(
-                [self.app.program, *map(str, arguments), *flags],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=clean_environment(self.app.environment),
-            )
+            self.process = begin(self.app, self.proxy, *arguments)
             try:
                 text = self.process.communicate(timeout=3 * PATIENCE_S)[0].decode()
             finally:

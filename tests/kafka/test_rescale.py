@@ -1,17 +1,30 @@
 """`rescale` moves all of a drained application's state, and loses none when it is killed."""
 
 import random
+import signal
 from pathlib import Path
 
 import pytest
 from apps import some_keys
 from keeper import HOUR_MS, random_texts
 from lakes import Customer360WithLake, whole_records
-from moves import DELETE_TOPICS, Killer, command, drain, refusal, rescale, resize
+from moves import (
+    CREATE_TOPICS,
+    DELETE_TOPICS,
+    Killer,
+    begin,
+    command,
+    drain,
+    refusal,
+    rescale,
+    resize,
+)
 from profiles import generated_sales, retail_sales
+from proxy import END_TXN
 from test_operators import Twins
 from test_retail import split
 from timely import Timely
+from waiting import PATIENCE_S, wait_until
 
 
 def test_a_split(tally):
@@ -150,6 +163,46 @@ def test_kills_at_each_step(tally, proxy, tmp_path):
     tally.check(node.start())
     node.stop()
     assert "has those partitions already" in command(tally, *arguments)
+
+
+@pytest.mark.full
+def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, tmp_path):
+    tally.environment["TMPDIR"] = str(tmp_path)
+    tally.create_input(2)
+    node = tally.run_through(some_keys(100))
+    node.stop()
+    tally.topics.grow(tally.input, 3)
+    processes, signalled = [], []
+
+    def run_until(api_key, name, number):
+        def admit(request):
+            if request.api_key != api_key or name not in request.frame:
+                return True
+            proxy.admit = lambda request: True
+            processes[-1].send_signal(number)
+            request.deliver()
+            signalled.append(processes[-1])
+            return number == signal.SIGSTOP
+
+        proxy.admit = admit
+        processes.append(begin(tally, proxy, "rescale", "--yes"))
+        wait_until(lambda: processes[-1] in signalled, f"a request about {name}")
+        return processes[-1]
+
+    try:
+        overtaken = run_until(CREATE_TOPICS, b"-leat-rescale", signal.SIGSTOP)
+        run_until(END_TXN, b"-leat-seeder", signal.SIGKILL).communicate()
+        assert tally.topics.partitions(tally.changelog) == 3
+        overtaken.send_signal(signal.SIGCONT)
+        text = overtaken.communicate(timeout=3 * PATIENCE_S)[0].decode()
+        assert overtaken.returncode == 1, text
+    finally:
+        for process in processes:
+            process.kill()
+    assert f"{tally.id}-leat-rescale" in tally.own_topics(), text
+    assert "nodes can start" in command(tally, "rescale", "--yes")
+    tally.check(node.start())
+    node.stop()
 
 
 @pytest.mark.full
