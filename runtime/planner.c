@@ -183,6 +183,9 @@ leat_error *leat__plan_next(const leat__planning *planning, leat_arena *arena, L
 {
     const Leat__Plan empty = LEAT__PLAN__INIT;
     const Leat__Plan *previous = planning->previous ? planning->previous : &empty;
+    /* A node may join just as a rescale begins. Its plan would end that, and lose the state. */
+    leat_error *error = leat__plan_check_open(previous);
+    if (error) return error;
     if (!is_sound(previous))
         return leat_error_fix(
             leat_error_new(LEAT_ERR_CORRUPT,

@@ -568,3 +568,14 @@ Test(planner, ignores_copies_of_no_task_and_refuses_a_damaged_plan)
     cr_assert(leat_error_get_code(error) == LEAT_ERR_CORRUPT && !next);
     leat_error_free(error);
 }
+
+Test(planner, makes_no_plan_while_a_rescale_holds_the_last)
+{
+    start(1, 0, 2);
+    Leat__Plan held = *cluster->plan, *next = NULL;
+    held.rescale = (ProtobufCBinaryData){2, (uint8_t[]){8, 1}};
+    leat_error *error = leat__plan_next(&(leat__planning){.previous = &held, .leader = ""},
+                                        cluster->scratch, &next);
+    cr_assert(leat_error_get_code(error) == LEAT_ERR_TOPOLOGY && !next);
+    leat_error_free(error);
+}
