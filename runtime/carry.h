@@ -1,5 +1,5 @@
 /** What of a task's state goes into a new changelog, for a rescale or a clone. Cold files,
- * snapshots and sweeps belong to the old one, so of the ledger only the horizons are carried. */
+ * snapshots and sweeps belong to the old one, so of the ledger this carries only the horizons. */
 #ifndef LEAT_RUNTIME_CARRY_H
 #define LEAT_RUNTIME_CARRY_H
 

@@ -11,6 +11,7 @@
 #include "state/disk_format.h"
 #include "state/ledger.h"
 #include "state/pairs.h"
+#include "state/scrub.h"
 #include "topology/home.h"
 #include <endian.h>
 #include <inttypes.h>
@@ -34,6 +35,7 @@ typedef struct sorter {
     const leat__store_layout *store;
     leat__home home;
     common_entry *common;
+    leat__scrub scrub; /* Nodes' disks, and the repartitions that stay, may hold what was erased. */
     leat__expiry *expiries; /* By store, as are the counts. */
     uint64_t *counts;
     leat_buf pairs, key, value;
@@ -158,6 +160,7 @@ static leat_error *sort_task(sorter *self)
     leat__stopped *old = &self->rescaling->old;
     leat_error *error = leat__stopped_load(old, &self->task, true);
     if (!error) error = leat__rescale_note_progress(self->rescaling, self->move, &self->task);
+    if (!error) error = leat__scrub_bequeath(self->task.state, &self->scrub);
     for (leat_store *held = error ? NULL : self->task.state->stores; held && !error;
          held = held->next)
         if (!leat__is_ledger(held))
@@ -169,9 +172,10 @@ static leat_error *sort_task(sorter *self)
 static leat_error *finish_move(sorter *self, size_t subtopology)
 {
     const leat__rescaling *rescaling = self->rescaling;
-    leat_error *error = NULL;
     self->task.partition = 0;
     self->home = (leat__home){.kind = LEAT__HOME_EVERYWHERE};
+    leat_error *error = leat__scrub_visit_heir(&self->scrub, stage_in_ledgers, self);
+    self->scrub = (leat__scrub){0};
     for (; self->common && !error; self->common = self->common->next)
         error = stage_everywhere(self, self->common->store->name, self->common->key,
                                  &self->common->value);

@@ -6,7 +6,8 @@
 #define KEY LEAT_LITERAL("scrub")
 
 enum {
-    FORMAT_VERSION = 1 /* The ledger's, which refuses a later one before it gets here. */
+    FORMAT_VERSION = 1, /* The ledger's, which refuses a later one before it gets here. */
+    MOST_BYTES = 2 * sizeof(leat__scrub) /* A field's tag and varint are less than twice it. */
 };
 
 static leat_error *decode(const leat__state *state, leat_bytes value, leat__scrub *scrub)
@@ -21,10 +22,15 @@ static leat_error *decode(const leat__state *state, leat_bytes value, leat__scru
     return NULL;
 }
 
-leat_error *leat__scrub_read(leat__state *state, leat__scrub *scrub)
+static void make_blank(leat__scrub *scrub)
 {
     leat__state__scrub__init(scrub);
     scrub->version = FORMAT_VERSION;
+}
+
+leat_error *leat__scrub_read(leat__state *state, leat__scrub *scrub)
+{
+    make_blank(scrub);
     leat__reading reading = {.bare = true};
     leat_error *error = leat__state_read(state, LEAT__LEDGER, KEY, &reading);
     if (!error && reading.found) error = decode(state, leat_buf_bytes(&reading.value), scrub);
@@ -35,7 +41,7 @@ leat_error *leat__scrub_read(leat__state *state, leat__scrub *scrub)
 
 leat_error *leat__scrub_write(leat__state *state, const leat__scrub *scrub)
 {
-    uint8_t bytes[sizeof *scrub * 2]; /* A field's tag and varint are less than twice its size. */
+    uint8_t bytes[MOST_BYTES];
     leat__value value = {.bytes = {bytes, leat__state__scrub__pack(scrub, bytes)},
                          .written_ms = LEAT__NOT_YET_MS,
                          .author = LEAT__BY_UPKEEP};
@@ -48,6 +54,30 @@ leat_error *leat__scrub_ask(leat__state *state, leat__scrub *scrub, int64_t wall
     if (!scrub->waiting_ms) scrub->waiting_ms = wall_ms;
     scrub->last_asked_ms = wall_ms;
     return leat__scrub_write(state, scrub);
+}
+
+leat_error *leat__scrub_bequeath(leat__state *state, leat__scrub *heir)
+{
+    leat__scrub own;
+    leat_error *error = leat__scrub_read(state, &own);
+    int64_t owed_ms = leat__scrub_owed_ms(&own);
+    if (owed_ms && (!heir->waiting_ms || owed_ms < heir->waiting_ms)) heir->waiting_ms = owed_ms;
+    if (own.last_asked_ms > heir->last_asked_ms) heir->last_asked_ms = own.last_asked_ms;
+    return error;
+}
+
+leat_error *leat__scrub_visit_heir(const leat__scrub *heir, leat__contents_visitor *visit,
+                                   void *user)
+{
+    if (!heir->last_asked_ms) return NULL;
+    leat__scrub scrub;
+    make_blank(&scrub);
+    scrub.waiting_ms = heir->waiting_ms;
+    scrub.last_asked_ms = heir->last_asked_ms;
+    uint8_t bytes[MOST_BYTES];
+    leat__value value = {.bytes = {bytes, leat__state__scrub__pack(&scrub, bytes)},
+                         .author = LEAT__BY_UPKEEP};
+    return visit(KEY, &value, user);
 }
 
 /* Only RocksDB keeps what was deleted. */

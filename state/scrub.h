@@ -3,6 +3,7 @@
 #ifndef LEAT_STATE_SCRUB_H
 #define LEAT_STATE_SCRUB_H
 
+#include "state/contents.h"
 #include "state/scrub.pb-c.h"
 #include "state/state.h"
 
@@ -22,6 +23,14 @@ static inline int64_t leat__scrub_owed_ms(const leat__scrub *scrub)
 {
     return scrub->stage ? scrub->asked_ms : scrub->waiting_ms;
 }
+
+/** Adds the task's erasures to `*heir`, which begins as zeros: the entry of a task that takes over
+ *  its keys in another changelog. There they wait for a scrub of its own. */
+leat_error *leat__scrub_bequeath(leat__state *state, leat__scrub *heir);
+
+/** Visits the ledger's entry for such an `heir`, unless nothing was ever erased. */
+leat_error *leat__scrub_visit_heir(const leat__scrub *heir, leat__contents_visitor *visit,
+                                   void *user);
 
 /** The disk holds nothing that was deleted up to this epoch. Any thread. */
 uint64_t leat__scrubbed_sequence(leat__state *state);

@@ -21,6 +21,7 @@ from moves import (
 )
 from profiles import generated_sales, retail_sales
 from proxy import END_TXN
+from test_erase import CUSTOMER, SECRET, Eraser
 from test_operators import Twins
 from test_retail import split
 from timely import Timely
@@ -202,6 +203,28 @@ def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, tmp_pat
     assert f"{tally.id}-leat-rescale" in tally.own_topics(), text
     assert "nodes can start" in command(tally, "rescale", "--yes")
     tally.check(node.start())
+    node.stop()
+
+
+@pytest.mark.full
+def test_an_erasure_is_still_owed_afterwards(keeper, kafka, bin_dir):
+    eraser = Eraser(keeper, kafka, bin_dir, deadline_ms=24 * HOUR_MS)
+    keeper.create_input(2)
+    keeper.put(random_texts(50) | {CUSTOMER: SECRET})
+    node = keeper.start()
+    keeper.finish(node)
+    assert eraser.erase(node, CUSTOMER, "entries") == {"entries": 1}
+    keeper.forget([CUSTOMER])
+    (due_ms,) = {each["due_ms"] for each in eraser.report(node)["remaining"]}
+    drain(keeper, node)
+
+    rescale(keeper, 1)
+    keeper.spread = [b"-"]
+    keeper.check(node.start())
+    assert {each["due_ms"] for each in eraser.report(node)["remaining"]} == {due_ms}
+    node.stop()
+    node.start({"erase.deadline.ms": 2000}).wait_for_active(1)
+    eraser.expect_nowhere([node])
     node.stop()
 
 
