@@ -2,6 +2,7 @@
 #include "runtime/export_private.h"
 
 #include "base/options.h"
+#include "runtime/foreign_group.h"
 #include "runtime/reset_private.h"
 #include "runtime/seeder.h"
 #include "topology/graph.h"
@@ -147,13 +148,30 @@ static void tell_the_rest(const leat__exporting *self)
     }
 }
 
+/* One that runs has its changelogs, in which an offset would mean nothing to it. */
+static leat_error *check_heir_stopped(leat__exporting *self, leat__platform *theirs)
+{
+    leat__topic_info info = {0};
+    leat__place place = {0};
+    bool runs = false;
+    leat_error *error = leat__check_stopped(theirs, self->options.to);
+    for (size_t i = 0; i < self->job_count && !error && !info.partitions; i++)
+        error = theirs->describe_topic(theirs, place.topic = self->jobs[i].topic, &info);
+    if (!error && info.partitions)
+        error = leat__kafka_has_hidden_members(theirs, place, NULL, &self->stopped.arena, &runs);
+    if (error || !runs) return error;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_KAFKA, "'%s' is running: its group has members", self->options.to),
+        "stop it; an instance that has not left the group stays a member until its session ends");
+}
+
 static leat_error *hand_over(leat__exporting *self)
 {
     const char *group = self->options.to;
     leat__platform *theirs = NULL;
     leat_buf places = {0};
     leat_error *error = leat__platform_open(self->stopped.settings, group, (leat__log){0}, &theirs);
-    if (!error) error = leat__check_stopped(theirs, group);
+    if (!error) error = check_heir_stopped(self, theirs);
     if (!error) error = gather_offsets(self, &places);
     if (!error) error = export_stores(self);
     size_t count = places.size / sizeof(leat__place);

@@ -49,7 +49,7 @@ static const command_needs table[] = {
     {"import, export, clone",
      .note =
          "They need the nodes' rights. Add Read on the topics and the group that they take from or "
-         "hand over to, and Write and DescribeConfigs on an export's topics."},
+         "hand over to, and Read, Write and DescribeConfigs on an export's topics."},
     {"rescale", "It needs the nodes' rights too.",
      .topics = {[LEAT__TOPIC_REPARTITION] = REMAKE, [LEAT__TOPIC_CHANGELOG] = REMAKE},
      .own = {.name = LEAT__RESCALE_SUFFIX}, .own_rights = REMAKE},

@@ -147,3 +147,22 @@ def test_kafka_streams_goes_on_from_an_export(topics, nodes, bin_dir, tmp_path):
         for start_ms in (-5000, 0)
     }
     assert rows(SESSIONS) == {timed(key, 10 * count, 10): count for key, count in counts.items()}
+
+
+@pytest.mark.full
+def test_a_running_group_of_the_streams_protocol_keeps_its_changelog(
+    topics, nodes, bin_dir, tmp_path
+):
+    app = Mover(topics, nodes, bin_dir, "counts")
+    topics.write(app.input, [record(b"a", "red", 10)])
+    drain(app, app.start())
+    topics.write(app.input, [record(b"a", "green", 20), record(b"b", "blue", 30)])
+    job = ["counts", app.input, app.output, None, ["group.protocol=streams"]]
+    with Streams(topics, tmp_path, *job) as streams:
+        streams.drain()
+        arguments = ["export", "latest", "--to", streams.id, "--replace", "--yes"]
+        text = command(app, *arguments, status=1)
+        assert latest(topics, f"{streams.id}-latest-changelog") == {b"a": b"green", b"b": b"blue"}
+        assert "is running" in text
+    command(app, *arguments)
+    assert latest(topics, f"{streams.id}-latest-changelog") == {b"a": b"red"}
