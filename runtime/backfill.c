@@ -32,6 +32,7 @@ static leat_error *look(leat__backfill *self)
             "leave out the end");
     if (!error) error = platform->describe_group(platform, &self->arena, &group);
     self->is_running = group.member_count > 0;
+    if (!error && self->real.plan) error = leat__plan_check_open(self->real.plan->body);
     if (!error) error = leat__stopped_check(&self->real);
     /* A node that was cut off must not commit once the ends have been read. */
     if (!error && !self->is_running && self->options.flags & LEAT_BACKFILL_WRITE &&

@@ -4,6 +4,8 @@
  * their reports. Those are last epochs, so they commit together or not at all. */
 #include "runtime/backfill_private.h"
 
+#include "runtime/carry.h"
+#include "state/upgrade.h"
 #include "topology/times.h"
 #include "topology/two_phase.h"
 #include "topology/two_phase_rules.h"
@@ -33,25 +35,63 @@ static bool is_agenda(const leat__layout *layout, const leat__store_layout *stor
     return false;
 }
 
-/* An agenda's keys name the epochs that wrote them. No real one has the number 0. */
-static void put_entry(grafting *self, leat_store *store, leat_entry entry, int64_t *lists)
+typedef struct filling {
+    grafting *grafting;
+    const leat__store_layout *layout;
+    leat_store *store;
+    bool is_agenda;
+    int64_t count;
+    leat_arena scratch;
+} filling;
+
+/* Of an entry that has a deadline of its own. */
+static int64_t ttl_of(const leat__value *value, int64_t wall_ms)
 {
-    char key[3 * LEAT__TIME_BYTES];
-    if (lists && entry.key.size == sizeof key) {
-        char *end = leat__time_put(key, leat__time_at(entry.key, 0));
-        leat__time_put(leat__time_put(end, 0), (*lists)++);
-        entry.key.data = key;
-    }
-    self->real.access.timestamp_ms = entry.timestamp_ms;
-    leat_store_put(store, entry.key, entry.value);
+    int64_t deadline_ms = leat__value_deadline(value);
+    int64_t from_ms = value->marks & LEAT__MARK_WALL_DEADLINE ? wall_ms : value->timestamp_ms;
+    return deadline_ms == INT64_MAX ? LEAT_FOREVER : leat__later(deadline_ms - from_ms, 1);
 }
 
-/* Deletes the real store's entries, or puts the scratch's. */
-static leat_error *pass_over(grafting *self, const leat__store_layout *layout, bool puts,
-                             int64_t *count)
+/* An agenda's keys name the epochs that wrote them. No real one has the number 0. */
+static leat_error *put_entry(leat_bytes key, const leat__value *value, void *user)
+{
+    filling *self = user;
+    leat__graft_task *real = &self->grafting->real;
+    char renumbered[3 * LEAT__TIME_BYTES];
+    if (self->is_agenda && key.size == sizeof renumbered) {
+        char *end = leat__time_put(renumbered, leat__time_at(key, 0));
+        leat__time_put(leat__time_put(end, 0), self->count);
+        key.data = renumbered;
+    }
+    leat_bytes content = leat__value_content(value);
+    leat_arena_reset(&self->scratch);
+    leat_error *error = leat__upgrade(self->layout->value_version, self->layout->name,
+                                      leat__value_version(value), &self->scratch, &content);
+    if (error) return error;
+    real->access.timestamp_ms = value->timestamp_ms;
+    if (value->marks & LEAT__DEADLINE_MARKS)
+        leat_store_put_ttl(self->store, key, content, ttl_of(value, real->access.latest_wall_ms));
+    else
+        leat_store_put(self->store, key, content);
+    self->count++;
+    return leat__graft_go_on(&self->grafting->graft, real, false);
+}
+
+static leat_error *fill_store(grafting *self, const leat__store_layout *layout, int64_t *count)
+{
+    filling fill = {self, layout, leat__graft_store(&self->real, layout),
+                    .is_agenda = is_agenda(self->backfill->real.layout, layout)};
+    if (!fill.store) return leat__graft_go_on(&self->graft, &self->real, false);
+    leat_error *error = leat__carry_store(
+        self->fresh.task.state, &(leat__store_layout){.name = layout->name}, put_entry, &fill);
+    leat__arena_release(&fill.scratch);
+    *count += fill.count;
+    return error;
+}
+
+static leat_error *empty_store(grafting *self, const leat__store_layout *layout, int64_t *count)
 {
     leat_store *store = leat__graft_store(&self->real, layout);
-    int64_t lists = 0, *renumbered = is_agenda(self->backfill->real.layout, layout) ? &lists : NULL;
     leat_arena pages[2] = {{0}};
     leat_bytes from = LEAT_NULL;
     leat_error *error = NULL;
@@ -63,14 +103,9 @@ static leat_error *pass_over(grafting *self, const leat__store_layout *layout, b
                            .value_version = layout->value_version,
                            .arena = &pages[page++ % 2]};
         leat_arena_reset(scan.arena);
-        error =
-            leat__state_scan((puts ? &self->fresh : &self->real)->task.state, layout->name, &scan);
-        for (size_t i = 0; !error && store && i < scan.count; i++) {
-            if (puts)
-                put_entry(self, store, scan.entries[i], renumbered);
-            else
-                leat_store_delete(store, scan.entries[i].key);
-        }
+        error = leat__state_scan(self->real.task.state, layout->name, &scan);
+        for (size_t i = 0; !error && store && i < scan.count; i++)
+            leat_store_delete(store, scan.entries[i].key);
         *count += (int64_t)scan.count;
         from = scan.next;
         if (!error) error = leat__graft_go_on(&self->graft, &self->real, false);
@@ -131,9 +166,8 @@ static leat_error *copy_stores(grafting *self)
             continue;
         int64_t uncounted = 0;
         bool counts = is_target(self, store->name);
-        error = pass_over(self, store, false, counts ? &backfill->report.dropped : &uncounted);
-        if (!error)
-            error = pass_over(self, store, true, counts ? &backfill->report.added : &uncounted);
+        error = empty_store(self, store, counts ? &backfill->report.dropped : &uncounted);
+        if (!error) error = fill_store(self, store, counts ? &backfill->report.added : &uncounted);
     }
     /* What is held back stays in memory. */
     if (!error) error = leat__graft_go_on(&self->graft, &self->real, true);

@@ -6,7 +6,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from keeper import HOUR_MS
 from mirrors import Delta, Iceberg
+from moves import command, drain
 from nodes import clean_environment, set_flags
 from readers import HudiRs, Query
 from refill import COLUMNS, Refill, latest_of, spoilt, time_of
@@ -195,6 +197,28 @@ def test_new_stores_are_filled(topics, nodes, bin_dir):
     app.home.wipe()
     app.send(600)
     assert len(check()) <= 80  # The filled windows have expired.
+
+
+@pytest.mark.full
+def test_entries_keep_their_own_ttls_and_a_rescale_is_not_disturbed(keeper, tmp_path):
+    keeper.set_policy(ttl_ms=10 * HOUR_MS)
+    keeper.create_input()
+    keeper.put({b"usual": "one"})
+    keeper.put({b"brief": "two"}, ttl_ms=HOUR_MS)
+    keeper.put({b"lasting": "three"}, ttl_ms=0)
+    node = keeper.start()
+    drain(keeper, node)
+    words, folder = ("backfill", "--store", "entries", "--yes"), {"state.dir": tmp_path / "scratch"}
+    command(keeper, *words, settings=folder)
+    keeper.check(node.start())
+    for hours, key in (2, b"brief"), (10, b"usual"):
+        keeper.pass_time(hours * HOUR_MS)
+        keeper.forget([key])
+        keeper.check(node)
+    drain(keeper, node)
+
+    command(keeper, "rescale", "--partitions", 2, "--yes")
+    assert "a rescale has begun" in command(keeper, *words, settings=folder, status=1)
 
 
 @pytest.mark.full
