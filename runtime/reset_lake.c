@@ -220,15 +220,20 @@ static leat_error *move_back(leat__reset *reset, leat__reset_move *move, int64_t
 /* Each table may take the inputs further back, until all agree. */
 static leat_error *roll_all_back(leat__reset *reset)
 {
-    leat__resumption *inputs =
-        leat__arena_array(&reset->arena, reset->move_count + 1, sizeof *inputs);
-    if (!inputs) return leat_error_no_memory();
-    leat_error *error = NULL;
+    size_t count = reset->move_count;
+    leat__resumption *inputs = leat__arena_array(&reset->arena, count + 1, sizeof *inputs);
+    leat__place *ends = leat__arena_array(&reset->arena, count + 1, sizeof *ends);
+    if (!inputs || !ends) return leat_error_no_memory();
+    for (size_t i = 0; i < count; i++)
+        ends[i] = reset->moves[i].to;
+    leat_error *error =
+        count ? reset->platform->list_offsets(reset->platform, LEAT__HIGH_WATERMARK, ends, count)
+              : NULL;
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (leat__resumption){ends[i].topic, ends[i].partition, .end = ends[i].offset};
     for (bool moved = true; moved && !error;) {
-        for (size_t i = 0; i < reset->move_count; i++) {
-            const leat__place *to = &reset->moves[i].to;
-            inputs[i] = (leat__resumption){to->topic, to->partition, to->offset};
-        }
+        for (size_t i = 0; i < reset->move_count; i++)
+            inputs[i].offset = reset->moves[i].to.offset;
         for (size_t i = 0; i < reset->table_count && !error; i++)
             if (reset->tables[i].mode == LEAT__LAKE_ROLLBACK && reset->tables[i].release)
                 error = roll_back(reset, &reset->tables[i], inputs);
@@ -253,7 +258,7 @@ leat_error *leat__reset_find_tables(leat__reset *reset)
         if (reset->tables[i].mode != LEAT__LAKE_APPEND)
             error = leat_error_wrap(open_table(reset, &reset->tables[i]), "the lake table '%s'",
                                     reset->tables[i].name);
-    return error ? error : roll_all_back(reset);
+    return error || !reset->table_count ? error : roll_all_back(reset);
 }
 
 leat_error *leat__reset_release_tables(leat__reset *reset)

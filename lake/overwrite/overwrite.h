@@ -78,6 +78,7 @@ typedef struct leat__resumption {
     const char *topic;
     int32_t partition;
     int64_t offset;
+    int64_t end; /**< Of its log. */
 } leat__resumption;
 
 /** Chooses the newest commit whose rows are exactly those before some offsets up to these, and

@@ -35,6 +35,7 @@ static leat__resumption *input_at(const rolling *self, const Leat__Sink__Positio
 typedef struct comparison {
     bool is_ahead;    /* Some offset lies after where its input goes on. */
     bool is_unplaced; /* Some offset is in no input. */
+    bool is_gone;     /* Some offset lies past the end of its input. */
     bool failed;
 } comparison;
 
@@ -47,6 +48,7 @@ static comparison compare(const rolling *self, const char *offsets, bool lowers)
         const Leat__Sink__Position *position = positions.items[i];
         leat__resumption *input = input_at(self, position);
         found.is_unplaced |= !input && strcmp(position->topic, self->own_topic) != 0;
+        found.is_gone |= input && position->next_offset > input->end;
         found.is_ahead |= input && position->next_offset > input->offset;
         if (lowers && input && position->next_offset < input->offset)
             input->offset = position->next_offset;
@@ -62,8 +64,10 @@ static leat_error *check_table(const rolling *self)
         return refuse("it has a key", OTHER_WAYS);
     for (size_t i = 0; i < release->inventory.commit_count; i++) {
         const leat__commit_notes *notes = &release->inventory.commits[i].notes;
-        if (compare(self, notes->offsets, false).is_unplaced ||
-            compare(self, notes->firsts, false).is_unplaced)
+        comparison highest = compare(self, notes->offsets, false);
+        if (highest.is_gone)
+            return refuse("it has rows of an input that has been made again", OTHER_WAYS);
+        if (highest.is_unplaced || compare(self, notes->firsts, false).is_unplaced)
             return refuse("its rows do not come straight from the inputs' records", OTHER_WAYS);
     }
     leat__listing staged;

@@ -1,6 +1,7 @@
 """`leat reset` on an application that writes lake tables."""
 
 import pytest
+from moves import resize
 from readers import HudiRs, Query
 from refill import Refill, latest_of, spoilt, time_of
 from s3_proxy import error
@@ -118,3 +119,13 @@ def test_an_interrupted_reset_is_repeated_and_a_half_published_round_is_dropped(
     app.reset("--lake", "overwrite", "--yes")
     app.run()
     app.check_lake(app.sent)
+
+
+@pytest.mark.full
+def test_no_rollback_past_an_input_that_was_made_again(app):
+    app.send(30)
+    app.run()
+    resize(app.topics, app.input, 2)
+    modes = ("--lake", "rows=rollback", "--lake", "latest=append")
+    assert "has been made again" in app.reset(*modes, "--yes", status=1)
+    app.check_table(app.rows, app.sent, mirrors=False)
