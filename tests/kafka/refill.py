@@ -42,7 +42,8 @@ class Refill(App):
             self.settings["lake.commit.interval.ms"] = 3_600_000  # Only flushing ends a round.
             self.rows, self.latest = Table(lake, "rows"), Table(lake, "latest")
         self.home = self.node({"threads": 1})
-        topics.create(self.input, 2)
+        for topic in (self.input, self.output):  # Their records are years old.
+            topics.create(topic, 2, {"retention.ms": "-1"})
 
     def build(self, words):
         self.environment["LEAT_TEST_BUILD"] = words
