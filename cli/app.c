@@ -104,21 +104,16 @@ static leat_error *gather_commands(struct app *app)
                           .arguments = "[[--from BOUND] --until BOUND]", .help = run_help));
     for (const leat_command *const *own = app->options.commands; own && *own && !error; own++)
         error = add_command(app, *own);
-    if (error || (error = add_command(app, &state_command))) return error;
-    const leat_command movers[] = {leat__app_rescale(), leat__app_clone(&app->options),
-                                   leat__app_export(&app->options)};
-    for (size_t i = 0; i < sizeof movers / sizeof *movers; i++)
-        if ((error = add_command(app, &movers[i]))) return error;
-    if ((error = add_command(app, &describe_command))) return error;
-    leat_command backfill_command = leat__app_backfill(app->program);
-    if ((error = add_command(app, &backfill_command))) return error;
-    leat_command import_command = leat__app_import(&app->options);
-    if ((error = add_command(app, &import_command))) return error;
-    if ((error = add_command(app, &leat__app_plan))) return error;
-    if ((error = add_command(app, &leat__app_check))) return error;
-    leat_command diff = diff_command;
+    leat_command rescale = leat__app_rescale(), clone = leat__app_clone(&app->options),
+                 export = leat__app_export(&app->options), import = leat__app_import(&app->options),
+                 backfill = leat__app_backfill(app->program), diff = diff_command;
     diff.user = &app->status;
-    if ((error = add_command(app, &diff))) return error;
+    const leat_command *const ours[] = {&state_command,    &rescale,  &clone,  &export,
+                                        &describe_command, &backfill, &import, &leat__app_plan,
+                                        &leat__app_check,  &diff};
+    for (size_t i = 0; i < sizeof ours / sizeof *ours && !error; i++)
+        error = add_command(app, ours[i]);
+    if (error) return error;
     return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
                                          .help = "Show every setting, its value and its meaning"));
 }

@@ -66,7 +66,9 @@ static leat_error *read_layout(const arguments *given, leat__import *import)
     leat_buf text = leat_arena_buf(&import->arena);
     leat_error *error = leat__file_read(given->schema, MOST_SCHEMA_BYTES, &text);
     asked->schema = leat__buf_string(&text);
-    return error;
+    if (error || text.size) return error;
+    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s is empty", given->schema),
+                          "give an Avro record, or leave --schema out");
 }
 
 static leat_error *read_limits(const arguments *given, const leat_settings *settings,

@@ -6,6 +6,7 @@
  * `partitions` is 0 where the count follows that of a source. */
 #include "runtime/diff.h"
 
+#include "base/error.h"
 #include "lake/json.h"
 #include "lake/sink/fit.h"
 #include "topology/layout_private.h"
@@ -189,10 +190,18 @@ static leat_error *compare_table(leat__diff *diff, leat_json table)
     return NULL;
 }
 
+#define NO_DESCRIPTION "it is no build's description"
+
+static leat_error *refuse(leat_error *error)
+{
+    return leat_error_fix(error, "make one with the earlier build's `diff --save`");
+}
+
 leat_error *leat__diff_saved(leat__diff *diff, leat_bytes saved)
 {
     leat_json table, root = {0};
-    leat_error_free(leat_json_parse(saved, &root));
+    leat_error *error = leat__error_recode(leat_json_parse(saved, &root), LEAT_ERR_ARGUMENT);
+    if (error) return refuse(leat_error_wrap(error, NO_DESCRIPTION));
     uint32_t format = count_in(root, "format");
     if (format > FORMAT)
         return leat_error_fix(
@@ -201,12 +210,10 @@ leat_error *leat__diff_saved(leat__diff *diff, leat_bytes saved)
     if (!format || !read_shapes(diff, root))
         return diff->arena.failed
                    ? leat_error_no_memory()
-                   : leat_error_fix(
-                         leat_error_new(LEAT_ERR_ARGUMENT, "it is no build's description"),
-                         "make one with the earlier build's `diff --save`");
+                   : refuse(leat_error_new(LEAT_ERR_ARGUMENT, NO_DESCRIPTION
+                                           ": a field is missing, or of another type"));
     diff->place = "in the description";
-    leat_error *error = make_shapes(diff);
-    if (!error) note_unknown_counts(diff);
+    if (!(error = make_shapes(diff))) note_unknown_counts(diff);
     leat_json tables = leat_json_field(root, "tables");
     for (size_t cursor = 0; !error && leat_json_next(tables, &cursor, NULL, &table);)
         error = compare_table(diff, table);

@@ -183,7 +183,7 @@ leat_error *leat_node_new(leat_topology *topology, const leat_settings *settings
     parts.folder = folder->tasks;
     parts.name = folder->name;
     leat_node *node = NULL;
-    if ((error = leat__node_assemble(topology, settings, &parts, &node))) {
+    if ((error = leat__node_assemble(topology, settings, &parts, &node)) || !node) {
         leat__folder_close(folder);
         return error;
     }

@@ -162,8 +162,8 @@ static const char *const fixes[DIFFERENCE_KINDS] = {
     [PARTITIONS_CHANGED] = "read topics with the partition counts that the cluster began with",
     [STORE_MOVED] = "leave the store where it was, or give it a new name to start it empty",
     [STORE_RETYPED] =
-        "keep the store's serdes, or raise its `value_version` to change its values', or "
-        "give it a new name to start it empty",
+        ("keep the store's serdes, or raise its `value_version` to change its values', or "
+         "give it a new name to start it empty"),
     [STORE_OF_OTHER_KIND] = "keep the store's kind, or give it a new name to start it empty",
     [INPUT_MOVED] = "read the topic in the sub-topology that read it before",
     [INPUTS_REPLACED] = "go on reading that topic, even if it gets no more records",

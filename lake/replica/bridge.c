@@ -185,7 +185,7 @@ static void add_unseen(leat__files files, Leat__Sink__Written **list, leat_arena
 static const char **paths_of(leat__files files, leat_arena *arena)
 {
     const char **paths = leat__arena_array(arena, files.count + 1, sizeof *paths);
-    for (size_t i = 0; paths && i < files.count; i++)
+    for (size_t i = 0; paths && files.items && i < files.count; i++)
         paths[i] = files.items[i]->path;
     return paths;
 }

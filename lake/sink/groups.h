@@ -59,7 +59,8 @@ void leat__groups_release(leat__groups *groups);
 /** Whether it has been rewritten since its compaction began, which makes that useless. */
 static inline bool leat__group_outran_compaction(const leat__group *group)
 {
-    return group->compacted && strcmp(group->compacted->slice->instant, group->slice->instant) != 0;
+    return group->compacted && group->slice &&
+           strcmp(group->compacted->slice->instant, group->slice->instant) != 0;
 }
 
 /** A new group's follows from the `instant` of its first file, since Hudi hides for good an id that
