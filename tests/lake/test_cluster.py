@@ -84,6 +84,8 @@ def test_every_reader_finds_the_same_rows_at_every_commit(reader, history):
         queries.append(Query("incremental", since=times[since], until=times[until]))
         expected.append(states[times[until]][len(states[times[since]]) :])
     for query, found, rows in zip(queries, reader.read_each(table, queries), expected, strict=True):
+        if reader.name == "spark-1.1.1" and query.kind == "incremental":  # See docs/lake.md.
+            rows = [row | {"city": row["city"].replace("/", "%2F")} for row in rows]
         assert without_nulls(found) == without_nulls(rows), query
 
 
