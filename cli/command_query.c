@@ -114,12 +114,13 @@ static leat_error *open_client(const leat_settings *settings, query *asked)
                              .min_position = asked->position,
                              .flags = LEAT_READ_TEXT_KEYS | (asked->raw ? 0U : LEAT_READ_JSON) |
                                       (asked->active ? LEAT_READ_ACTIVE : 0U));
-    return leat_client_open(
+    error = leat_client_open(
         urls.data,
         LEAT_CLIENT(.token = token, .ca_file = leat_settings_get(settings, "http.tls.ca.file"),
                     .rack = leat_settings_get(settings, "rack"), .timeout_ms = timeout_s * 1000,
                     .flags = asked->no_routing ? LEAT_CLIENT_NO_ROUTING : 0U),
         &asked->client);
+    return leat__remote_failure(error);
 }
 
 static leat_error *finish(query *asked, leat_error *error)

@@ -33,6 +33,12 @@ leat_error *leat__remote_open(const leat_settings *settings, leat__scope scope, 
     return error ? error : leat__http_open(options, &remote->http);
 }
 
+leat_error *leat__remote_failure(leat_error *error)
+{
+    if (leat_error_get_code(error) != LEAT_ERR_SETTING) return error;
+    return leat__error_recode(error, LEAT_ERR_IO);
+}
+
 leat_error *leat__remote_advise(leat_error *error)
 {
     if (leat_error_get_code(error) != LEAT_ERR_DENIED) return error;
@@ -80,7 +86,7 @@ static leat_error *check_answer(int status, const json_t *body, const char *list
 leat_error *leat__remote_answer(leat__http_call *call, const char *list, json_t **answer)
 {
     json_t *body = NULL;
-    leat_error *error = leat__error_copy(call->error);
+    leat_error *error = leat__remote_failure(leat__error_copy(call->error));
     if (!error) {
         body = json_loadb(call->body.data, call->body.size, 0, NULL);
         error = check_answer(call->status, body, list);

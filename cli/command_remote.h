@@ -31,6 +31,9 @@ leat_error *leat__remote_open(const leat_settings *settings, leat__scope scope, 
 leat_error *leat__remote_url(const leat_settings *settings, const char *given, leat_arena *arena,
                              const char **url);
 
+/** For the error of a request, so that an untrusted certificate is not taken for a usage error. */
+leat_error *leat__remote_failure(leat_error *error);
+
 /** Adds how to give a token, if that is what `error` is about. */
 leat_error *leat__remote_advise(leat_error *error);
 

@@ -93,8 +93,9 @@ def test_each_route_needs_its_scope(tally, guarded, secrets):
     assert (
         b"LEAT_HTTP_TOKEN" in run_command(tally, "get", "counts", "a", *trusting, status=1).stderr
     )
-    untrusted = run_command(tally, "get", "counts", "a", "--url", node.url, status=2, **reader)
-    assert b"certificate" in untrusted.stderr
+    for words in (["get", "counts", "a"], ["status"]):
+        untrusted = run_command(tally, *words, "--url", node.url, status=1, **reader)
+        assert b"certificate" in untrusted.stderr and b"Usage" not in untrusted.stderr
 
     shown = [each.log.encode() for each in guarded]
     shown += [node.get(path).body for path in ("/v1/status", "/v1/cluster", "/metrics", "/healthz")]

@@ -141,7 +141,8 @@ def test_the_systems_authorities_are_trusted(starter, prefix, without_cache, run
     node = run_job(starter, {"http.tls.cert.file": tmp_path / "pem"}, tls)
 
     status = [prefix / "bin/leat", "status", "--url", node.url]
-    assert b"local issuer" in run_program(without_cache, *status, status=2).stderr
+    refusal = run_program(without_cache, *status, status=1).stderr
+    assert b"local issuer" in refusal and b"Usage" not in refusal
     trust = ["sh", "-c", 'mount --bind "$0" /etc/ssl/certs && exec "$@"', certificates]
     run_program(without_cache, *trust, *status)
 
