@@ -69,7 +69,7 @@ static leat_error *ask_source(const leat__keyring *ring, leat_arena *arena, leat
 {
     const leat__aws_config *config = ring->config;
     switch (config->source) {
-    case LEAT__AWS_CALLBACK: return config->callback(keys, arena, config->callback_user);
+    case LEAT__AWS_CALLBACK: return config->callback(arena, keys, config->callback_user);
     case LEAT__AWS_WEB_IDENTITY:
         return leat__aws_assume_role(config, ring->pool, ring->stall_ms, arena, keys);
     case LEAT__AWS_PROFILE_KEYS: return leat__aws_profile_keys(config, arena, keys);

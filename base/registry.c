@@ -47,7 +47,7 @@ typedef struct call {
 static const char *const format_names[] = {"AVRO", "PROTOBUF", "JSON"};
 #define FORMATS (sizeof format_names / sizeof *format_names)
 
-const char *leat__registry_format_name(leat_registry_format format)
+const char *leat__registry_format_name(int64_t format)
 {
     return format_names[format];
 }
@@ -212,8 +212,8 @@ static leat_error *learn(call *c, int32_t id, leat_json answer, int depth, entry
     entry *fresh = calloc(1, sizeof *fresh + size);
     if (!fresh) return leat_error_no_memory();
     fresh->link.id = id;
-    fresh->schema = (leat_registry_schema){id, (leat_registry_format)format,
-                                           .text = memcpy(fresh->text, text, size)};
+    fresh->schema =
+        (leat_registry_schema){id, (int32_t)format, .text = memcpy(fresh->text, text, size)};
     leat_error *error = NULL;
     if (format == FORMATS) error = leat_error_new(LEAT_ERR_BAD_RECORD, "its type is %.60s", name);
     if (format == LEAT_REGISTRY_AVRO) error = parse_avro(c, fresh, answer, depth);

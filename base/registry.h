@@ -5,7 +5,7 @@
 #include <leat/registry.h>
 
 /** "AVRO", "PROTOBUF" or "JSON", as the registry has it. */
-const char *leat__registry_format_name(leat_registry_format format);
+const char *leat__registry_format_name(int64_t format);
 
 leat_error *leat__registry_check_subject(const char *subject);
 leat_error *leat__registry_check_references(const leat_registry_reference *references,

@@ -31,7 +31,7 @@ typedef struct heading {
 struct leat_registry_codec {
     leat_registry *registry;
     leat_registry_codec_options options; /* With strings of its own. */
-    leat_registry_format format;
+    int32_t format;                      /* A leat_registry_format. */
     leat_serde serde;
     leat_arena arena;
     _Atomic(heading *) heading;
@@ -174,28 +174,27 @@ leat_error *leat_registry_decode_protobuf(leat_registry_codec *codec, leat_bytes
 /* Writing. */
 
 /* `*schema` stays NULL where the codec's own Avro schema is the one to write with. */
-static leat_error *find_id(const leat_registry_codec *codec, leat_registry_writing writing,
-                           int32_t *id, const leat_registry_schema **schema)
+static leat_error *find_id(const leat_registry_codec *codec, int64_t writing, int32_t *id,
+                           const leat_registry_schema **schema)
 {
     const leat_registry_codec_options *options = &codec->options;
     const char *text = options->avro ? options->avro->text : options->proto_text;
     if (!options->subject)
         return leat_error_fix(leat_error_new(LEAT_ERR_ARGUMENT, "the codec has no subject"),
                               "give it one, such as 'sales-value'");
-    if (!text || writing == LEAT_WRITE_LATEST)
+    if (!text || writing == LEAT_REGISTRY_WRITE_LATEST)
         return leat_registry_latest(codec->registry, options->subject, schema);
     const leat_registry_draft *draft =
         LEAT_REGISTRY_DRAFT(text, options->references, options->reference_count, codec->format);
     leat_error *error =
-        writing == LEAT_WRITE_REGISTERING
+        writing == LEAT_REGISTRY_WRITE_REGISTERING
             ? leat_registry_register(codec->registry, options->subject, draft, id)
             : leat_registry_look_up(codec->registry, options->subject, draft, id, NULL);
     /* The indexes are those of the file as the registry keeps it. */
     return error || options->avro ? error : leat_registry_get(codec->registry, *id, schema);
 }
 
-static leat_error *fill_heading(const leat_registry_codec *codec, leat_registry_writing writing,
-                                heading *fresh)
+static leat_error *fill_heading(const leat_registry_codec *codec, int64_t writing, heading *fresh)
 {
     const leat_registry_schema *schema = NULL;
     leat__proto_path path = {0};
@@ -218,8 +217,7 @@ static leat_error *fill_heading(const leat_registry_codec *codec, leat_registry_
 }
 
 /* NULL, with `*error` set, if there is none to be had. */
-static const heading *get_heading(leat_registry_codec *codec, leat_registry_writing writing,
-                                  leat_error **error)
+static const heading *get_heading(leat_registry_codec *codec, int64_t writing, leat_error **error)
 {
     heading *known = atomic_load(&codec->heading);
     if (known) return known;
@@ -292,9 +290,9 @@ static leat_error *from_text(leat_bytes text, leat_buf *out, void *user)
     leat_registry_codec *codec = user;
     leat_error *error = NULL;
     /* A query must not change the registry. */
-    bool latest = codec->options.writing == LEAT_WRITE_LATEST;
-    const heading *head =
-        get_heading(codec, latest ? LEAT_WRITE_LATEST : LEAT_WRITE_LOOKING_UP, &error);
+    bool latest = codec->options.writing == LEAT_REGISTRY_WRITE_LATEST;
+    const heading *head = get_heading(
+        codec, latest ? LEAT_REGISTRY_WRITE_LATEST : LEAT_REGISTRY_WRITE_LOOKING_UP, &error);
     /* Any other code would blame the key. */
     leat_error_code code = leat_error_get_code(error);
     if (code == LEAT_ERR_DENIED || code == LEAT_ERR_SETTING)
@@ -327,7 +325,7 @@ static leat_error *check_options(const leat_registry_codec_options *options)
     if (!options->protobuf && (options->proto_text || options->message)) what = "lacks `protobuf`";
     if (options->protobuf && !options->message)
         what = "needs `message`, as its descriptor has no name";
-    if ((unsigned)options->writing > LEAT_WRITE_LATEST) what = "has an unknown `writing`";
+    if ((uint64_t)options->writing > LEAT_REGISTRY_WRITE_LATEST) what = "has an unknown `writing`";
     if (what) return leat_error_new(LEAT_ERR_ARGUMENT, "the codec %s", what);
     leat_error *error = options->subject ? leat__registry_check_subject(options->subject) : NULL;
     return error ? error

@@ -68,7 +68,8 @@ static leat_error *add_server(leat__registry_http *http, leat_bytes given)
 static leat_error *add_servers(leat__registry_http *http, const char *urls)
 {
     if (urls && strchr(urls, '@'))
-        return mistake("its address has an '@'", "give the options `user` and `password` instead");
+        return mistake("its address has an '@'",
+                       "give the options `username` and `password` instead");
     leat_error *error = NULL;
     for (leat_bytes rest = leat_text(urls); rest.size && !error;) {
         leat_bytes url = leat__trim(leat__next_field(&rest, ','));
@@ -80,12 +81,12 @@ static leat_error *add_servers(leat__registry_http *http, const char *urls)
 static leat_error *keep_options(leat__registry_http *http)
 {
     leat_registry_options *options = &http->options;
-    if (!!options->user + !!options->token + !!options->token_source > 1)
+    if (!!options->username + !!options->token + !!options->token_source > 1)
         return mistake("it has two ways to log in",
-                       "give one of `user`, `token` and `token_source`");
-    if (options->user ? strchr(options->user, ':') != NULL : options->password != NULL)
+                       "give one of `username`, `token` and `token_source`");
+    if (options->username ? strchr(options->username, ':') != NULL : options->password != NULL)
         return mistake("its login is not a name and a password",
-                       "give `user` and `password` apart");
+                       "give `username` and `password` apart");
     if (options->timeout_ms < 0 || options->timeout_ms > INT32_MAX)
         return mistake("`timeout_ms` is out of range", "give milliseconds, or 0 for the default");
     if (!options->timeout_ms) options->timeout_ms = DEFAULT_TIMEOUT_MS;
@@ -96,7 +97,7 @@ static leat_error *keep_options(leat__registry_http *http)
         http->headers[i] = leat__arena_string(&http->arena, header);
     }
     options->headers = NULL;
-    options->user = leat__arena_string(&http->arena, options->user);
+    options->username = leat__arena_string(&http->arena, options->username);
     options->password = leat__arena_string(&http->arena, options->password);
     options->token = leat__arena_string(&http->arena, options->token);
     options->ca_file = leat__arena_string(&http->arena, options->ca_file);
@@ -138,10 +139,10 @@ static leat_error *log_in(request *r)
 {
     const leat_registry_options *options = &r->http->options;
     leat_buf text = leat_arena_buf(r->arena);
-    if (options->user) {
+    if (options->username) {
         const char *password = options->password ? options->password : "";
-        leat__base64_encode(leat_arena_printf(r->arena, "%s:%s", options->user, password), false,
-                            &text);
+        leat__base64_encode(leat_arena_printf(r->arena, "%s:%s", options->username, password),
+                            false, &text);
     } else if (options->token) {
         leat_buf_append(&text, leat_text(options->token));
     } else if (options->token_source) {
@@ -162,8 +163,8 @@ static leat_error *log_in(request *r)
     if (has_control(r->credential))
         return mistake("the schema registry's token has a control character", "give one line");
     r->exchange.lines[2] =
-        leat_arena_printf(r->arena, "Authorization: %s %.*s", options->user ? "Basic" : "Bearer",
-                          LEAT_FORMAT(r->credential))
+        leat_arena_printf(r->arena, "Authorization: %s %.*s",
+                          options->username ? "Basic" : "Bearer", LEAT_FORMAT(r->credential))
             .data;
     return r->arena->failed ? leat_error_no_memory() : NULL;
 }
@@ -192,7 +193,7 @@ static leat_error *judge(const request *r, leat_json answer)
     if (status == 200 && answer.type == LEAT_JSON_OBJECT) return NULL;
     if (status == 401 || status == 403)
         return leat_error_fix(leat_error_new(LEAT_ERR_DENIED, "it refuses with status %d", status),
-                              "give a `user` and `password`, or a `token`, that may do this");
+                              "give a `username` and `password`, or a `token`, that may do this");
     /* A proxy or a wrong path answers 404 too, but without a code from 40401 up. */
     int64_t code = 0;
     leat_json_to_int64(leat_json_field(answer, "error_code"), &code);

@@ -156,7 +156,7 @@ leat_settings *leat__settings_copy(const leat_settings *settings)
 {
     leat_settings *copy = calloc(1, sizeof *copy);
     if (!copy) return NULL;
-    leat_settings_set_token_source(copy, settings->token_source, settings->token_user);
+    leat_kafka_set_token_source(copy, settings->token_source, settings->token_user);
     leat_arena *arena = &copy->arena;
     for (const entry *item = settings->first; item; item = item->next) {
         leat_setting setting = {.key = leat__arena_string(arena, item->setting.key),
@@ -169,8 +169,8 @@ leat_settings *leat__settings_copy(const leat_settings *settings)
     return NULL;
 }
 
-void leat_settings_set_token_source(leat_settings *settings, leat_kafka_token_source *source,
-                                    void *user)
+void leat_kafka_set_token_source(leat_settings *settings, leat_kafka_token_source *source,
+                                 void *user)
 {
     if (!settings) return;
     settings->token_source = source;

@@ -31,5 +31,5 @@ int main(int argc, char **argv)
     leat_sink(leat_changes(counts), argv[3], NULL);
 
     argv[3] = argv[0];
-    return leat_main(topology, argc - 3, argv + 3);
+    return leat_main(topology, argc - 3, argv + 3, NULL);
 }

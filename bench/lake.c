@@ -38,5 +38,5 @@ int main(int argc, char **argv)
                        ? LEAT_LAKE(.schema = schema, .partition_by = LEAT_LIST("day=day(time)"))
                        : LEAT_LAKE(.schema = schema, .key = LEAT_LIST("id"), .ordering = "time"));
     argv[3] = argv[0];
-    return leat_main(topology, argc - 3, argv + 3);
+    return leat_main(topology, argc - 3, argv + 3, NULL);
 }

@@ -54,8 +54,8 @@ static bool build(leat_topology *topology, const char *job, char *inputs, const 
     } else if (!comma && strcmp(job, "late-windows") == 0) {
         count_in(LEAT_WINDOW(.length_ms = MINUTE_MS, .grace_ms = LONG_GRACE_MS), left, output);
     } else if (!comma && strcmp(job, "sessions") == 0) {
-        count_in(LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = GAP_MS, .grace_ms = GRACE_MS), left,
-                 output);
+        count_in(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = GAP_MS, .grace_ms = GRACE_MS),
+                 left, output);
     } else if (comma && strcmp(job, "join-stream") == 0) {
         join_streams(left, leat_source(topology, comma + 1, NULL), output);
     } else if (comma && strcmp(job, "join-table") == 0) {
@@ -77,5 +77,5 @@ int main(int argc, char **argv)
         return 2;
     }
     argv[3] = argv[0];
-    return leat_main(topology, argc - 3, argv + 3);
+    return leat_main(topology, argc - 3, argv + 3, NULL);
 }

@@ -154,13 +154,11 @@ static leat_error *run_command(struct app *app, const leat_command *command, int
 {
     leat_error *error = NULL;
     if (!(app->settings = leat_settings_new())) return leat_error_no_memory();
-    leat_settings_set_token_source(app->settings, app->options.token_source,
-                                   app->options.token_user);
+    leat_kafka_set_token_source(app->settings, app->options.token_source, app->options.token_user);
     for (const leat_setting *const *own = app->options.settings; own && *own; own++)
         if ((error = leat_settings_define(app->settings, *own))) return error;
     if ((error = leat_settings_read_arguments(app->settings, &argc, argv))) return error;
-    if (!app->tool && (error = leat_topology_finish_with(app->topology, app->settings)))
-        return error;
+    if (!app->tool && (error = leat_topology_finish(app->topology, app->settings))) return error;
 
     error = command->run(app->topology, app->settings, argc - 1, argv + 1, command->user);
     if (leat_error_get_code(error) == LEAT_ERR_SETTING && command->arguments)
@@ -225,7 +223,7 @@ int leat__app_tool_main(const leat_command *const *commands, int argc, char **ar
     return finish(&app, error);
 }
 
-int leat_main_with(leat_topology *topology, const leat_main_options *options, int argc, char **argv)
+int leat_main(leat_topology *topology, int argc, char **argv, const leat_main_options *options)
 {
     struct app app = {.program = program_name(argc, argv), .topology = topology};
     leat_error *error = NULL;
@@ -234,9 +232,4 @@ int leat_main_with(leat_topology *topology, const leat_main_options *options, in
     if (!error) error = gather_commands(&app);
     if (!error) error = dispatch(&app, argc, argv);
     return finish(&app, error);
-}
-
-int leat_main(leat_topology *topology, int argc, char **argv)
-{
-    return leat_main_with(topology, NULL, argc, argv);
 }

@@ -13,7 +13,7 @@ static const char *plural(int64_t count, const char *one, const char *many)
 
 static void tell_target(const leat_backfill_report *report, const leat_backfill_options *options)
 {
-    bool writes = options->flags & LEAT_BACKFILL_WRITE;
+    bool writes = options->flags & LEAT_BACKFILL_APPLY;
     if (options->table && !report->awaits_start)
         printf("%s %" PRId64 " %s in %" PRId64 " %s of the table %s",
                writes ? "Replaced" : "Would replace", report->dropped,
@@ -34,7 +34,7 @@ static void tell_target(const leat_backfill_report *report, const leat_backfill_
 static void tell(const leat_backfill_report *report, void *user)
 {
     const leat_backfill_options *options = user;
-    bool writes = options->flags & LEAT_BACKFILL_WRITE;
+    bool writes = options->flags & LEAT_BACKFILL_APPLY;
     if (options->flags & LEAT_BACKFILL_CANCEL) {
         printf("%s the work of any unfinished backfill.\n", writes ? "Removed" : "Would remove");
     } else {
@@ -77,7 +77,7 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
     if (!error) error = leat__flags_bound("--until", until, &bounds[1], &options.until);
     if (store_count) options.stores = stores;
     if (partition_count) options.partitions = partitions;
-    options.flags = (agreed ? LEAT_BACKFILL_WRITE : 0U) | (cancels ? LEAT_BACKFILL_CANCEL : 0U);
+    options.flags = (agreed ? LEAT_BACKFILL_APPLY : 0U) | (cancels ? LEAT_BACKFILL_CANCEL : 0U);
     leat__app_raise_file_limit();
     void (*previous)(int) = signal(SIGPIPE, SIG_IGN);
     if (!error) error = leat_backfill(topology, settings, &options);

@@ -13,9 +13,9 @@ static const struct {
     const char *name, *summary;
     int status;
 } verdicts[] = {
-    [LEAT_VERDICT_ROLLING] = {"rolling", "This is a rolling change.", 0},
-    [LEAT_VERDICT_MIGRATION] = {"migration", "This is a migration.", 3},
-    [LEAT_VERDICT_REFUSAL] = {"refusal", "This build would be refused.", 4},
+    [LEAT_DIFF_ROLLING] = {"rolling", "This is a rolling change.", 0},
+    [LEAT_DIFF_MIGRATION] = {"migration", "This is a migration.", 3},
+    [LEAT_DIFF_REFUSAL] = {"refusal", "This build would be refused.", 4},
 };
 
 static void print_difference(const leat_difference *difference, void *user)
@@ -59,7 +59,7 @@ static leat_error *compare(leat_topology *topology, const leat_settings *setting
                            bool as_json, int *status)
 {
     leat_buf saved = {0}, json = {0};
-    leat_verdict verdict = LEAT_VERDICT_REFUSAL;
+    leat_diff_verdict verdict = LEAT_DIFF_REFUSAL;
     leat_json_begin_object(&json, NULL);
     leat_json_begin_array(&json, "differences");
     leat_error *error = path ? read_file(path, &saved) : NULL;

@@ -37,6 +37,22 @@ static leat_error *tell_input(const leat_import_input *input, void *user)
     return NULL;
 }
 
+typedef struct importing {
+    const leat_main_options *program;
+    bool done_before;
+} importing;
+
+static leat_error *convert(leat_import_entry *entry, leat_arena *scratch, void *user)
+{
+    const leat_main_options *program = ((importing *)user)->program;
+    return program->import_converter(entry, scratch, program->import_user);
+}
+
+static void keep_report(const leat_import_report *report, void *user)
+{
+    ((importing *)user)->done_before = report->done_before;
+}
+
 enum {
     STORE,
     TOPIC,
@@ -67,27 +83,27 @@ static leat_error *read_arguments(int argc, char **argv, leat_arena *arena,
     options->topics = lists[TOPIC];
     options->skipped = lists[SKIP];
     options->new_inputs = lists[NEW_INPUT];
-    options->flags = writes ? LEAT_IMPORT_WRITE : 0;
+    options->flags = writes ? LEAT_IMPORT_APPLY : 0;
     return error;
 }
 
 static leat_error *run(leat_topology *topology, const leat_settings *settings, int argc,
                        char **argv, void *user)
 {
-    const leat_main_options *program = user;
+    importing self = {.program = user};
     leat_import_options options =
-        *LEAT_IMPORT(.convert = program->import_converter, .visit_store = tell_store,
-                     .visit_input = tell_input, .user = program->import_user);
-    bool done_before = false;
+        *LEAT_IMPORT(.convert = self.program->import_converter ? convert : NULL,
+                     .visit_store = tell_store, .visit_input = tell_input, .report = keep_report,
+                     .user = &self);
     leat_arena *arena = leat_arena_new();
     leat_error *error =
         arena ? read_arguments(argc, argv, arena, &options) : leat_error_no_memory();
-    if (!error) error = leat_import(topology, settings, &options, &done_before);
+    if (!error) error = leat_import(topology, settings, &options);
     leat_arena_free(arena);
     if (error) return error;
-    if (done_before)
+    if (self.done_before)
         printf("An import has finished already, so nothing was changed. Start the nodes.\n");
-    else if (options.flags & LEAT_IMPORT_WRITE)
+    else if (options.flags & LEAT_IMPORT_APPLY)
         printf("Imported. Start the nodes.\n");
     else
         printf("Nothing was changed. Add --yes to import.\n");

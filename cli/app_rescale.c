@@ -48,7 +48,7 @@ static leat_error *rescale(leat_topology *topology, const leat_settings *setting
         error = leat_error_new(LEAT_ERR_SETTING, "--partitions takes 1 or more, not '%s'", count);
     if (!error && input_count && !count)
         error = leat_error_new(LEAT_ERR_SETTING, "--input needs --partitions");
-    if (!error) error = leat_rescale(topology, settings, &options, NULL);
+    if (!error) error = leat_rescale(topology, settings, &options);
     free((void *)inputs);
     free((void *)dropped);
     return conclude(error, yes);

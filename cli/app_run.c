@@ -116,11 +116,11 @@ leat_error *leat__app_run(leat_topology *topology, const leat_settings *settings
     process.node = node;
     if (process.stop_asked && !options.until) goto done;
     if (process.stop_asked) leat_node_stop(node);
-    if ((error = leat_server_start(node, &server))) goto done;
+    if ((error = leat_server_open(node, &server))) goto done;
     error = leat_node_run(node);
     leat__app_exit_if_stuck(error, user);
 done:
-    leat_server_stop(server);
+    leat_server_close(server);
     process.node = NULL;
     leat_node_free(node);
     return_signals();

@@ -118,7 +118,7 @@ static void print_account(const leat__letters *letters, const request *asked)
     if (shared)
         leat__print_line(
             "Other leat applications pass over these records. Any other reader of "
-            "the input sees them again, unless it drops those with the header " LEAT__HEADER_REPLAY
+            "the input sees them again, unless it drops those with the header " LEAT_HEADER_REPLAY
             ".");
     leat__print_line("This was a dry run, and nothing has changed. Add --yes to do it.");
 }

@@ -180,7 +180,7 @@ leat_error *leat_dump(leat_topology *topology, const leat_settings *settings,
     dump run = {0};
     leat_error *error = LEAT__OPTIONS_READ(leat_dump_options, &run.options, options);
     if (!error) error = check_options(&run.options);
-    if (!error) error = leat_topology_finish_with(topology, settings);
+    if (!error) error = leat_topology_finish(topology, settings);
     if (!error) error = leat__layout_new(topology, settings, &run.layout);
     if (!error) error = check_store(&run);
     if (!error)

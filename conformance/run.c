@@ -80,7 +80,7 @@ leat_error *run_case(leat_json test, bool restarts, leat_buf *answer)
     leat_json_begin_array(answer, "output");
     for (size_t i = 0; i < inputs.count && !error; i++) {
         error = send_input(driver, inputs.at[i], arena);
-        if (!error && restarts) error = leat_driver_restart(driver);
+        if (!error && restarts) error = leat_driver_restart(driver, NULL);
         error = leat_error_wrap(error, "input %zu", i);
         put_outputs(driver, &out, answer);
     }

@@ -210,10 +210,11 @@ static leat_table_options aggregate_options(builder *build, step *own)
     leat_json fields = leat_json_field(own->fields, "window");
     size_t type =
         choice(build, fields, "type", LEAT_LIST("tumbling", "hopping", "sliding", "session"));
-    const int64_t kinds[] = {LEAT_HOPPING, LEAT_HOPPING, LEAT_SLIDING, LEAT_SESSIONS};
+    const int64_t kinds[] = {LEAT_WINDOW_HOPPING, LEAT_WINDOW_HOPPING, LEAT_WINDOW_SLIDING,
+                             LEAT_WINDOW_SESSIONS};
     leat_window window =
         *LEAT_WINDOW(.kind = kinds[type], .grace_ms = time_ms(build, fields, "grace"));
-    if (window.kind == LEAT_SESSIONS)
+    if (window.kind == LEAT_WINDOW_SESSIONS)
         window.gap_ms = span_ms(build, fields, "gap");
     else
         window.length_ms = span_ms(build, fields, "size");

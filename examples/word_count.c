@@ -35,5 +35,5 @@ int main(int argc, char **argv)
     leat_stream *words = leat_flat_map(lines, split_words, NULL);
     leat_table *counts = leat_count(words, "counts", NULL);
     leat_sink(leat_changes(counts), "word-counts", NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

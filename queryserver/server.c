@@ -102,14 +102,14 @@ static leat_error *open_parts(leat_server *server, leat_node *node)
     return error;
 }
 
-leat_error *leat_server_start(leat_node *node, leat_server **out)
+leat_error *leat_server_open(leat_node *node, leat_server **out)
 {
     leat_server *server = calloc(1, sizeof *server);
     if (!server) return leat_error_no_memory();
     leat_error *error = open_parts(server, node);
     if (!error) error = leat__server_serve(server, node->settings);
     if (error)
-        leat_server_stop(server);
+        leat_server_close(server);
     else
         *out = server;
     return error;
@@ -120,7 +120,7 @@ const char *leat_server_url(const leat_server *server)
     return server->listener.url.data;
 }
 
-void leat_server_stop(leat_server *server)
+void leat_server_close(leat_server *server)
 {
     if (!server) return;
     leat__service *service = &server->service;

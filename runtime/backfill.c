@@ -35,7 +35,7 @@ static leat_error *look(leat__backfill *self)
     if (!error && self->real.plan) error = leat__plan_check_open(self->real.plan->body);
     if (!error) error = leat__stopped_check(&self->real);
     /* A node that was cut off must not commit once the ends have been read. */
-    if (!error && !self->is_running && self->options.flags & LEAT_BACKFILL_WRITE &&
+    if (!error && !self->is_running && self->options.flags & LEAT_BACKFILL_APPLY &&
         changes_state(self))
         error = leat__offline_fence(platform, self->real.layout->application, self->real.plan);
     /* The table comes first: every row that it has then lies before the ends. */
@@ -68,7 +68,7 @@ static leat_error *fill(leat__backfill *self)
 {
     leat_error *error = look(self);
     if (!error && !changes_state(self)) count_rows(self, leat__swap_foresee(self->swap));
-    if (error || !(self->options.flags & LEAT_BACKFILL_WRITE)) return error;
+    if (error || !(self->options.flags & LEAT_BACKFILL_APPLY)) return error;
     if ((error = leat__scratch_run(self))) return error;
     if (changes_state(self) && self->is_running)
         return leat_error_fix(
@@ -84,7 +84,7 @@ static leat_error *cancel(leat__backfill *self)
 {
     if (self->options.stores || self->options.table || self->options.from || self->options.until)
         return leat_error_new(LEAT_ERR_SETTING, "cancelling takes no target and no bounds");
-    return self->options.flags & LEAT_BACKFILL_WRITE ? leat__scratch_discard(self) : NULL;
+    return self->options.flags & LEAT_BACKFILL_APPLY ? leat__scratch_discard(self) : NULL;
 }
 
 leat_error *leat_backfill(leat_topology *topology, const leat_settings *settings,
@@ -93,7 +93,7 @@ leat_error *leat_backfill(leat_topology *topology, const leat_settings *settings
     leat__backfill self = {.topology = topology};
     leat_error *error = LEAT__OPTIONS_READ(leat_backfill_options, &self.options, options);
     if (!error && !settings) error = leat_error_new(LEAT_ERR_ARGUMENT, "a backfill needs settings");
-    if (!error) error = leat_topology_finish_with(topology, settings);
+    if (!error) error = leat_topology_finish(topology, settings);
     if (!error) error = leat__stopped_look(&self.real, topology, settings, NULL);
     if (!error) error = leat__scratch_prepare(&self);
     if (!error) error = self.options.flags & LEAT_BACKFILL_CANCEL ? cancel(&self) : fill(&self);

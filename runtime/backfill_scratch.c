@@ -120,7 +120,7 @@ static leat_error *run_node(leat__backfill *self)
     leat_node *node = NULL;
     leat_error *error = leat_node_new(
         self->topology, self->scratch_settings,
-        LEAT_NODE(.log = self->options.log, .log_user = self->options.user, .from = &self->from,
+        LEAT_NODE(.log = self->options.log, .log_user = self->options.log_user, .from = &self->from,
                   .until = LEAT_BOUND(.kind = LEAT_BOUND_OFFSETS, .offsets = self->ends)),
         &node);
     if (error) return error;

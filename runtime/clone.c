@@ -239,7 +239,7 @@ leat_error *leat_clone(leat_topology *topology, const leat_settings *settings,
     leat_error *error = LEAT__OPTIONS_READ(leat_clone_options, &self.options, options);
     self.log = (leat__log){self.options.log, self.options.log_user, LEAT_LOG_INFO};
     if (!error) error = check_options(&self.options);
-    if (!error) error = leat_topology_finish_with(topology, settings);
+    if (!error) error = leat_topology_finish(topology, settings);
     if (!error) error = run(&self, topology, settings);
     leat__seeder_close(self.seeder);
     leat__remains_close(self.remains);

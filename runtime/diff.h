@@ -26,8 +26,8 @@ typedef struct leat__diff {
 } leat__diff;
 
 LEAT_PRINTF(4, 5)
-void leat__diff_note(leat__diff *diff, leat_verdict verdict, const char *advice, const char *format,
-                     ...);
+void leat__diff_note(leat__diff *diff, leat_diff_verdict verdict, const char *advice,
+                     const char *format, ...);
 
 /** Takes an error with which a node would exit or park, and notes it. Any other is returned. */
 leat_error *leat__diff_refuse(leat__diff *diff, leat_error *error);

@@ -39,7 +39,7 @@ static leat_error *resolve(look *self)
         const leat__topic *topic = &layout->topics[i];
         bool is_in_plan = topic->kind == LEAT__TOPIC_CHANGELOG && diff->plan;
         if (counts[i] && counts[i] != topic->partitions && !is_in_plan)
-            leat__diff_note(diff, LEAT_VERDICT_MIGRATION, LEAT__RESCALE_ADVICE,
+            leat__diff_note(diff, LEAT_DIFF_MIGRATION, LEAT__RESCALE_ADVICE,
                             "the topic '%s' has %d partitions, and this build needs %d",
                             topic->name, counts[i], topic->partitions);
     }
@@ -80,7 +80,7 @@ static leat_error *check_foreign(look *self, const leat__subtopology *subtopolog
             at++;
         if (at < count)
             leat__diff_note(
-                self->diff, LEAT_VERDICT_MIGRATION,
+                self->diff, LEAT_DIFF_MIGRATION,
                 "nodes refuse that, so run `import`, or set start.accept=foreign-offsets",
                 "the group has another application's offsets for '%s'", topic);
     }
@@ -150,7 +150,7 @@ static leat_error *examine(look *self)
     if (!error) error = resolve(self);
     if (!error && diff->plan) error = take_shapes(self);
     if (!error && !diff->plan)
-        leat__diff_note(diff, LEAT_VERDICT_ROLLING,
+        leat__diff_note(diff, LEAT_DIFF_ROLLING,
                         "if it should have, check application.id and bootstrap.servers",
                         "'%s' has not run on this Kafka cluster", layout->application);
     for (size_t i = 0; i < layout->subtopology_count && !error; i++)

@@ -167,7 +167,7 @@ static void note_unknown_counts(leat__diff *diff)
         size_t index = leat__shape_index(diff->theirs, diff->their_count, ours->name, i);
         if (index == diff->their_count || !ours->partitions == !diff->theirs[index]->partitions)
             continue;
-        leat__diff_note(diff, LEAT_VERDICT_MIGRATION,
+        leat__diff_note(diff, LEAT_DIFF_MIGRATION,
                         "unless the two are equal it takes `rescale`; compare with the deployed "
                         "application to know",
                         "sub-topology '%s' has %u partitions in one build, and its source's count "

@@ -209,7 +209,7 @@ leat_error *leat_export(leat_topology *topology, const leat_settings *settings,
     self.applies = self.options.flags & LEAT_EXPORT_APPLY;
     self.log = (leat__log){self.options.log, self.options.log_user, LEAT_LOG_INFO};
     if (!error) error = check_options(&self.options);
-    if (!error) error = leat_topology_finish_with(topology, settings);
+    if (!error) error = leat_topology_finish(topology, settings);
     if (!error) error = leat__stopped_open(&self.stopped, topology, settings, NULL);
     if (!error && self.stopped.plan) error = leat__plan_check_open(self.stopped.plan->body);
     if (!error) error = leat__stopped_check(&self.stopped);

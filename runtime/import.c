@@ -158,7 +158,7 @@ static leat_error *write_all(leat__importer *import)
 /* So the names and the converter can be tried ahead of the downtime. It takes `refusal`. */
 static leat_error *rehearse_beside(leat__importer *import, leat_error *refusal)
 {
-    if (import->options.flags & LEAT_IMPORT_WRITE || leat_error_get_code(refusal) != LEAT_ERR_KAFKA)
+    if (import->options.flags & LEAT_IMPORT_APPLY || leat_error_get_code(refusal) != LEAT_ERR_KAFKA)
         return refusal;
     leat_error *error = leat__import_survey(import);
     if (!error) error = rehearse(import);
@@ -167,7 +167,8 @@ static leat_error *rehearse_beside(leat__importer *import, leat_error *refusal)
     return error;
 }
 
-static leat_error *run(leat__importer *import, const leat_settings *settings, bool *done_before)
+static leat_error *run(leat__importer *import, const leat_settings *settings,
+                       leat_import_report *report)
 {
     leat_error *error = open_source(import, settings);
     if (error) return error;
@@ -175,15 +176,15 @@ static leat_error *run(leat__importer *import, const leat_settings *settings, bo
     import->is_stopped = true;
     if ((error = leat__import_read_offsets(import))) return error;
     bool done = leat__seeder_found(import->seeder) == LEAT__SEEDING_FINISHED;
-    if (done_before) *done_before = done;
+    report->done_before = done;
     if (done) return check_done(import);
     if ((error = leat__import_survey(import)) || (error = rehearse(import))) return error;
-    return import->options.flags & LEAT_IMPORT_WRITE ? write_all(import) : NULL;
+    return import->options.flags & LEAT_IMPORT_APPLY ? write_all(import) : NULL;
 }
 
 static leat_error *check_options(const leat_import_options *options)
 {
-    if (options->flags & ~(uint64_t)LEAT_IMPORT_WRITE)
+    if (options->flags & ~(uint64_t)LEAT_IMPORT_APPLY)
         return leat_error_new(LEAT_ERR_ARGUMENT,
                               "an import has a flag that is no leat_import_flag");
     if (options->from ? options->from[0] : options->topics && *options->topics) return NULL;
@@ -192,14 +193,16 @@ static leat_error *check_options(const leat_import_options *options)
 }
 
 leat_error *leat_import(leat_topology *topology, const leat_settings *settings,
-                        const leat_import_options *options, bool *done_before)
+                        const leat_import_options *options)
 {
     if (!settings) return leat_error_new(LEAT_ERR_ARGUMENT, "an import needs settings");
     leat__importer import = {0};
+    leat_import_report report = {0};
     leat_error *error = LEAT__OPTIONS_READ(leat_import_options, &import.options, options);
     if (!error) error = check_options(&import.options);
     if (!error) error = leat__seeder_open(topology, settings, (leat__log){0}, &import.seeder);
-    if (!error) error = run(&import, settings, done_before);
+    if (!error) error = run(&import, settings, &report);
+    if (!error && import.options.report) import.options.report(&report, import.options.user);
     leat__read_through_close(&import.reading);
     if (import.source) import.source->close(import.source);
     leat__seeder_close(import.seeder);

@@ -32,7 +32,7 @@ leat__import_windows leat__import_windows_of(leat__importer *import, const leat_
     if (!table || !table->windowed || strcmp(table->name, job->store->name) != 0) return windows;
     windows.table = table;
     if (table->emit == LEAT_EMIT_ON_CLOSE) windows.timers = aid_of(import, table, "timers");
-    if (table->window.kind == LEAT_SESSIONS) windows.lists = aid_of(import, table, "open");
+    if (table->window.kind == LEAT_WINDOW_SESSIONS) windows.lists = aid_of(import, table, "open");
     return windows;
 }
 

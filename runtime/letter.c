@@ -36,13 +36,13 @@ leat__letter leat__letter_read(const leat__message *message, int32_t partition)
     letter.reason = leat_record_header(&ours, LEAT_HEADER_REASON);
     letter.step = leat_record_header(&ours, LEAT_HEADER_STEP);
     letter.topic = leat_record_header(&ours, LEAT_HEADER_TOPIC);
-    letter.changelog = leat_record_header(&ours, LEAT__HEADER_CHANGELOG);
+    letter.changelog = leat_record_header(&ours, LEAT_HEADER_CHANGELOG);
     letter.partition = number_in(&ours, LEAT_HEADER_PARTITION);
-    letter.partitions = number_in(&ours, LEAT__HEADER_PARTITIONS);
+    letter.partitions = number_in(&ours, LEAT_HEADER_PARTITIONS);
     letter.offset = number_in(&ours, LEAT_HEADER_OFFSET);
     letter.index = number_in(&ours, LEAT_HEADER_INDEX);
     letter.record.timestamp_ms = number_in(&ours, LEAT_HEADER_TIMESTAMP);
-    letter.obstacle = leat_record_header(&ours, LEAT__HEADER_NO_REPLAY);
+    letter.obstacle = leat_record_header(&ours, LEAT_HEADER_NO_REPLAY);
     if (!letter.obstacle.data) letter.obstacle = leat_text(obstacle_of(&letter));
     return letter;
 }
@@ -100,7 +100,7 @@ bool leat__letter_replay(const leat__letter *letter, int64_t wall_ms, leat_arena
     leat_header *headers = leat__arena_array(arena, count + 1, sizeof *headers);
     if (!headers) return false;
     if (count) memcpy(headers, letter->record.headers, count * sizeof *headers);
-    headers[count] = (leat_header){LEAT_LITERAL(LEAT__HEADER_REPLAY), letter->changelog};
+    headers[count] = (leat_header){LEAT_LITERAL(LEAT_HEADER_REPLAY), letter->changelog};
     *record = letter->record;
     record->headers = headers;
     record->header_count = count + 1;

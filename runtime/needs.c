@@ -16,7 +16,7 @@ leat_error *leat__needs_layout(leat_topology *topology, const leat_settings *set
                                leat__layout **out)
 {
     if (!settings) return leat_error_new(LEAT_ERR_ARGUMENT, "settings are needed");
-    leat_error *error = leat_topology_finish_with(topology, settings);
+    leat_error *error = leat_topology_finish(topology, settings);
     if (error) return error;
     leat__config config = leat__config_read(settings);
     if (config.by_retention && config.retention_ms < 0)

@@ -90,7 +90,7 @@ static void warn_of_missing_archive(const leat_node *node)
 static leat_error *fill_node(leat_node *node, leat_topology *topology,
                              const leat__node_parts *parts)
 {
-    leat_error *error = leat_topology_finish_with(topology, node->settings);
+    leat_error *error = leat_topology_finish(topology, node->settings);
     if (!error) error = leat__layout_new(topology, node->settings, &node->layout);
     if (error) return error;
     node->name = leat__arena_string(&node->arena, parts->name);
@@ -162,7 +162,7 @@ leat_error *leat_node_new(leat_topology *topology, const leat_settings *settings
 {
     leat_node_options given;
     leat_error *error = LEAT__OPTIONS_READ(leat_node_options, &given, options);
-    if (!error) error = leat_topology_finish_with(topology, settings);
+    if (!error) error = leat_topology_finish(topology, settings);
     if (!error && !settings) error = leat_error_new(LEAT_ERR_ARGUMENT, "a node needs settings");
     if (error) return error;
 

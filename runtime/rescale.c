@@ -247,7 +247,7 @@ static leat_error *advance(leat__rescaling *self, bool *waits)
 }
 
 leat_error *leat_rescale(leat_topology *topology, const leat_settings *settings,
-                         const leat_rescale_options *options, bool *waits)
+                         const leat_rescale_options *options)
 {
     if (!settings) return leat_error_new(LEAT_ERR_ARGUMENT, "a rescale needs settings");
     leat__rescaling self = {.topology = topology, .record = LEAT__RESCALE__INIT};
@@ -262,12 +262,13 @@ leat_error *leat_rescale(leat_topology *topology, const leat_settings *settings,
     self.log = (leat__log){self.options.log, self.options.log_user, LEAT_LOG_INFO};
 
     bool waiting = false;
-    error = leat_topology_finish_with(topology, settings);
+    error = leat_topology_finish(topology, settings);
     if (!error) error = leat__stopped_open(&self.old, topology, settings, NULL);
     if (!error) error = connect_and_recall(&self);
     if (!error)
         error = self.options.flags & LEAT_RESCALE_CANCEL ? cancel(&self) : advance(&self, &waiting);
-    if (!error && waits) *waits = waiting;
+    if (!error && self.options.report)
+        self.options.report(&(leat_rescale_report){.awaits_inputs = waiting}, self.options.user);
     leat__outbox_close(&self.outbox);
     leat__layout_free(self.wanted);
     leat__stopped_close(&self.old);

@@ -77,7 +77,7 @@ leat_error *leat__seeder_open_part(leat_topology *topology, const leat_settings 
     node->settings = settings;
     node->config = leat__config_read(settings);
     node->log = log;
-    leat_error *error = leat_topology_finish_with(topology, settings);
+    leat_error *error = leat_topology_finish(topology, settings);
     if (!error) error = leat__layout_new(topology, settings, &node->layout);
     if (!error)
         error = leat__platform_open(settings, node->layout->application, log, &node->platform);

@@ -76,12 +76,12 @@ static bool add_headers(leat__task *task, const char *step, const char *reason, 
         headers[count++] = number_header(arena, LEAT_HEADER_INDEX, origin->next.index);
     const char *obstacle = replay_obstacle(origin, aside);
     if (obstacle) {
-        headers[count++] = (leat_header){LEAT_LITERAL(LEAT__HEADER_NO_REPLAY), leat_text(obstacle)};
+        headers[count++] = (leat_header){LEAT_LITERAL(LEAT_HEADER_NO_REPLAY), leat_text(obstacle)};
     } else if (origin) {
         leat_bytes changelog = leat__task_changelog(task);
         if (!changelog.data) return false;
-        headers[count++] = (leat_header){LEAT_LITERAL(LEAT__HEADER_CHANGELOG), changelog};
-        headers[count++] = number_header(arena, LEAT__HEADER_PARTITIONS, origin->topic->partitions);
+        headers[count++] = (leat_header){LEAT_LITERAL(LEAT_HEADER_CHANGELOG), changelog};
+        headers[count++] = number_header(arena, LEAT_HEADER_PARTITIONS, origin->topic->partitions);
     }
     headers[count++] = number_header(arena, LEAT_HEADER_TIMESTAMP, letter->timestamp_ms);
     letter->headers = headers;

@@ -148,7 +148,7 @@ void leat_context_log(leat_context *context, leat_log_level level, const char *f
     leat__log_printf(&leat__task_of(context)->log, level, "%s", line);
 }
 
-void leat_count_late(leat_context *context)
+void leat_note_late(leat_context *context)
 {
     leat__task_of(context)->counts.late++;
 }

@@ -222,7 +222,7 @@ leat_error *leat_topology_describe(leat_topology *topology, leat_notation notati
 {
     if (notation != LEAT_NOTATION_TEXT && notation != LEAT_NOTATION_MERMAID)
         return leat_error_new(LEAT_ERR_ARGUMENT, "%d is no leat_notation", (int)notation);
-    leat_error *error = leat_topology_finish(topology);
+    leat_error *error = leat_topology_finish(topology, NULL);
     if (error) return error;
     (notation == LEAT_NOTATION_TEXT ? text : mermaid)(out, topology);
     return out->failed ? leat_error_no_memory() : NULL;

@@ -141,7 +141,8 @@ leat_error *leat_driver_open(leat_topology *topology, const leat_driver_options 
 {
     leat_driver_options given;
     leat_error *error = LEAT__OPTIONS_READ(leat_driver_options, &given, options);
-    if (error || (error = leat_topology_finish_with(topology, given.settings))) return error;
+    if (error || (error = leat_topology_finish(topology, given.settings))) return error;
+    if (!given.settings && (error = leat__builders_check(topology, NULL))) return error;
     if ((error = check_options(&given))) return leat_error_wrap(error, "leat_driver_options");
 
     leat_driver *driver = calloc(1, sizeof *driver);
@@ -224,7 +225,7 @@ static leat_error *leave(leat_driver *driver)
     return error;
 }
 
-leat_error *leat_driver_restart(leat_driver *driver)
+static leat_error *restart(leat_driver *driver)
 {
     leat_error *error = leave(driver);
     if (error) return error;
@@ -250,11 +251,12 @@ static bool is_alike(const leat__layout *a, const leat__layout *b)
     return alike;
 }
 
-leat_error *leat_driver_restart_as(leat_driver *driver, leat_topology *topology)
+leat_error *leat_driver_restart(leat_driver *driver, leat_topology *topology)
 {
+    if (!topology) return restart(driver);
     leat_driver next = {.settings = driver->settings};
     leat__layout *old = driver->layout;
-    leat_error *error = leat_topology_finish(topology);
+    leat_error *error = leat_topology_finish(topology, NULL);
     if (!error) error = lay_out(&next, topology, driver->partitions);
     if (!error && !is_alike(old, next.layout))
         error = leat_error_new(LEAT_ERR_ARGUMENT,

@@ -84,7 +84,8 @@ typedef struct cursor {
     bool live;
 } cursor;
 
-static leat_error *merge_cursors(cursor *cursors, size_t count, leat_visitor *visit, void *user)
+static leat_error *merge_cursors(cursor *cursors, size_t count, leat_entry_visitor *visit,
+                                 void *user)
 {
     for (;;) {
         cursor *lowest = NULL;
@@ -99,7 +100,7 @@ static leat_error *merge_cursors(cursor *cursors, size_t count, leat_visitor *vi
     }
 }
 
-static leat_error *scan_global(leat_driver *driver, const char *name, leat_visitor *visit,
+static leat_error *scan_global(leat_driver *driver, const char *name, leat_entry_visitor *visit,
                                void *user)
 {
     size_t index = 0;
@@ -111,7 +112,7 @@ static leat_error *scan_global(leat_driver *driver, const char *name, leat_visit
     return error;
 }
 
-leat_error *leat_driver_scan(leat_driver *driver, const char *store, leat_visitor *visit,
+leat_error *leat_driver_scan(leat_driver *driver, const char *store, leat_entry_visitor *visit,
                              void *user)
 {
     const leat__store_layout *found = leat__layout_store(driver->layout, store);

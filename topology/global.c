@@ -157,7 +157,7 @@ void leat__global_skip_to(leat__global *global, int32_t partition, int64_t offse
     if (offset > next->offset) next->offset = offset;
 }
 
-leat_error *leat__global_visit(leat__global *global, leat_visitor *visit, void *user)
+leat_error *leat__global_visit(leat__global *global, leat_entry_visitor *visit, void *user)
 {
     leat_error *error = NULL;
     leat_iterator *rows = leat_store_range(global->store, LEAT_NULL, LEAT_NULL);

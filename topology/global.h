@@ -36,7 +36,7 @@ leat_error *leat__global_apply(leat__global *global, int32_t partition,
 void leat__global_skip_to(leat__global *global, int32_t partition, int64_t offset);
 
 /** Visits every row in key order, until `visit` fails. */
-leat_error *leat__global_visit(leat__global *global, leat_visitor *visit, void *user);
+leat_error *leat__global_visit(leat__global *global, leat_entry_visitor *visit, void *user);
 
 /** Shows readers what has been applied. */
 leat_error *leat__global_commit(leat__global *global, int64_t wall_ms);

@@ -31,16 +31,11 @@ void leat_topology_free(leat_topology *topology)
     free(topology);
 }
 
-leat_error *leat_topology_finish(leat_topology *topology)
-{
-    if (topology && topology->finished) return leat__error_copy(topology->error);
-    return leat_topology_finish_with(topology, NULL);
-}
-
-leat_error *leat_topology_finish_with(leat_topology *topology, const leat_settings *settings)
+leat_error *leat_topology_finish(leat_topology *topology, const leat_settings *settings)
 {
     if (!topology) return leat_error_no_memory();
-    if (topology->finished && !topology->error) return leat__builders_check(topology, settings);
+    if (topology->finished && !topology->error && settings)
+        return leat__builders_check(topology, settings);
     if (!topology->finished) {
         leat__builders_run(topology, settings);
         if (!topology->error) leat_topology_fail(topology, leat__graph_divide(topology));

@@ -57,7 +57,7 @@ bool leat_job_finished(leat_job *job, leat_error **error)
     return true;
 }
 
-void leat_job_drop(leat_job *job)
+void leat_job_free(leat_job *job)
 {
     if (!job) return;
     job->job.abandoned = true;

@@ -5,20 +5,10 @@
 
 #include "topology/task.h"
 
-/** On a dead letter that must not go back to where it was read: why not. */
-#define LEAT__HEADER_NO_REPLAY "leat.no.replay"
-/** On one that may: how many partitions that topic had. */
-#define LEAT__HEADER_PARTITIONS "leat.partitions"
-/** Also on one that may: the changelog of the state that lacks it, as NAME:ID. State that is built
- *  anew has another, and has read the original record for itself. */
-#define LEAT__HEADER_CHANGELOG "leat.changelog"
-/** The last header of a record that is replayed to a source topic: its letter's changelog. */
-#define LEAT__HEADER_REPLAY "leat.replay"
-
 static inline bool leat__is_replayed(const leat_record *record)
 {
     return record->header_count && leat_bytes_equal(record->headers[record->header_count - 1].name,
-                                                    LEAT_LITERAL(LEAT__HEADER_REPLAY));
+                                                    LEAT_LITERAL(LEAT_HEADER_REPLAY));
 }
 
 /** The records of one input from `from` until just before `to`. Zero holds none. */

@@ -444,7 +444,7 @@ leat_error *leat__blame(const leat__task *task, const char *step, leat_error *er
 
 /** Counts a dead letter against the limit. */
 void leat__count_letter(leat__task *task);
-/** What LEAT__HEADER_CHANGELOG says of this task. Null if memory ran out. */
+/** What LEAT_HEADER_CHANGELOG says of this task. Null if memory ran out. */
 leat_bytes leat__task_changelog(leat__task *task);
 /** leat__unit_input() for a record that leat__is_replayed(), unless it is meant for other state. */
 leat_error *leat__unit_replayed(leat__task *task, leat__input *input, const leat_record *record);

@@ -96,7 +96,7 @@ leat_version_fate leat_store_put_version(leat_store *store, const leat_entry *ve
 {
     const leat__task_store *own = owner_if(store, true, "leat_store_put_version");
     int64_t time_ms = version->timestamp_ms;
-    if (!own || time_ms < 0 || is_beyond_retention(own, time_ms)) return LEAT_VERSION_TOO_OLD;
+    if (!own || time_ms < 0 || is_beyond_retention(own, time_ms)) return LEAT_PUT_TOO_OLD;
     leat_buf value = leat_arena_buf(&own->task->scratch);
     leat_buf_append(&value, (leat_bytes){&(char){version->value.data ? PRESENT : DELETED}, 1});
     leat_buf_append(&value, version->value);
@@ -115,7 +115,7 @@ leat_version_fate leat_store_put_version(leat_store *store, const leat_entry *ve
         leat_store_put_entry(store, &met);
     }
     leat_store_put_entry(store, &added);
-    return older ? LEAT_VERSION_OLDER : LEAT_VERSION_NEWEST;
+    return older ? LEAT_PUT_OLDER : LEAT_PUT_NEWEST;
 }
 
 leat_entry leat_store_get_version(leat_store *store, leat_bytes key, int64_t time_ms)

@@ -3,5 +3,5 @@
 
 int main(int argc, char **argv)
 {
-    return leat_main(cdc_topology(), argc, argv);
+    return leat_main(cdc_topology(), argc, argv, NULL);
 }

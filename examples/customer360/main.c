@@ -15,7 +15,6 @@ int main(int argc, char **argv)
                      .help = "Print N made-up sales as CSV"),
         NULL,
     };
-    return leat_main_with(customer360_topology(),
-                          LEAT_MAIN(.commands = commands, .import_converter = convert_profile),
-                          argc, argv);
+    return leat_main(customer360_topology(), argc, argv,
+                     LEAT_MAIN(.commands = commands, .import_converter = convert_profile));
 }

@@ -3,5 +3,5 @@
 
 int main(int argc, char **argv)
 {
-    return leat_main(customer_view_topology(), argc, argv);
+    return leat_main(customer_view_topology(), argc, argv, NULL);
 }

@@ -8,5 +8,5 @@ int main(int argc, char **argv)
                      .help = "Write the products in a file of JSON lines to the topic 'catalogue'"),
         NULL,
     };
-    return leat_main_with(enriched_sales_topology(), LEAT_MAIN(.commands = commands), argc, argv);
+    return leat_main(enriched_sales_topology(), argc, argv, LEAT_MAIN(.commands = commands));
 }

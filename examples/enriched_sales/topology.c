@@ -88,7 +88,7 @@ leat_topology *enriched_sales_topology(void)
 
     leat_stream *sales = leat_map(leat_source(topology, "sales", NULL), by_product, NULL);
     leat_stream *enriched = leat_join_table(sales, products, "with-product",
-                                            LEAT_JOIN(.join = add_product, .type = LEAT_LEFT));
+                                            LEAT_JOIN(.join = add_product, .type = LEAT_JOIN_LEFT));
     /* Retention goes by the records' own timestamps, so Kafka would delete old sales at once. */
     leat_sink(enriched, "enriched-sales", LEAT_SINK(.topic_config = LEAT_LIST("retention.ms=-1")));
 

@@ -3,5 +3,5 @@
 
 int main(int argc, char **argv)
 {
-    return leat_main(visits_topology(), argc, argv);
+    return leat_main(visits_topology(), argc, argv, NULL);
 }

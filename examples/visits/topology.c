@@ -10,7 +10,7 @@
 
 static const leat_window sessions = {
     .struct_size = sizeof(leat_window),
-    .kind = LEAT_SESSIONS,
+    .kind = LEAT_WINDOW_SESSIONS,
     .gap_ms = 30 * MINUTE_MS,
     .grace_ms = 10 * MINUTE_MS,
     .flags = LEAT_DEAD_LETTER_LATE,

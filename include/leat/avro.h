@@ -11,7 +11,7 @@ LEAT_BEGIN
 /** Records, arrays and maps within each other. */
 #define LEAT_AVRO_MAX_DEPTH 200
 
-/** A value. It borrows from the arena, the schemas and the bytes that it was read from. */
+/** A value, of fixed layout. It borrows from the arena, the schemas and the bytes it came from. */
 typedef struct leat_avro {
     leat_avro_kind kind;
     /** A record's fields, an array's items, a map's entries; the index of an enum's symbol. */
@@ -71,7 +71,7 @@ LEAT_API LEAT_NODISCARD leat_error *leat_avro_resolve(const leat_avro_resolver *
  *                                       {"price", leat_avro_decimal(2550, 3)});
  */
 
-typedef struct leat_avro_member {
+typedef struct leat_avro_member { /* Its layout is fixed for good. */
     const char *name;
     leat_avro value;
 } leat_avro_member;

@@ -11,7 +11,7 @@
 LEAT_BEGIN
 
 typedef enum leat_backfill_flag {
-    LEAT_BACKFILL_WRITE = 1, /**< Without it, it only looks, and reports what it would read. */
+    LEAT_BACKFILL_APPLY = 1, /**< Without it, it only looks, and reports what it would read. */
     LEAT_BACKFILL_CANCEL = 2 /**< Drops the work of an unfinished backfill. It takes no target. */
 } leat_backfill_flag;
 
@@ -40,9 +40,10 @@ typedef struct leat_backfill_options {
     uint64_t flags; /**< Any of leat_backfill_flag. */
     /* These may be NULL. */
     leat_logger *log;
+    void *log_user;
     /** Called once, on success. The report is borrowed until it returns. */
     void (*report)(const leat_backfill_report *report, void *user);
-    void *user; /**< For both. */
+    void *user;
 } leat_backfill_options;
 #define LEAT_BACKFILL(...) LEAT_OPTIONS(leat_backfill_options, __VA_ARGS__)
 

@@ -15,10 +15,10 @@ LEAT_BEGIN
 
 typedef struct leat_client leat_client;
 
-enum {
+typedef enum leat_client_flag {
     /** Asks only the addresses given, such as a load balancer's; see `http.proxy.lookups`. */
     LEAT_CLIENT_NO_ROUTING = 1
-};
+} leat_client_flag;
 
 typedef struct leat_client_options {
     size_t struct_size;
@@ -29,7 +29,7 @@ typedef struct leat_client_options {
     /** The application's own, ending with NULL. A store whose partitioner or key serde the client
      *  does not know costs a redirect. */
     const leat_partitioner *const *partitioners;
-    uint64_t flags;
+    uint64_t flags; /**< Any of leat_client_flag. */
 } leat_client_options;
 #define LEAT_CLIENT(...) LEAT_OPTIONS(leat_client_options, __VA_ARGS__)
 

@@ -8,15 +8,15 @@
 
 LEAT_BEGIN
 
-typedef enum leat_verdict {
-    LEAT_VERDICT_ROLLING = 0,   /**< Restart one node at a time, and roll back likewise. */
-    LEAT_VERDICT_MIGRATION = 1, /**< It takes a step of its own, or cannot simply be undone. */
-    LEAT_VERDICT_REFUSAL = 2    /**< Nodes would exit, or could not run some task. */
-} leat_verdict;
+typedef enum leat_diff_verdict {
+    LEAT_DIFF_ROLLING = 0,   /**< Restart one node at a time, and roll back likewise. */
+    LEAT_DIFF_MIGRATION = 1, /**< It takes a step of its own, or cannot simply be undone. */
+    LEAT_DIFF_REFUSAL = 2    /**< Nodes would exit, or could not run some task. */
+} leat_diff_verdict;
 
 /** The library makes these, and they may gain fields. They last until the visitor returns. */
 typedef struct leat_difference {
-    int64_t verdict; /**< A leat_verdict. */
+    int64_t verdict; /**< A leat_diff_verdict. */
     const char *what;
     const char *advice; /**< What follows from it, or what to do. */
 } leat_difference;
@@ -38,7 +38,7 @@ typedef struct leat_diff_options {
 LEAT_API LEAT_NODISCARD leat_error *leat_diff(leat_topology *topology,
                                               const leat_settings *settings,
                                               const leat_diff_options *options,
-                                              leat_verdict *verdict);
+                                              leat_diff_verdict *verdict);
 
 /** Appends a JSON description of all that a later build must agree with. It needs no Kafka. */
 LEAT_API LEAT_NODISCARD leat_error *leat_diff_save(leat_topology *topology,

@@ -55,12 +55,12 @@ LEAT_API LEAT_NODISCARD leat_error *leat_driver_get(leat_driver *driver, const c
                                                     leat_bytes key, leat_bytes *value);
 
 /** An error ends the scan, which returns it. */
-typedef leat_error *leat_visitor(const leat_entry *entry, void *user);
+typedef leat_error *leat_entry_visitor(const leat_entry *entry, void *user);
 
 /** Commits, and visits the entries of all partitions in key order. Of the driver's calls, `visit`
  *  may make leat_driver_get() and leat_driver_receive(). */
 LEAT_API LEAT_NODISCARD leat_error *leat_driver_scan(leat_driver *driver, const char *store,
-                                                     leat_visitor *visit, void *user);
+                                                     leat_entry_visitor *visit, void *user);
 
 /** It takes effect with the next commit: what has expired is gone, timers of the wall clock run,
  * and so does `idle.timeout.ms`. */
@@ -75,13 +75,11 @@ LEAT_API LEAT_NODISCARD leat_error *leat_driver_apply_policies(leat_driver *driv
 LEAT_API LEAT_NODISCARD leat_error *leat_driver_publish(leat_driver *driver);
 
 /** Commits, throws every task away, and restores it from its changelog. Writers that hold records
- *  end their rounds first. */
-LEAT_API LEAT_NODISCARD leat_error *leat_driver_restart(leat_driver *driver);
-
-/** leat_driver_restart(), as another build. `topology` has the same topics and sub-topologies, and
+ *  end their rounds first.
+ *  `topology` is another build to go on as, or NULL. It has the same topics and sub-topologies, and
  *  outlives the driver too. If its builders need settings, finish it with those first. */
-LEAT_API LEAT_NODISCARD leat_error *leat_driver_restart_as(leat_driver *driver,
-                                                           leat_topology *topology);
+LEAT_API LEAT_NODISCARD leat_error *leat_driver_restart(leat_driver *driver,
+                                                        leat_topology *topology);
 
 LEAT_END
 #endif

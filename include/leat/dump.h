@@ -58,9 +58,9 @@ typedef struct leat_dump_options {
 
 /** Visits each task that has a chosen store, and after it the task's entries, by store and then in
  *  key order. Archived entries are among them, and those that have expired by now are not. Visitors
- *  run on the calling thread. A lacking task is no error; one that fails part of the way through
- * is. Errors: LEAT_ERR_NOT_FOUND for no such store, or no state at all; LEAT_ERR_UNAVAILABLE if a
- * node has the folder locked; those of the disk and of <leat/objects.h>. */
+ *  run on the calling thread. A lacking task is no error; one that fails midway is.
+ *  Errors: LEAT_ERR_NOT_FOUND for no such store, or no state at all; LEAT_ERR_UNAVAILABLE if a node
+ *  has the folder locked; those of the disk and of <leat/objects.h>. */
 LEAT_API LEAT_NODISCARD leat_error *
 leat_dump(leat_topology *topology, const leat_settings *settings, const leat_dump_options *options);
 

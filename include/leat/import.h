@@ -50,9 +50,12 @@ typedef struct leat_import_entry {
 typedef leat_error *leat_import_converter(leat_import_entry *entry, leat_arena *scratch,
                                           void *user);
 
+typedef struct leat_import_report {
+    int64_t done_before; /**< 1: an import had ended already, so this one did nothing. */
+} leat_import_report;
+
 typedef enum leat_import_flag {
-    LEAT_IMPORT_WRITE =
-        1 /**< Without it, all is read, converted and checked, and nothing written. */
+    LEAT_IMPORT_APPLY = 1 /**< Without it, all is read and checked, and nothing written. */
 } leat_import_flag;
 
 /** Lists end with NULL, and may be NULL. */
@@ -69,22 +72,22 @@ typedef struct leat_import_options {
     uint64_t flags;                /**< Any of leat_import_flag. */
     /* Any may be NULL. */
     leat_import_converter *convert;
-    leat_error *(*visit_store)(const leat_import_store *store,
-                               void *user); /**< Once it is checked. */
+    /** Called once the store is checked. */
+    leat_error *(*visit_store)(const leat_import_store *store, void *user);
     leat_error *(*visit_input)(const leat_import_input *input, void *user);
+    void (*report)(const leat_import_report *report, void *user); /**< Once, on success. */
     void *user;
 } leat_import_options;
 #define LEAT_IMPORT(...) LEAT_OPTIONS(leat_import_options, __VA_ARGS__)
 
 /** Nodes refuse to start from an import that was interrupted, and a repeat completes it. The repeat
- *  of one that had ended does nothing, and sets `*done_before`, which may be NULL.
+ *  of one that had ended does nothing.
  *  Errors: LEAT_ERR_TOPOLOGY if the application has state, or its stores do not match the source's;
  *  LEAT_ERR_KAFKA if either is running, or the source is not drained; those of the converter, and
  * of a store's serde of values. */
 LEAT_API LEAT_NODISCARD leat_error *leat_import(leat_topology *topology,
                                                 const leat_settings *settings,
-                                                const leat_import_options *options,
-                                                bool *done_before);
+                                                const leat_import_options *options);
 
 LEAT_END
 #endif

@@ -12,9 +12,9 @@ typedef struct leat_job leat_job;
 typedef struct leat_work {
     size_t struct_size;
     leat_error *(*run)(void *user); /**< Required. */
-    /** Asks `run` to give up, from another thread, when a job that has not finished is dropped. */
+    /** Asks `run` to give up, from another thread, when a job that has not finished is freed. */
     void (*interrupt)(void *user);
-    /** Frees `user`, on any thread, once the job has been dropped and `run` is not running. */
+    /** Frees `user`, on any thread, once the job has been freed and `run` is not running. */
     void (*destroy)(void *user);
 } leat_work;
 #define LEAT_WORK(...) LEAT_OPTIONS(leat_work, __VA_ARGS__)
@@ -27,7 +27,7 @@ LEAT_API leat_job *leat_job_start(leat_context *context, const leat_work *work, 
 LEAT_API bool leat_job_finished(leat_job *job, leat_error **error);
 
 /** Lets go of it without waiting, whether it has finished or not. */
-LEAT_API void leat_job_drop(leat_job *job);
+LEAT_API void leat_job_free(leat_job *job);
 
 /** Says whether the step has work under way that no record or timer shows, such as a job whose
  *  result it will forward. A bounded run does not end while it has. */

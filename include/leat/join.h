@@ -15,9 +15,9 @@ typedef leat_bytes leat_joiner(leat_context *context, leat_bytes key, leat_bytes
                                leat_bytes right, void *user);
 
 typedef enum leat_join_type {
-    LEAT_INNER = 0,
-    LEAT_LEFT = 1,
-    LEAT_OUTER = 2 /**< Only of two streams, or of two tables by their keys. */
+    LEAT_JOIN_INNER = 0,
+    LEAT_JOIN_LEFT = 1,
+    LEAT_JOIN_OUTER = 2 /**< Only of two streams, or of two tables by their keys. */
 } leat_join_type;
 
 /** A field that a join has no use for must be left out. */

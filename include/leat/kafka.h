@@ -80,8 +80,8 @@ typedef leat_error *leat_kafka_token_source(const leat_settings *settings, leat_
 
 /** For every Kafka client that is opened with `settings`, if their `kafka.sasl.mechanism` is
  *  OAUTHBEARER and they name no other source. `user` must outlive those clients. */
-LEAT_API void leat_settings_set_token_source(leat_settings *settings,
-                                             leat_kafka_token_source *source, void *user);
+LEAT_API void leat_kafka_set_token_source(leat_settings *settings, leat_kafka_token_source *source,
+                                          void *user);
 
 LEAT_END
 #endif

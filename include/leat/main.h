@@ -10,11 +10,6 @@
 
 LEAT_BEGIN
 
-/** Runs the subcommand in `argv` (`run`, `backfill`, `state dump`, `describe`, `settings`, `help`),
- * and frees `topology`. Returns the exit status: 0, 1 after an error, or 2 for a wrong command line
- * or setting. */
-LEAT_API int leat_main(leat_topology *topology, int argc, char **argv);
-
 /** A subcommand of the application's own. */
 typedef struct leat_command {
     size_t struct_size;
@@ -41,9 +36,13 @@ typedef struct leat_main_options {
 } leat_main_options;
 #define LEAT_MAIN(...) LEAT_OPTIONS(leat_main_options, __VA_ARGS__)
 
-/** leat_main(), with subcommands and settings of your own. */
-LEAT_API int leat_main_with(leat_topology *topology, const leat_main_options *options, int argc,
-                            char **argv);
+/** Runs the subcommand in `argv`, and frees `topology`. The built-in ones are `run`, `backfill`,
+ *  `import`, `export`, `clone`, `rescale`, `diff`, `state dump`, `plan`, `check`,
+ *  `describe`, `settings` and `help`; see docs/command.md.
+ *  Returns the exit status: 0, 1 after an error, or 2 for a wrong command line or setting. `diff`
+ *  has more, for its verdicts. */
+LEAT_API int leat_main(leat_topology *topology, int argc, char **argv,
+                       const leat_main_options *options);
 
 LEAT_END
 #endif

@@ -1,6 +1,6 @@
 /** A node: one member of an application's cluster, for programs that own their `main`.
  *
- *      leat_node_new, leat_server_start, leat_node_run, leat_server_stop, leat_node_free */
+ *      leat_node_new, leat_server_open, leat_node_run, leat_server_close, leat_node_free */
 #ifndef LEAT_NODE_H
 #define LEAT_NODE_H
 
@@ -64,7 +64,7 @@ LEAT_API LEAT_NODISCARD leat_error *leat_node_scan(leat_node *node, const char *
                                                    const leat_scan_options *options,
                                                    leat_arena *arena, const leat_page **page);
 
-/** Stop the node's server first. */
+/** Close the node's server first. */
 LEAT_API void leat_node_free(leat_node *node);
 
 LEAT_END

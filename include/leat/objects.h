@@ -27,7 +27,7 @@ typedef struct leat_credentials {
 
 /** Fills in `credentials`, with text that is static or in `arena`. It is called before the first
  *  request, and again when they are about to expire or are refused; one thread at a time. */
-typedef leat_error *leat_credentials_source(leat_credentials *credentials, leat_arena *arena,
+typedef leat_error *leat_credentials_source(leat_arena *arena, leat_credentials *credentials,
                                             void *user);
 
 typedef struct leat_objects_options {

@@ -78,7 +78,7 @@ LEAT_API void leat_context_log(leat_context *context, leat_log_level level, cons
     LEAT_PRINTF(3, 4);
 
 /** Adds one to the task's count of records that came too late to be used. */
-LEAT_API void leat_count_late(leat_context *context);
+LEAT_API void leat_note_late(leat_context *context);
 
 /** Takes `error`, and is true unless that is NULL, so that it can wrap a call. LEAT_ERR_BAD_RECORD
  *  and LEAT_ERR_TOO_LARGE reject the record. Any other error parks the task. */

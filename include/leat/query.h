@@ -20,12 +20,12 @@ typedef enum leat_role {
     LEAT_ROLE_RESTORING = 3 /**< It has not caught up, so it never calls a key absent. */
 } leat_role;
 
-enum {
+typedef enum leat_read_flag {
     LEAT_READ_ACTIVE = 1,    /**< Only the active copy may answer. */
     LEAT_READ_TEXT_KEYS = 2, /**< Keys and bounds are as a person types them, not as stored. */
     LEAT_READ_JSON = 4,      /**< Rows hold the serdes' JSON, not the stored bytes. */
     LEAT_READ_PARTIAL = 8    /**< A scan lists the partitions that it lacks, instead of failing. */
-};
+} leat_read_flag;
 
 typedef struct leat_read_options {
     size_t struct_size;
@@ -34,7 +34,7 @@ typedef struct leat_read_options {
      *  leat_producer_write() and rows give these. */
     const char *min_position;
     int64_t wait_ms; /**< For a copy to meet the two above. 0: 1,000. It may be LEAT_ZERO_MS. */
-    uint64_t flags;
+    uint64_t flags;  /**< Any of leat_read_flag. */
 } leat_read_options;
 #define LEAT_READ(...) LEAT_OPTIONS(leat_read_options, __VA_ARGS__)
 
@@ -52,7 +52,7 @@ typedef struct leat_row {
     leat_bytes stored_key, stored_value;
     /* In a scan or a watch: the times of a window or a session. In a scan also when a version
      * began, and was replaced. Each is -1 where there is none, as at the end of a key's newest
-     * version. */
+     * version. That is not LEAT_ZERO_MS: a row's time of zero is 0. */
     int64_t start_ms, end_ms;
 } leat_row;
 

@@ -1,4 +1,4 @@
-/** The record that flows through a topology. Its layout is fixed for good. */
+/** The record that flows through a topology. The layouts here are fixed for good. */
 #ifndef LEAT_RECORD_H
 #define LEAT_RECORD_H
 
@@ -29,6 +29,14 @@ typedef struct leat_record {
 #define LEAT_HEADER_OFFSET "leat.offset"       /**< Absent after a `flush` or an expiry. */
 #define LEAT_HEADER_INDEX "leat.index"         /**< Its place in a repartition's pack, if any. */
 #define LEAT_HEADER_TIMESTAMP "leat.timestamp" /**< The record's own, in milliseconds. */
+/* One that can be replayed has the first two of these, and any other the third. */
+#define LEAT_HEADER_CHANGELOG "leat.changelog"   /**< Of the state that lacks it, as NAME:ID. */
+#define LEAT_HEADER_PARTITIONS "leat.partitions" /**< How many its topic had. */
+#define LEAT_HEADER_NO_REPLAY "leat.no.replay"   /**< Why it cannot be. */
+
+/** The last header of a record that is replayed to a source topic: its letter's changelog. State
+ *  that is built anew has another, and has read the original record for itself. */
+#define LEAT_HEADER_REPLAY "leat.replay"
 
 /** The value of the last header called `name`; null if there is none. */
 LEAT_API leat_bytes leat_record_header(const leat_record *record, const char *name);

@@ -4,8 +4,8 @@
  *  Threads: any number may use one handle at once. A call that needs the registry blocks; a schema
  *           that has been seen costs no lock and no system call.
  *  Errors:  LEAT_ERR_UNAVAILABLE if no server answers; LEAT_ERR_DENIED; LEAT_ERR_SETTING for a
- * wrong URL or certificate, or a schema that the registry refuses; LEAT_ERR_NOT_FOUND for a
- *           subject; LEAT_ERR_BAD_RECORD for an unknown id or bad bytes. None holds a secret. */
+ *           wrong URL or certificate, or a schema that the registry refuses; LEAT_ERR_NOT_FOUND for
+ *           a subject; LEAT_ERR_BAD_RECORD for an unknown id or bad bytes. None holds a secret. */
 #ifndef LEAT_REGISTRY_H
 #define LEAT_REGISTRY_H
 
@@ -17,14 +17,14 @@ LEAT_BEGIN
 typedef struct leat_registry leat_registry;
 
 /** Appends a bearer token. It is called before each request, on several threads at once. */
-typedef leat_error *leat_token_source(leat_buf *token, void *user);
+typedef leat_error *leat_registry_token_source(leat_buf *token, void *user);
 
 typedef struct leat_registry_options {
     size_t struct_size;
     /* At most one of these three ways to log in. */
-    const char *user, *password;
+    const char *username, *password;
     const char *token;
-    leat_token_source *token_source;
+    leat_registry_token_source *token_source;
     void *token_user;
     const char *const *headers; /**< Up to three more, as "Name: value", ending with NULL. */
     const char *ca_file;        /**< NULL: the system's authorities. */
@@ -51,7 +51,7 @@ typedef enum leat_registry_format {
 /** The library makes these, and they may gain fields. They last until the registry is closed. */
 typedef struct leat_registry_schema {
     int32_t id;
-    leat_registry_format format;
+    int32_t format; /**< A leat_registry_format. */
     const char *text;
     const leat_avro_schema *avro; /**< Parsed, with its references. NULL for another format. */
 } leat_registry_schema;
@@ -65,6 +65,7 @@ LEAT_API LEAT_NODISCARD leat_error *leat_registry_latest(leat_registry *registry
                                                          const char *subject,
                                                          const leat_registry_schema **schema);
 
+/** As the registry's protocol has it. Its layout is fixed for good. */
 typedef struct leat_registry_reference {
     const char *name; /**< The full name of an Avro type, or the path of a protobuf import. */
     const char *subject;
@@ -76,8 +77,8 @@ typedef struct leat_registry_draft {
     size_t struct_size;
     const char *text;
     const leat_registry_reference *references;
-    uint32_t reference_count;
-    leat_registry_format format;
+    size_t reference_count;
+    int64_t format; /**< A leat_registry_format. */
 } leat_registry_draft;
 #define LEAT_REGISTRY_DRAFT(...) LEAT_OPTIONS(leat_registry_draft, __VA_ARGS__)
 
@@ -104,9 +105,9 @@ typedef struct leat_registry_codec leat_registry_codec;
 
 /** How a codec learns the id to write. It does so once, at its first record. */
 typedef enum leat_registry_writing {
-    LEAT_WRITE_REGISTERING = 0,
-    LEAT_WRITE_LOOKING_UP = 1,
-    LEAT_WRITE_LATEST = 2 /**< Also the way of a codec that has no schema text of its own. */
+    LEAT_REGISTRY_WRITE_REGISTERING = 0,
+    LEAT_REGISTRY_WRITE_LOOKING_UP = 1,
+    LEAT_REGISTRY_WRITE_LATEST = 2 /**< Also the way of a codec with no schema text of its own. */
 } leat_registry_writing;
 
 typedef struct leat_registry_codec_options {
@@ -120,8 +121,8 @@ typedef struct leat_registry_codec_options {
     /** The message's name in the registry, without its package. NULL: the descriptor's. */
     const char *message;
     const leat_registry_reference *references;
-    uint32_t reference_count;
-    leat_registry_writing writing;
+    size_t reference_count;
+    int64_t writing; /**< A leat_registry_writing. */
 } leat_registry_codec_options;
 #define LEAT_REGISTRY_CODEC(...) LEAT_OPTIONS(leat_registry_codec_options, __VA_ARGS__)
 

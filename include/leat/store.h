@@ -6,8 +6,7 @@
  *  Failures: no call returns one. A failure marks the context, reads then find nothing, and
  *            whatever the callback goes on to do is undone when it returns. A read that must wait
  *            for the archive acts the same way, and the callback runs again once it can be
- * answered.
- */
+ *            answered. */
 #ifndef LEAT_STORE_H
 #define LEAT_STORE_H
 
@@ -23,6 +22,7 @@ LEAT_BEGIN
 typedef struct leat_store leat_store;
 typedef struct leat_iterator leat_iterator;
 
+/** Its layout is fixed for good. */
 typedef struct leat_entry {
     leat_bytes key;
     leat_bytes value;     /**< Null if the key is absent. */
@@ -82,9 +82,9 @@ LEAT_API leat_iterator *leat_store_windows(leat_store *store, leat_bytes key, in
 LEAT_API int64_t leat_store_time_ms(const leat_store *store);
 
 typedef enum leat_version_fate {
-    LEAT_VERSION_NEWEST = 0,
-    LEAT_VERSION_OLDER = 1,  /**< The key has a later one. */
-    LEAT_VERSION_TOO_OLD = 2 /**< It lies beyond the retention, and was not written. */
+    LEAT_PUT_NEWEST = 0,
+    LEAT_PUT_OLDER = 1,  /**< The key has a later one. */
+    LEAT_PUT_TOO_OLD = 2 /**< It lies beyond the retention, and was not written. */
 } leat_version_fate;
 
 /** Writes a version, or a deletion, that holds from its timestamp until the key's next one. */

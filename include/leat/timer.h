@@ -21,6 +21,7 @@ LEAT_API void leat_timer_set(leat_context *context, leat_clock clock, const leat
 LEAT_API void leat_timer_cancel(leat_context *context, leat_clock clock, leat_bytes key,
                                 int64_t time_ms);
 
+/** `user` is the one that the processor's `process` gets. */
 typedef void leat_punctuator(leat_context *context, int64_t now_ms, void *user);
 
 /** Has `punctuate` called whenever stream time passes a multiple of `interval_ms`, or every

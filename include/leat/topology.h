@@ -27,13 +27,11 @@ typedef struct leat_value_version leat_value_version; /**< upgrade.h */
 /** `name` is the default `application.id`. NULL if memory ran out. */
 LEAT_API leat_topology *leat_topology_new(const char *name);
 
-/** Ends the building, and reports the first mistake. It may be called again. */
-LEAT_API LEAT_NODISCARD leat_error *leat_topology_finish(leat_topology *topology);
-
-/** The same, with the settings for leat_build_later(). NULL: the defaults. LEAT_ERR_SETTING if it
- *  was finished with other values for the keys that a builder reads. */
-LEAT_API LEAT_NODISCARD leat_error *leat_topology_finish_with(leat_topology *topology,
-                                                              const leat_settings *settings);
+/** Ends the building, and reports the first mistake. It may be called again.
+ *  `settings` are for leat_build_later(). NULL: the defaults, or those that it was finished with.
+ *  LEAT_ERR_SETTING if it was finished with other values for the keys that a builder reads. */
+LEAT_API LEAT_NODISCARD leat_error *leat_topology_finish(leat_topology *topology,
+                                                         const leat_settings *settings);
 
 LEAT_API void leat_topology_free(leat_topology *topology);
 
@@ -48,8 +46,8 @@ LEAT_API void leat_topology_fail(leat_topology *topology, leat_error *error);
 typedef void leat_builder(leat_topology *topology, const leat_settings *settings, void *user);
 
 /** Has `build` called as the topology is finished, with the settings of the node, driver or command
- *  that finishes it; leat_topology_finish() gives the defaults. `keys` are the settings that it
- *  reads. A later node or driver with other values for them is refused. */
+ *  that finishes it. `keys` are the settings that it reads. A later node or driver with other
+ *  values for them is refused. */
 LEAT_API void leat_build_later(leat_topology *topology, const char *const *keys,
                                leat_builder *build, void *user);
 

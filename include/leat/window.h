@@ -9,9 +9,12 @@
 LEAT_BEGIN
 
 typedef enum leat_window_kind {
-    LEAT_HOPPING = 0, /**< From each multiple of `advance_ms`, up to but not including the end. */
-    LEAT_SLIDING = 1, /**< One for each distinct set of a key's records; both ends included. */
-    LEAT_SESSIONS = 2 /**< From a key's first record to its last, with no gap over `gap_ms`. */
+    /** From each multiple of `advance_ms`, up to but not including the end. */
+    LEAT_WINDOW_HOPPING = 0,
+    /** One for each distinct set of a key's records; both ends included. */
+    LEAT_WINDOW_SLIDING = 1,
+    /** From a key's first record to its last, with no gap over `gap_ms`. */
+    LEAT_WINDOW_SESSIONS = 2
 } leat_window_kind;
 
 typedef enum leat_window_flag {
@@ -23,7 +26,7 @@ typedef struct leat_window {
     size_t struct_size;
     int64_t kind;       /**< A leat_window_kind. */
     int64_t length_ms;  /**< Required, except for sessions. */
-    int64_t advance_ms; /**< For LEAT_HOPPING. 0: `length_ms`, which makes tumbling windows. */
+    int64_t advance_ms; /**< For hopping ones. 0: `length_ms`, which makes tumbling windows. */
     int64_t gap_ms;     /**< Required for sessions. */
     int64_t grace_ms;   /**< How long a window stays open after its end. */
     int64_t keep_ms;    /**< How long, at least, queries still find a closed one. */

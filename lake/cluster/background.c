@@ -37,7 +37,7 @@ static void destroy(void *user)
 static void drop_work(leat__background *self)
 {
     if (self->job)
-        leat_job_drop(self->job);
+        leat_job_free(self->job);
     else if (self->work)
         destroy(self->work);
     self->work = NULL;

@@ -102,7 +102,7 @@ static void conclude(leat__lookout *lookout, leat_context *context, const leat__
     if (self->count == MOST_AT_ONCE) lookout->next_ms = 0;
     lookout->sent = self->sent_after;
     self->sent_after = (leat_buf){0};
-    leat_job_drop(lookout->job);
+    leat_job_free(lookout->job);
     lookout->job = NULL;
 }
 
@@ -132,6 +132,6 @@ void leat__lookout_turn(leat__lookout *lookout, leat_context *context, const lea
 
 void leat__lookout_release(leat__lookout *lookout)
 {
-    leat_job_drop(lookout->job);
+    leat_job_free(lookout->job);
     leat_buf_free(&lookout->sent);
 }

@@ -40,7 +40,7 @@ static void close_writer(void *user)
 {
     writer *self = user;
     if (!self) return;
-    leat_job_drop(self->job);
+    leat_job_free(self->job);
     leat__chores_release(&self->chores);
     leat__positions_release(&self->positions);
     leat__spool_release(&self->spool);
@@ -277,7 +277,7 @@ static void prepared(leat_context *context, void *user)
     if (self->job_ended) {
         for (leat__group *group = self->groups.first; group; group = group->next)
             group->compacted = NULL;
-        leat_job_drop(self->job);
+        leat_job_free(self->job);
         self->job = NULL;
         self->job_ended = false;
     }

@@ -80,7 +80,7 @@ static bool is_due(const leat_context *context, const giver *self)
 
 static void start_over(giver *self, uint64_t serial)
 {
-    leat_job_drop(self->job);
+    leat_job_free(self->job);
     leat__lake_follower_free(self->follower);
     leat__moves_release(&self->moves);
     *self = (giver){self->source, self->store, .first_serial = serial, .may_have_news = true};
@@ -143,7 +143,7 @@ static leat_error *take_errand(leat_context *context, giver *self, uint64_t seri
     self->follower = back->follower;
     self->may_have_news |= self->moves.has_more;
     *back = (errand){0};
-    leat_job_drop(self->job);
+    leat_job_free(self->job);
     self->job = NULL;
     return bear(context, self, error);
 }

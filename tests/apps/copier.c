@@ -28,5 +28,5 @@ int main(int argc, char **argv)
     if (output)
         leat_build_later(topology, LEAT_LIST("application.id", "lake.events.topic"), add_copy,
                          output);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

@@ -20,5 +20,5 @@ static leat_bytes faulty_fold(leat_context *context, leat_bytes row, const leat_
 
 int main(int argc, char **argv)
 {
-    return leat_main(customer360_topology(), argc, argv);
+    return leat_main(customer360_topology(), argc, argv, NULL);
 }

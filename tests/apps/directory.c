@@ -140,5 +140,5 @@ int main(int argc, char **argv)
         LEAT_COMMAND(.name = "ask", .help = "Look keys up", .run = ask),
         LEAT_COMMAND(.name = "embed", .help = "Read from a node in this process", .run = embed),
         NULL};
-    return leat_main_with(topology, LEAT_MAIN(.commands = commands), argc, argv);
+    return leat_main(topology, argc, argv, LEAT_MAIN(.commands = commands));
 }

@@ -101,5 +101,5 @@ int main(int argc, char **argv)
     leat_stream *input =
         leat_source(topology, getenv("LEAT_TEST_INPUT"), LEAT_SOURCE(.name = "lines"));
     leat_build_later(topology, LEAT_LIST("lake.url", "lake.commit.interval.ms"), add_sink, input);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

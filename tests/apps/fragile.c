@@ -69,5 +69,5 @@ int main(int argc, char **argv)
     leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
     if (!getenv("LEAT_TEST_MENDED"))
         leat_process(input, "stumble", LEAT_PROCESSOR(.process = stumble, .flush = linger), NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

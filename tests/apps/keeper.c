@@ -154,5 +154,5 @@ int main(int argc, char **argv)
     leat_sink(answers, getenv("LEAT_TEST_OUTPUT"), NULL);
     const char *expired = getenv("LEAT_TEST_EXPIRED");
     if (expired) leat_sink(leat_expired(topology, "entries"), expired, NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

@@ -97,7 +97,7 @@ static leat_error *obey(leat_driver *driver, leat_bytes line, leat_arena *arena)
         int64_t wall_time_ms = number_of(order, "wall_time_ms");
         if (wall_time_ms) leat_driver_set_wall_time_ms(driver, wall_time_ms);
         bool publishes = strcmp(verb, "publish") == 0;
-        answer(driver, publishes ? leat_driver_publish(driver) : leat_driver_restart(driver),
+        answer(driver, publishes ? leat_driver_publish(driver) : leat_driver_restart(driver, NULL),
                arena);
         return NULL;
     }

@@ -11,5 +11,5 @@ int main(int argc, char **argv)
     leat_lake_sink(input, "accounts",
                    LEAT_LAKE(.schema = getenv("LEAT_TEST_SCHEMA"),
                              .key = LEAT_LIST(getenv("LEAT_TEST_KEY")), .writers = 2));
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

@@ -74,8 +74,7 @@ int main(int argc, char **argv)
         getenv("LEAT_TEST_JAM"));
     leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
     const leat_command *const commands[] = {LEAT_COMMAND(.name = "put", .run = put), NULL};
-    return leat_main_with(topology,
-                          LEAT_MAIN(.commands = commands, .token_source = make_token,
-                                    .token_user = getenv("LEAT_TEST_USER")),
-                          argc, argv);
+    return leat_main(topology, argc, argv,
+                     LEAT_MAIN(.commands = commands, .token_source = make_token,
+                               .token_user = getenv("LEAT_TEST_USER")));
 }

@@ -34,7 +34,7 @@ static void add_counts(leat_stream *input)
 {
     add_windows(input);
     count_into(input, "sessions",
-               LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 2000, .grace_ms = 3000));
+               LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 2000, .grace_ms = 3000));
     leat_count(leat_rekey(input, value_of, NULL), "values", NULL);
 }
 
@@ -82,8 +82,7 @@ int main(int argc, char **argv)
         leat_suppress(latest, "held", LEAT_SUPPRESS(.limit_ms = 1000));
         leat_to_table(input, "history", LEAT_TABLE(.history_ms = 1000));
     }
-    return leat_main_with(topology,
-                          LEAT_MAIN(.import_converter = convert, .import_user = &seen,
-                                    .export_converter = convert_back),
-                          argc, argv);
+    return leat_main(topology, argc, argv,
+                     LEAT_MAIN(.import_converter = convert, .import_user = &seen,
+                               .export_converter = convert_back));
 }

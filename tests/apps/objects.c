@@ -233,7 +233,7 @@ static void answer(leat_error *error)
 }
 
 /* Each call takes the next line of the file: KEY_ID SECRET LIFETIME_MS. */
-static leat_error *next_credentials(leat_credentials *credentials, leat_arena *arena, void *user)
+static leat_error *next_credentials(leat_arena *arena, leat_credentials *credentials, void *user)
 {
     char key_id[128], secret[128], lifetime[32];
     if (fscanf(user, "%127s %127s %31s", key_id, secret, lifetime) != 3)

@@ -111,5 +111,5 @@ int main(int argc, char **argv)
         leat_process(leat_repartition(counted, "again", NULL), "recount",
                      LEAT_PROCESSOR(.process = recount, .stores = LEAT_LIST("recounts")), NULL);
     leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

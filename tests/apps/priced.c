@@ -56,7 +56,7 @@ static int run(codecs *with, int argc, char **argv)
     const leat_processor *step =
         LEAT_PROCESSOR(.process = price, .stores = LEAT_LIST("latest"), .flags = LEAT_KEEPS_KEYS);
     leat_sink(leat_process(sales, "price", step, with), getenv("LEAT_TEST_OUTPUT"), NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }
 
 int main(int argc, char **argv)

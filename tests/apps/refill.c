@@ -79,5 +79,5 @@ int main(int argc, char **argv)
                    LEAT_LAKE(.schema = schema, .key = LEAT_LIST("slot"), .ordering = "id",
                              .partition_by = has("moving") ? by_part : NULL, .writers = 1,
                              .buckets = 2));
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

@@ -172,7 +172,7 @@ static leat_error *call_open(session *s)
     const char *token_file = text(s, "token_file");
     s->token_file = token_file ? strdup(token_file) : NULL;
     const leat_registry_options *options =
-        LEAT_REGISTRY(.user = text(s, "user"), .password = text(s, "password"),
+        LEAT_REGISTRY(.username = text(s, "user"), .password = text(s, "password"),
                       .token = text(s, "token"), .token_source = token_file ? read_token : NULL,
                       .token_user = s->token_file, .headers = LEAT_LIST(text(s, "header")),
                       .ca_file = text(s, "ca_file"),
@@ -196,7 +196,7 @@ static leat_error *call_register(session *s)
     const leat_registry_draft *draft =
         LEAT_REGISTRY_DRAFT(.text = text(s, "text"), .references = references,
                             .reference_count = read_references(s, references),
-                            .format = (leat_registry_format)number_in(s->request, "format"));
+                            .format = number_in(s->request, "format"));
     int32_t id, found;
     int64_t version;
     const leat_registry_schema *schema;
@@ -220,7 +220,7 @@ static leat_error *call_codec(session *s)
     const leat_registry_codec_options *options =
         LEAT_REGISTRY_CODEC(.subject = text(s, "subject"), .avro = s->codec_schema,
                             .protobuf = s->codec_message, .proto_text = text(s, "proto_text"),
-                            .writing = (leat_registry_writing)number_in(s->request, "writing"));
+                            .writing = number_in(s->request, "writing"));
     return leat_registry_codec_new(s->registry, options, &s->codec);
 }
 

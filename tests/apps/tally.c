@@ -99,5 +99,5 @@ int main(int argc, char **argv)
                                     .flags = LEAT_KEEPS_KEYS),
                      NULL);
     leat_sink(counts, getenv("LEAT_TEST_OUTPUT"), NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

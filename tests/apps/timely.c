@@ -51,7 +51,7 @@ static void add_global(leat_topology *topology, leat_stream *input)
 {
     leat_global *catalogue = leat_global_table(topology, topic(topology, "catalogue"), "catalogue",
                                                LEAT_GLOBAL(.value = leat_serde_string()));
-    leat_sink(leat_join_global(input, catalogue, LEAT_JOIN(.join = pair, .type = LEAT_LEFT)),
+    leat_sink(leat_join_global(input, catalogue, LEAT_JOIN(.join = pair, .type = LEAT_JOIN_LEFT)),
               topic(topology, "output"), NULL);
 }
 
@@ -61,7 +61,7 @@ static void add_stores(leat_stream *input, bool versioned)
     leat_count(input, "windows",
                LEAT_TABLE(.window = LEAT_WINDOW(.length_ms = SECOND_MS, .keep_ms = keep_ms)));
     leat_count(input, "sessions",
-               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = SECOND_MS,
+               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = SECOND_MS,
                                                 .keep_ms = keep_ms)));
     leat_to_table(input, "versions",
                   LEAT_TABLE(.value = leat_serde_string(), .history_ms = versioned ? keep_ms : 0));
@@ -131,16 +131,16 @@ static void add_joins(leat_topology *topology, leat_stream *input)
                 LEAT_WINDOW(.length_ms = 20000, .advance_ms = 10000, .grace_ms = DAY_MS,
                             .keep_ms = 30 * DAY_MS));
     leat_count(leat_merge(input, other), "sessions",
-               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = SECOND_MS,
+               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = SECOND_MS,
                                                 .grace_ms = DAY_MS, .keep_ms = 30 * DAY_MS)));
     leat_sink(leat_join_streams(input, other, "near",
-                                LEAT_JOIN(.join = pair, .type = LEAT_OUTER, .before_ms = 500,
+                                LEAT_JOIN(.join = pair, .type = LEAT_JOIN_OUTER, .before_ms = 500,
                                           .after_ms = SECOND_MS, .grace_ms = DAY_MS)),
               topic(topology, "pairs"), NULL);
     leat_table *lefts = leat_to_table(input, "lefts", texts);
     leat_table *rights = leat_to_table(other, "rights", texts);
     leat_join_tables(lefts, rights, "both",
-                     LEAT_JOIN(.join = pair, .type = LEAT_OUTER, .table = texts));
+                     LEAT_JOIN(.join = pair, .type = LEAT_JOIN_OUTER, .table = texts));
     leat_join_tables(lefts, rights, "foreign",
                      LEAT_JOIN(.join = pair, .key = first_word, .table = texts));
 }
@@ -169,7 +169,7 @@ static void add_everything(leat_topology *topology, leat_stream *input)
         "distinct", NULL);
     leat_table *sliding =
         leat_count(input, "sliding",
-                   LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SLIDING, .length_ms = 8000,
+                   LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_WINDOW_SLIDING, .length_ms = 8000,
                                                     .grace_ms = DAY_MS, .keep_ms = month_ms),
                               .emit = LEAT_EMIT_ON_CLOSE));
     leat_sink(leat_changes(sliding), pairs, NULL);
@@ -297,5 +297,5 @@ int main(int argc, char **argv)
         LEAT_COMMAND(.name = "inside", .arguments = "STORE KEY [rows]",
                      .help = "Read a node from its own process", .run = read_inside),
         NULL};
-    return leat_main_with(topology, LEAT_MAIN(.commands = commands), argc, argv);
+    return leat_main(topology, argc, argv, LEAT_MAIN(.commands = commands));
 }

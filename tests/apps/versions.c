@@ -104,5 +104,5 @@ int main(int argc, char **argv)
     if (is_version("new")) input = add_novelties(topology, input);
     if (is_version("moved")) input = leat_repartition(input, "elsewhere", NULL);
     leat_sink(count_in(topology, input, "counts"), getenv("LEAT_TEST_OUTPUT"), NULL);
-    return leat_main(topology, argc, argv);
+    return leat_main(topology, argc, argv, NULL);
 }

@@ -179,7 +179,7 @@ void workload_open(int32_t partitions, depot_options depot, lake_options lake,
     leat_settings *settings = leat_settings_new();
     SIM_CHECK(settings, "out of memory");
     lake_configure(settings, erase_deadline_ms);
-    sim_must(leat_topology_finish_with(topology, settings));
+    sim_must(leat_topology_finish(topology, settings));
     leat_settings_free(settings);
 }
 

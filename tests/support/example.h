@@ -57,7 +57,7 @@ static inline void send_sale(const char *customer, int64_t time_ms, const char *
 {
     leat_record record = {.key = leat_text(customer), .value = json(sale), .timestamp_ms = time_ms};
     succeed(leat_driver_send(driver, "sales", &record));
-    succeed(leat_driver_restart(driver));
+    succeed(leat_driver_restart(driver, NULL));
 }
 
 static inline void expect_json(leat_bytes found, const char *expected)

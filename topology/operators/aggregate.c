@@ -65,7 +65,7 @@ static leat_error *check_inputs(const leat_table *table, const leat_group *group
     }
     if (count > 1 && table->emit == LEAT_EMIT_ON_CLOSE)
         return LEAT__MISUSE("follow it with leat_suppress()", "a cogroup cannot emit on close");
-    if (table->windowed && table->window.kind == LEAT_SESSIONS && !shape->merge)
+    if (table->windowed && table->window.kind == LEAT_WINDOW_SESSIONS && !shape->merge)
         return LEAT__MISUSE("give the options a `merge`",
                             "it cannot join two sessions when a record comes between them");
     return NULL;
@@ -75,8 +75,8 @@ static leat_error *check_inputs(const leat_table *table, const leat_group *group
 static const char *declare_aid(const leat_table *table, const char *const *steps, leat__fold *shape)
 {
     const leat_window *window = &table->window;
-    if (!table->windowed || window->kind == LEAT_HOPPING) return NULL;
-    bool slides = window->kind == LEAT_SLIDING;
+    if (!table->windowed || window->kind == LEAT_WINDOW_HOPPING) return NULL;
+    bool slides = window->kind == LEAT_WINDOW_SLIDING;
     const char *name = leat__part_name(table->topology, table->name, slides ? "records" : "open");
     leat__declare_aid(
         table->topology, name, slides ? "leat-sliding-1" : "leat-sessions-1",
@@ -94,9 +94,9 @@ static const char *declare_aid(const leat_table *table, const char *const *steps
 
 static leat_processor processor_of(const leat_table *table, const char *const *stores)
 {
-    static leat_handler *const folds[] = {[LEAT_HOPPING] = leat__fold_hopping,
-                                          [LEAT_SLIDING] = leat__fold_sliding,
-                                          [LEAT_SESSIONS] = leat__fold_sessions};
+    static leat_handler *const folds[] = {[LEAT_WINDOW_HOPPING] = leat__fold_hopping,
+                                          [LEAT_WINDOW_SLIDING] = leat__fold_sliding,
+                                          [LEAT_WINDOW_SESSIONS] = leat__fold_sessions};
     if (!table->windowed) return (leat_processor){.process = fold_plain, .kind = "aggregate"};
     return (leat_processor){.process = folds[table->window.kind],
                             .on_timer =

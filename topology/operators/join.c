@@ -15,10 +15,11 @@ static leat_error *check_unused(const leat_join_options *options, unsigned takes
 
 static leat_error *check(leat_join_options *options, unsigned takes)
 {
-    if (options->type < LEAT_INNER || options->type > LEAT_OUTER)
+    if (options->type < LEAT_JOIN_INNER || options->type > LEAT_JOIN_OUTER)
         return LEAT__MISUSE("use a leat_join_type", "`type` cannot be %" PRId64, options->type);
-    if (options->type == LEAT_OUTER && (!(takes & LEAT__JOINS_OUTER) || options->key))
-        return LEAT__MISUSE("use LEAT_INNER or LEAT_LEFT", "this kind of join cannot be outer");
+    if (options->type == LEAT_JOIN_OUTER && (!(takes & LEAT__JOINS_OUTER) || options->key))
+        return LEAT__MISUSE("use LEAT_JOIN_INNER or LEAT_JOIN_LEFT",
+                            "this kind of join cannot be outer");
     options->grace_ms = leat__duration_ms(options->grace_ms);
     leat_error *error = leat__need_callback(options->join, "`join`");
     if (!error) error = leat__need_duration("before_ms", options->before_ms, 0);

@@ -90,7 +90,7 @@ static void ask(leat_context *context, const leat_record *record, void *user)
     }
     leat_bytes from = foreign_key(context, join, record, change->old);
     leat_bytes to = foreign_key(context, join, record, record->value);
-    bool inner = join->options.type == LEAT_INNER;
+    bool inner = join->options.type == LEAT_JOIN_INNER;
     bool leaves = from.data && !leat_bytes_equal(from, to);
     bool hears_of_leaving = leaves && inner && !to.data;
 
@@ -203,7 +203,7 @@ static void resolve(leat_context *context, const leat_record *record, void *user
     leat_bytes right = answer.flags & HAS_ROW ? answer.rest : LEAT_NULL;
     leat__change change = {.record = {.key = record->key, .timestamp_ms = record->timestamp_ms},
                            .old = leat_store_get(part->rows, record->key)};
-    if (left.data && (right.data || join->options.type == LEAT_LEFT))
+    if (left.data && (right.data || join->options.type == LEAT_JOIN_LEFT))
         change.record.value = leat__join(context, &join->options, record->key, left, right);
     else if (answer.flags & QUIET && !change.old.data)
         return;

@@ -16,7 +16,7 @@ typedef struct lookup {
 static void emit(leat_context *context, const lookup *how, const leat_record *record,
                  leat_bytes row)
 {
-    if (!row.data && how->options.type == LEAT_INNER) return;
+    if (!row.data && how->options.type == LEAT_JOIN_INNER) return;
     leat_record joined = *record;
     joined.value = leat__join(context, &how->options, record->key, record->value, row);
     leat_forward(context, &joined);
@@ -35,7 +35,7 @@ static void look_up(leat_context *context, const leat_record *record, void *user
 static void delay(leat_context *context, const leat_record *record, void *user)
 {
     const lookup *how = user;
-    if (!record->value.data || (!record->key.data && how->options.type == LEAT_INNER)) return;
+    if (!record->value.data || (!record->key.data && how->options.type == LEAT_JOIN_INNER)) return;
     leat_advance_time(context, record->timestamp_ms);
     char number[LEAT__TIME_BYTES];
     leat__time_put(number, leat__next_number(leat_context_store(context, how->counter)));

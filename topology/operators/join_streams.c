@@ -157,7 +157,7 @@ static size_t emit_matches(leat_context *context, const part *own, const sided *
         leat__buffer_find(context, &own->buffers[other->index], record.key,
                           time_ms - other->reach_ms, time_ms + arrived->side->reach_ms, &matches);
     for (size_t i = 0; i < count && !leat_failed(context); i++) {
-        if (matches[i].waiting && join->options.type != LEAT_INNER)
+        if (matches[i].waiting && join->options.type != LEAT_JOIN_INNER)
             leat_timer_cancel(context, LEAT_STREAM_TIME,
                               timer_key(context, record.key, other, &matches[i]),
                               given_up_ms(join, other, matches[i].time_ms));
@@ -177,7 +177,7 @@ static void join_record(leat_context *context, const leat_record *record, void *
         if (from->waits) emit(context, own->join, from->index, *record, LEAT_NULL);
         return;
     }
-    if (own->join->options.type != LEAT_INNER && record->timestamp_ms >= arrived->now_ms) {
+    if (own->join->options.type != LEAT_JOIN_INNER && record->timestamp_ms >= arrived->now_ms) {
         leat_advance_time(context, record->timestamp_ms);
         leat_timers_run(context);
     }
@@ -200,7 +200,8 @@ static leat_stream *add_side(leat_stream *stream, const char *name, stream_join 
         .name = leat__part_name(topology, name, index == LEFT ? "left" : "right"),
         .chunks = leat__part_name(topology, name, index == LEFT ? "left-chunks" : "right-chunks"),
         .reach_ms = index == LEFT ? options->after_ms : options->before_ms,
-        .waits = options->type == LEAT_OUTER || (options->type == LEAT_LEFT && index == LEFT)};
+        .waits =
+            options->type == LEAT_JOIN_OUTER || (options->type == LEAT_JOIN_LEFT && index == LEFT)};
     leat_store_options store = {.retention_ms = leat__retention_ms(span_ms(options)),
                                 .timed_by = LEAT_LIST(own->name)};
     leat__declare_aid(topology, own->name, "leat-join-1", store);
@@ -227,7 +228,7 @@ leat_stream *leat_join_streams(leat_stream *left, leat_stream *right, const char
 
     leat_stream *both = add_side(left, name, join, LEFT);
     both = leat_merge(both, add_side(right, name, join, RIGHT));
-    bool inner = join->options.type == LEAT_INNER;
+    bool inner = join->options.type == LEAT_JOIN_INNER;
     if (!inner)
         both = leat_process(
             both, leat__part_name(topology, name, "clock"),

@@ -30,8 +30,8 @@ static void join_rows(leat_context *context, const leat_record *record, void *us
     leat_bytes left = update->right ? other.value : record->value;
     leat_bytes right = update->right ? record->value : other.value;
     int64_t type = join->options.type;
-    bool joins =
-        (left.data && (right.data || type != LEAT_INNER)) || (right.data && type == LEAT_OUTER);
+    bool joins = (left.data && (right.data || type != LEAT_JOIN_INNER)) ||
+                 (right.data && type == LEAT_JOIN_OUTER);
 
     leat__change change = {.record = *record, .old = leat_store_get(part->rows, record->key)};
     if (!joins && !other.value.data && !change.old.data) return;

@@ -78,7 +78,8 @@ void leat__table_declare(const leat_table *table, const leat_table_options *opti
                                 .timed_by = timed_by};
     if (table->versioned) store.kind = LEAT_STORE_VERSIONS;
     if (table->windowed) {
-        store.kind = window->kind == LEAT_SESSIONS ? LEAT_STORE_SESSIONS : LEAT_STORE_WINDOWS;
+        store.kind =
+            window->kind == LEAT_WINDOW_SESSIONS ? LEAT_STORE_SESSIONS : LEAT_STORE_WINDOWS;
         store.retention_ms = leat__open_until_ms(window, window->length_ms) + window->keep_ms + 1;
         if (store.kind == LEAT_STORE_WINDOWS)
             store.length_ms = window->length_ms ? window->length_ms : LEAT_ZERO_MS;
@@ -174,7 +175,7 @@ leat_table *leat__table_finish(leat_table *table, leat_stream *input, leat_proce
 
 void leat__table_late(leat_context *context, const leat_table *table, const leat_record *record)
 {
-    leat_count_late(context);
+    leat_note_late(context);
     if (table->window.flags & LEAT_DEAD_LETTER_LATE) {
         leat_bytes reason = leat_arena_printf(
             leat_scratch(context), "it is too late: its windows had closed by the time %" PRId64,
@@ -204,8 +205,8 @@ static void take_version(leat_context *context, const leat_record *record, void 
         change.old = leat_store_get_version(part->rows, record->key, LEAT_FOREVER).value;
     leat_version_fate fate = leat_store_put_version(
         part->rows, &(leat_entry){record->key, record->value, record->timestamp_ms});
-    change.superseded = fate == LEAT_VERSION_OLDER;
-    if (fate == LEAT_VERSION_TOO_OLD)
+    change.superseded = fate == LEAT_PUT_OLDER;
+    if (fate == LEAT_PUT_TOO_OLD)
         leat__table_late(context, part->table, record);
     else
         leat_forward(context, &change.record);

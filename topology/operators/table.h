@@ -122,7 +122,7 @@ leat_error *leat__window_read(const leat_window *given, leat_window *window);
 /** The last stream time at which a window with this end is open. */
 static inline int64_t leat__open_until_ms(const leat_window *window, int64_t end_ms)
 {
-    return end_ms + window->gap_ms + window->grace_ms - (window->kind == LEAT_HOPPING);
+    return end_ms + window->gap_ms + window->grace_ms - (window->kind == LEAT_WINDOW_HOPPING);
 }
 
 #endif

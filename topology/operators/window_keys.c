@@ -32,17 +32,17 @@ leat_error *leat__window_read(const leat_window *given, leat_window *window)
     leat_error *error = LEAT__OPTIONS_READ(leat_window, window, given);
     if (error) return error;
     window->struct_size = sizeof *window;
-    if (window->kind < LEAT_HOPPING || window->kind > LEAT_SESSIONS)
+    if (window->kind < LEAT_WINDOW_HOPPING || window->kind > LEAT_WINDOW_SESSIONS)
         return LEAT__MISUSE("use a leat_window_kind", "a window's `kind` cannot be %" PRId64,
                             window->kind);
     if (window->flags & ~(uint64_t)LEAT_DEAD_LETTER_LATE)
         return LEAT__MISUSE("use those of leat_window_flag, or link a later release of leat",
                             "the window's flags 0x%" PRIx64 " are unknown", window->flags);
-    bool sessions = window->kind == LEAT_SESSIONS;
+    bool sessions = window->kind == LEAT_WINDOW_SESSIONS;
     int64_t *span_ms = sessions ? &window->gap_ms : &window->length_ms;
     error = sessions ? check_unused("length_ms", window->length_ms)
                      : check_unused("gap_ms", window->gap_ms);
-    if (!error && window->kind != LEAT_HOPPING && *span_ms == LEAT_ZERO_MS)
+    if (!error && window->kind != LEAT_WINDOW_HOPPING && *span_ms == LEAT_ZERO_MS)
         *span_ms = 0;
     else if (!error)
         error = leat__need_duration(sessions ? "gap_ms" : "length_ms", *span_ms, 1);
@@ -50,13 +50,13 @@ leat_error *leat__window_read(const leat_window *given, leat_window *window)
     if (!error) error = leat__need_duration("grace_ms", window->grace_ms, 0);
     if (!error) error = leat__need_duration("keep_ms", window->keep_ms, 0);
     if (error) return error;
-    return window->kind == LEAT_HOPPING ? check_hopping(window)
-                                        : check_unused("advance_ms", window->advance_ms);
+    return window->kind == LEAT_WINDOW_HOPPING ? check_hopping(window)
+                                               : check_unused("advance_ms", window->advance_ms);
 }
 
 static size_t time_count(const leat_window *window)
 {
-    return window->kind == LEAT_SESSIONS ? 2 : 1;
+    return window->kind == LEAT_WINDOW_SESSIONS ? 2 : 1;
 }
 
 leat_bytes leat_window_key_encode(const leat_window *window, leat_arena *arena,
@@ -73,7 +73,7 @@ bool leat_window_key_decode(const leat_window *window, leat_bytes key, leat_wind
     if (!key.data || key.size < times) return false;
     windowed->key = (leat_bytes){key.data, key.size - times};
     windowed->start_ms = leat__time_at(key, key.size - LEAT__TIME_BYTES);
-    if (window->kind == LEAT_SESSIONS)
+    if (window->kind == LEAT_WINDOW_SESSIONS)
         windowed->end_ms = leat__time_at(key, windowed->key.size);
     else if (__builtin_add_overflow(windowed->start_ms, leat__duration_ms(window->length_ms),
                                     &windowed->end_ms))

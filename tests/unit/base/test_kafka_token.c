@@ -89,7 +89,7 @@ static leat_error *give(const leat_settings *given, leat_arena *memory, leat_kaf
 
 Test(kafka_token, a_setting_comes_before_the_callback)
 {
-    leat_settings_set_token_source(settings, give, "called");
+    leat_kafka_set_token_source(settings, give, "called");
     leat_settings *copy = leat__settings_copy(settings);
     assert_ok(leat__token_fetch(copy, pool, &arena, &token));
     cr_expect_str_eq(token.value, "called");

@@ -25,10 +25,10 @@ Test(registry, wrong_options_are_refused_and_show_no_secret)
     assert_unopened(" , ", NULL, "it has no address");
     assert_unopened("127.0.0.1:1", NULL, "write http://HOST:PORT");
     assert_unopened(URL "?token=s3cret", NULL, "no plain URL");
-    assert_unopened("http://me:s3cret@127.0.0.1:1", NULL, "`user` and `password` instead");
-    assert_unopened(URL, LEAT_REGISTRY(.user = "me", .token = "s3cret"), "two ways to log in");
-    assert_unopened(URL, LEAT_REGISTRY(.user = "me:s3cret"), "`user` and `password` apart");
-    assert_unopened(URL, LEAT_REGISTRY(.password = "s3cret"), "`user` and `password` apart");
+    assert_unopened("http://me:s3cret@127.0.0.1:1", NULL, "`username` and `password` instead");
+    assert_unopened(URL, LEAT_REGISTRY(.username = "me", .token = "s3cret"), "two ways to log in");
+    assert_unopened(URL, LEAT_REGISTRY(.username = "me:s3cret"), "`username` and `password` apart");
+    assert_unopened(URL, LEAT_REGISTRY(.password = "s3cret"), "`username` and `password` apart");
     assert_unopened(URL, LEAT_REGISTRY(.headers = LEAT_LIST("A: s3cret\r\nB: c")), "malformed");
     assert_unopened(URL, LEAT_REGISTRY(.timeout_ms = -1), "out of range");
 }

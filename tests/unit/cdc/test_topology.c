@@ -30,7 +30,7 @@ Test(job, the_table_follows_the_database)
     expect_property("orders", "hoodie.table.type", "MERGE_ON_READ");
     expect_property("orders", "hoodie.table.partition.fields", NULL);
 
-    succeed(leat_driver_restart(driver));
+    succeed(leat_driver_restart(driver, NULL));
     change(1, PUT("u", 12, ORDER(1, "paid", "")));
     change(2, DELETE(13, 2));
     change(2, NULL);

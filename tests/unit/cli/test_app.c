@@ -57,7 +57,7 @@ static int run_app(char **argv)
 
     struct capture out = begin_capture(STDOUT_FILENO), err = begin_capture(STDERR_FILENO);
     int status =
-        leat_main_with(topology, LEAT_MAIN(.commands = commands, .settings = settings), argc, argv);
+        leat_main(topology, argc, argv, LEAT_MAIN(.commands = commands, .settings = settings));
     end_capture(err, complained, sizeof complained);
     end_capture(out, printed, sizeof printed);
     return status;

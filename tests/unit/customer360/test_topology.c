@@ -54,7 +54,7 @@ Test(job, a_profile_does_not_depend_on_the_order_of_its_sales)
         for (int i = 0; i < 3; i++) {
             send_sale("c", sales[(order + i * (order < 3 ? 1 : 2)) % 3]);
             cr_assert(leat_driver_receive(driver, "profiles", &update));
-            if (i < 2) succeed(leat_driver_restart(driver));
+            if (i < 2) succeed(leat_driver_restart(driver, NULL));
         }
         cr_expect(leat_bytes_equal(update.value, leat_text(profile)), "%.*s",
                   LEAT_FORMAT(update.value));

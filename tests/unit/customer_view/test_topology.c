@@ -69,14 +69,14 @@ static void pass_days(long long days)
 
 Test(job, a_guests_past_and_future_join_the_customer_who_signs_in)
 {
-    succeed(leat_driver_restart(driver));
+    succeed(leat_driver_restart(driver, NULL));
     post("web-events", "{'guest':'g','time_ms':1}");
     post("web-events", "{'guest':'g','time_ms':2,'order':{'id':'a','total_cents':100}}");
     post("store-events", "{'customer':'c','time_ms':3,'order':{'id':'b','total_cents':20}}");
     expect_bytes(stored("customers", "c"), VIEW(0, 1, 20, "", ORDER("b", "store", 20, 3)));
 
     post("web-events", "{'guest':'g','customer':'c','time_ms':4}");
-    succeed(leat_driver_restart(driver));
+    succeed(leat_driver_restart(driver, NULL));
     post("web-events", "{'guest':'g','time_ms':5}");
     const char *view =
         VIEW(3, 2, 120, "\"g\"", ORDER("a", "web", 100, 2) "," ORDER("b", "store", 20, 3));
@@ -110,7 +110,7 @@ Test(job, a_guest_is_lost_once_thirty_days_after_the_last_visit)
     expect_bytes(lost.key, "g");
     expect_bytes(lost.value, VIEW(2, 0, 0, "", ""));
 
-    succeed(leat_driver_restart(driver));
+    succeed(leat_driver_restart(driver, NULL));
     post("web-events", "{'guest':'g','customer':'c','time_ms':%lld}", 32 * DAY_MS);
     pass_days(33);
     cr_expect_not(leat_driver_receive(driver, "lost-guests", &lost));

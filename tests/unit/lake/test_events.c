@@ -31,7 +31,7 @@ Test(events, each_commit_follows_its_schema_and_its_new_partitions)
     COMMIT("{'id':1,'seq':1,'part':'b'}", "{'id':2,'seq':1,'part':'a/\\n'}");
     ASSERT_TOLD("schema:59 commit:59 partition:20:part=a%2F%0A partition:20:part=b commit:20");
     assert_ok(leat_driver_publish(shop.driver));
-    assert_ok(leat_driver_restart(shop.driver));
+    assert_ok(leat_driver_restart(shop.driver, NULL));
     ASSERT_TOLD("");
     COMMIT("{'id':1,'seq':2,'part':'b'}");
     ASSERT_TOLD("commit:22");
@@ -116,7 +116,7 @@ Test(events, nothing_is_told_twice_or_early_through_failures_restarts_and_cleans
     story heard = {.commit = "null", .instant = ""};
     for (int round = 1; round <= 20; round++) {
         shop_send("{'id':1,'seq':%d,'part':'a'}", round);
-        assert_ok(leat_driver_restart(shop.driver)); /* The writer's part is done. */
+        assert_ok(leat_driver_restart(shop.driver, NULL)); /* The writer's part is done. */
         leat_error *error = NULL;
         int64_t request = round % 3;
         do {

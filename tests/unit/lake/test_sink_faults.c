@@ -201,7 +201,7 @@ static bool strike(fault kind, int64_t round, int64_t request)
     world.first.countdown = -2;
     if (struck) {
         /* A driver restarts a publisher that has failed, but not a writer. */
-        leat_error *error = kind == SLEEP ? NULL : leat_driver_restart(world.first.driver);
+        leat_error *error = kind == SLEEP ? NULL : leat_driver_restart(world.first.driver, NULL);
         if (error) {
             assert_error(error, LEAT_ERR_UNAVAILABLE, "preparing");
             take_over(round);

@@ -116,7 +116,7 @@ Test(source, a_snapshot_comes_first_and_then_each_commit)
     COMMIT("{'id':1,'seq':3}", "{'id':3,'seq':3,'note':'delete'}");
     erase("2");
     COMMIT("{'id':1,'seq':4}");
-    assert_ok(leat_driver_restart(copier.driver));
+    assert_ok(leat_driver_restart(copier.driver, NULL));
     ASSERT_GIVES("1=3@23 1=4@24 2=~@24 3=~@23");
 
     COMMIT("{'id':7,'seq':1,'note':'a \\'b\\''}");
@@ -141,7 +141,7 @@ Test(source, it_starts_now_or_after_an_instant)
     open_copier((leat_lake_source_options){.start = LEAT_LAKE_FROM_NOW});
     assert_ok(wait_a_while());
     COMMIT("{'id':1,'seq':3}");
-    assert_ok(leat_driver_restart(copier.driver));
+    assert_ok(leat_driver_restart(copier.driver, NULL));
     ASSERT_GIVES("~=3@22");
 
     app_close(&copier);
@@ -233,7 +233,7 @@ static void follow_random_edits(leat_lake_options options)
         if (round % 4 == 1) continue;
         copier_outage.countdown = (int64_t)random_below(&seed, 12);
         assert_ok(relay());
-        if (round % 3 == 0) assert_ok(leat_driver_restart(copier.driver));
+        if (round % 3 == 0) assert_ok(leat_driver_restart(copier.driver, NULL));
         copier_outage.countdown = -1;
         assert_ok(wait_a_while());
         for (leat_record record; leat_driver_receive(copier.driver, "out", &record);) {
@@ -302,7 +302,7 @@ static size_t stop_in_mid_commit(leat_lake_options table, leat_lake_source_optio
     COMMIT(NULL);
     records_to_outage = 0;
     assert_ok(relay());
-    assert_ok(leat_driver_restart(copier.driver));
+    assert_ok(leat_driver_restart(copier.driver, NULL));
     assert_ok(wait_a_while());
     size_t count = take_many();
     cr_assert(count > 0 && count < MANY, "%zu", count);
@@ -549,7 +549,7 @@ static void refuses(const char *name, const leat_lake_source_options *options, c
 {
     leat_topology *topology = leat_topology_new("copier");
     leat_sink(leat_lake_source(topology, name, options), "out", NULL);
-    leat_error *error = leat_topology_finish(topology);
+    leat_error *error = leat_topology_finish(topology, NULL);
     cr_assert_not_null(error);
     assert_error(error, leat_error_get_code(error), part);
     leat_topology_free(topology);

@@ -90,7 +90,7 @@ static void set_up(void)
     settings = leat_settings_new();
     leat_stream *both = leat_source(topology, "a", LEAT_SOURCE(.more_topics = LEAT_LIST("b")));
     leat_sink(leat_process(both, "note", LEAT_PROCESSOR(.process = note), NULL), "out", NULL);
-    cr_assert_null(leat_topology_finish(topology));
+    cr_assert_null(leat_topology_finish(topology, NULL));
     cr_assert_null(leat__layout_new(topology, settings, &layout));
     for (size_t i = 0; i < 2; i++)
         layout->topics[layout->subtopologies[0].inputs[i]].partitions = 1;

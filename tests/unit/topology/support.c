@@ -200,7 +200,7 @@ static void keep_line(leat_log_level level, const char *message, void *user)
 void rig_prepare(rig *test, leat_topology *topology, int32_t partitions, const char *const *pairs)
 {
     *test = (rig){.topology = topology, .settings = settings_of(pairs)};
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
     OK(leat__layout_new(topology, test->settings, &test->layout));
     for (size_t i = 0; i < test->layout->topic_count; i++)
         if (test->layout->topics[i].kind == LEAT__TOPIC_SOURCE)

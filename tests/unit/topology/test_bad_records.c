@@ -125,7 +125,7 @@ Test(bad_records, times_far_ahead_cannot_poison_stream_time)
         HOLDS(header_of(&letter, "leat.reason"), reasons[i]);
     }
     outputs(&test, "clock");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "z", "v", 5);
     SAME(outputs(&test, "clock"), "2000000001000=v@5");
     bench_close(&test);
@@ -143,7 +143,7 @@ Test(bad_records, the_limit_on_time_is_exact_and_survives_odd_clocks)
 
     /* The row keeps a time that the clock no longer allows. */
     leat_driver_set_wall_time_ms(test.driver, 500);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "a", "v", 400);
     leat_driver_set_wall_time_ms(test.driver, INT64_MAX - 1);
     put(&test, "in", "b", "v", INT64_MAX);
@@ -208,7 +208,7 @@ Test(bad_records, a_value_may_outgrow_a_message_in_a_store)
     bench test = bench_open(topology, NULL);
     for (int i = 0; i < 4; i++)
         put(&test, "in", "k", "v", 1);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     leat_bytes value = LEAT_NULL;
     OK(leat_driver_get(test.driver, "t", LEAT_LITERAL("k"), &value));
     cr_assert(leat_bytes_equal(value, filler(2800000)));

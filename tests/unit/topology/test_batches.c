@@ -45,7 +45,7 @@ static leat_table *right_table(void)
 static void join_with(leat_table *right)
 {
     leat_table *left = leat_to_table(in, "l", LEAT_TABLE(.emit = LEAT_EMIT_EVERY));
-    leat_join_tables(left, right, "j", LEAT_JOIN(.join = pair_up, .type = LEAT_LEFT));
+    leat_join_tables(left, right, "j", LEAT_JOIN(.join = pair_up, .type = LEAT_JOIN_LEFT));
     leat_sink(leat_changes(right), "out", NULL);
     start();
 }

@@ -22,7 +22,7 @@ TestSuite(builder, .init = begin, .fini = end);
 /* Checks the mistake, and starts afresh. */
 #define REFUSED(...)                                                                               \
     do {                                                                                           \
-        FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "topology 'app'", "To fix",       \
+        FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "topology 'app'", "To fix", \
               __VA_ARGS__);                                                                        \
         begin();                                                                                   \
     } while (0)
@@ -41,9 +41,9 @@ Test(builder, keeps_the_first_mistake_and_takes_null)
     leat_sink(leat_repartition(leat_output(NULL, 1), "r", NULL), "out", NULL);
     leat_declare_store(NULL, "s", NULL);
     leat_topology_fail(NULL, leat_error_new(LEAT_ERR_IO, "ignored"));
-    FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "'not a topic'");
+    FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "'not a topic'");
     REFUSED("leat_source", "'not a topic'");
-    FAILS(leat_topology_finish(NULL), LEAT_ERR_NO_MEMORY, "memory");
+    FAILS(leat_topology_finish(NULL, NULL), LEAT_ERR_NO_MEMORY, "memory");
 }
 
 Test(builder, refuses_bad_names)
@@ -51,7 +51,7 @@ Test(builder, refuses_bad_names)
     const char *names[] = {"", "-a", ".", "a b", "a/b", "caf\xC3\xA9", name_of_size(101), NULL};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         leat_topology *named = leat_topology_new(names[i]);
-        FAILS(leat_topology_finish(named), LEAT_ERR_TOPOLOGY, "name", "To fix");
+        FAILS(leat_topology_finish(named, NULL), LEAT_ERR_TOPOLOGY, "name", "To fix");
         leat_topology_free(named);
         leat_count(in, names[i], NULL);
         REFUSED("store");
@@ -64,7 +64,7 @@ Test(builder, refuses_bad_names)
         REFUSED("source 'other'", "sub-topology");
     }
     leat_count(leat_rekey(in, take_value, NULL), name_of_size(100), NULL);
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
 }
 
 Test(builder, refuses_bad_topics)
@@ -89,7 +89,7 @@ Test(builder, refuses_topics_that_cannot_name_a_subtopology)
     leat_source(topology, ".hidden", NULL);
     REFUSED("'.hidden'", "`name`");
     leat_source(topology, name_of_size(249), LEAT_SOURCE(.name = "short"));
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
 }
 
 Test(builder, refuses_repeated_names)
@@ -116,14 +116,14 @@ Test(builder, refuses_undeclared_and_unused_stores)
     REFUSED("no step uses the store 'idle'");
     leat_process(in, NULL, LEAT_PROCESSOR(.process = pass_on, .stores = LEAT_LIST("late")), NULL);
     leat_declare_store(topology, "late", NULL);
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
 }
 
 Test(builder, refuses_streams_of_another_topology)
 {
     leat_topology *other = leat_topology_new("other");
     cr_assert_null(leat_merge(in, leat_source(other, "in", NULL)));
-    FAILS(leat_topology_finish(other), LEAT_ERR_TOPOLOGY, "belongs to the topology 'app'");
+    FAILS(leat_topology_finish(other, NULL), LEAT_ERR_TOPOLOGY, "belongs to the topology 'app'");
     REFUSED("belongs to the topology 'other'");
     leat_topology_free(other);
     leat_merge(NULL, in);
@@ -132,13 +132,13 @@ Test(builder, refuses_streams_of_another_topology)
 
 Test(builder, refuses_building_after_finish_and_no_source)
 {
-    OK(leat_topology_finish(topology));
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
+    OK(leat_topology_finish(topology, NULL));
     leat_sink(in, "out", NULL);
     REFUSED("leat_sink", "finished");
 
     leat_topology *empty = leat_topology_new("empty");
-    FAILS(leat_topology_finish(empty), LEAT_ERR_TOPOLOGY, "no source", "leat_source");
+    FAILS(leat_topology_finish(empty, NULL), LEAT_ERR_TOPOLOGY, "no source", "leat_source");
     leat_topology_free(empty);
 }
 
@@ -259,7 +259,7 @@ Test(builder, gives_defaults_to_an_older_caller)
     leat_stream *passed = leat_process(in, NULL, &processor, NULL);
     cr_assert(leat_stream_rekeyed(passed));
     leat_sink(leat_changes(leat_count(passed, "t", &table)), "out", &older);
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
 }
 
 Test(builder, takes_a_newer_caller_only_if_it_uses_nothing_new)
@@ -271,7 +271,8 @@ Test(builder, takes_a_newer_caller_only_if_it_uses_nothing_new)
     cr_assert_not_null(leat_source(topology, "a", &newer.known));
     newer.added = 1;
     cr_assert_null(leat_source(topology, "b", &newer.known));
-    FAILS(leat_topology_finish(topology), LEAT_ERR_ARGUMENT, "source 'b'", "leat_source_options");
+    FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_ARGUMENT, "source 'b'",
+          "leat_source_options");
 }
 
 Test(builder, copies_what_options_point_to)

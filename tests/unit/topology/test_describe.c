@@ -93,7 +93,7 @@ Test(describe, tables_show_the_kinds_of_their_stores)
     leat_topology *topology = leat_topology_new("shop");
     leat_stream *orders = leat_source(topology, "orders", NULL);
     leat_count(orders, "visits",
-               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 10)));
+               LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 10)));
     leat_to_table(orders, "prices", LEAT_TABLE(.history_ms = 10));
     const char *text = described(topology, LEAT_NOTATION_TEXT);
     HOLDS(text, "  0 source orders -> 1, 2\n");

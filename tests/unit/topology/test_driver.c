@@ -137,7 +137,7 @@ Test(driver, state_only_keeps_just_state_and_dead_letters)
     SAME(outputs(&test, "out"), "");
     SAME(get("t", "k"), "a");
     cr_assert(has_dead_letter(&test));
-    FAILS(leat_driver_restart(test.driver), LEAT_ERR_ARGUMENT, "LEAT_DRIVER_STATE_ONLY");
+    FAILS(leat_driver_restart(test.driver, NULL), LEAT_ERR_ARGUMENT, "LEAT_DRIVER_STATE_ONLY");
 }
 
 Test(driver, a_batch_commits_by_itself_when_it_is_full)
@@ -166,7 +166,7 @@ Test(driver, a_restart_revives_a_task_that_a_sent_record_stopped)
     put(&test, "in", "k", "a", 1);
     leat_record record = record_of("k", "b!", 2);
     FAILS(leat_driver_send(test.driver, "in", &record), LEAT_ERR_BAD_RECORD, "no shouting");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "k", "c", 3);
     SAME(rows(&test, "t"), "k=a+c@3");
 }

@@ -28,7 +28,7 @@ Test(idle_skew, what_was_held_back_is_released_after_a_restart_too)
         bench test = open_counts();
         put(&test, "in", "one partition", "a", 100000);
         put(&test, "in", "one partition", "a", 101000);
-        if (restarts) OK(leat_driver_restart(test.driver));
+        if (restarts) OK(leat_driver_restart(test.driver, NULL));
         idle_until(&test, NOW_MS);
         SAME(outputs(&test, "out"), "");
         idle_until(&test, NOW_MS + 100);

@@ -60,9 +60,10 @@ static size_t take_outputs(void)
 
 Test(joins, a_left_record_is_given_up_only_after_its_span)
 {
-    leat_sink(leat_join_streams(left, right, "j",
-                                LEAT_JOIN(.join = pair_up, .type = LEAT_LEFT, .after_ms = 100)),
-              "out", NULL);
+    leat_sink(
+        leat_join_streams(left, right, "j",
+                          LEAT_JOIN(.join = pair_up, .type = LEAT_JOIN_LEFT, .after_ms = 100)),
+        "out", NULL);
     test = bench_open(topology, NULL);
     put(&test, "left", "a", "A", 0);
     put(&test, "left", "b", "B", 0);
@@ -75,7 +76,7 @@ Test(joins, a_left_record_is_given_up_only_after_its_span)
 
 Test(joins, a_foreign_key_comes_and_goes)
 {
-    leat_sink(leat_changes(add_foreign_key_join(LEAT_INNER)), "out", NULL);
+    leat_sink(leat_changes(add_foreign_key_join(LEAT_JOIN_INNER)), "out", NULL);
     test = bench_open(topology, LEAT_DRIVER(.partitions = 3));
     put(&test, "right", "f1", "one", 0);
     put(&test, "right", "f2", "two", 0);
@@ -88,7 +89,7 @@ Test(joins, a_foreign_key_comes_and_goes)
 
 Test(joins, a_row_that_many_point_to_tells_each_once)
 {
-    leat_sink(leat_changes(add_foreign_key_join(LEAT_INNER)), "out", NULL);
+    leat_sink(leat_changes(add_foreign_key_join(LEAT_JOIN_INNER)), "out", NULL);
     test = bench_open(topology, LEAT_DRIVER(.partitions = 2, .flags = LEAT_DRIVER_BATCH));
     for (uint32_t i = 0; i < 3000; i++)
         put(&test, "left", numbered(i), i % 3 ? "f" : "ff", 1);
@@ -104,7 +105,7 @@ Test(joins, a_busy_key_finds_all_its_matches_and_then_forgets_them)
     test = bench_open(topology, LEAT_DRIVER(.flags = LEAT_DRIVER_BATCH));
     for (uint32_t i = 0; i < 2000; i++)
         put(&test, "left", "k", "some twenty letters.", 1000 + i * 7 % 2000);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "right", "k", "r", 3500);
     OK(leat_driver_commit(test.driver));
     int64_t count = 0;
@@ -134,11 +135,11 @@ static leat_error *add_row(const leat_entry *row, void *text)
 /* The final rows of a foreign-key join, its join with a view, and their counts by value. */
 static const char *final_rows(uint64_t seed, int64_t partitions, uint32_t batch)
 {
-    leat_table *pointing = add_foreign_key_join(seed % 2 ? LEAT_LEFT : LEAT_INNER);
+    leat_table *pointing = add_foreign_key_join(seed % 2 ? LEAT_JOIN_LEFT : LEAT_JOIN_INNER);
     leat_table *some = leat_filter_rows(
         leat_to_table(leat_rekey(right, take_value, NULL), "by-value", NULL), value_holds, "1");
-    leat_table *both =
-        leat_join_tables(pointing, some, "both", LEAT_JOIN(.join = pair_up, .type = LEAT_OUTER));
+    leat_table *both = leat_join_tables(pointing, some, "both",
+                                        LEAT_JOIN(.join = pair_up, .type = LEAT_JOIN_OUTER));
     leat_regroup(both, "groups", LEAT_GROUPING(.group = group_by_value), NULL);
     test = bench_open(topology, LEAT_DRIVER(.partitions = partitions, .flags = LEAT_DRIVER_BATCH));
     for (uint32_t i = 1; i <= 300; i++) {
@@ -220,7 +221,7 @@ Test(joins, every_task_sees_a_global_table)
 #define REFUSED(call, ...)                                                                         \
     do {                                                                                           \
         call;                                                                                      \
-        FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "To fix", __VA_ARGS__);           \
+        FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "To fix", __VA_ARGS__);     \
         end();                                                                                     \
         begin();                                                                                   \
     } while (0)
@@ -234,11 +235,11 @@ Test(joins, mistakes_are_named)
     REFUSED(leat_join_streams(left, right, NULL, LEAT_JOIN(.join = pair_up)), "name");
     REFUSED(leat_join_streams(left, right, "j", LEAT_JOIN(.join = pair_up, .key = take_value)),
             "key");
-    REFUSED(LOOK_UP(NULL, .type = LEAT_OUTER), "outer");
+    REFUSED(LOOK_UP(NULL, .type = LEAT_JOIN_OUTER), "outer");
     REFUSED(LOOK_UP(NULL, .grace_ms = 5), "history_ms");
     REFUSED(LOOK_UP(NULL, .before_ms = 5), "before_ms");
     REFUSED(LOOK_UP(LEAT_TABLE(.window = LEAT_WINDOW(.length_ms = 5)), .user = NULL), "window");
-    REFUSED(add_foreign_key_join(LEAT_OUTER), "outer");
+    REFUSED(add_foreign_key_join(LEAT_JOIN_OUTER), "outer");
     leat_global_table(topology, "left", "g", NULL);
     FAILS(leat_driver_open(topology, NULL, &test.driver), LEAT_ERR_TOPOLOGY, "'left'", "global");
 }

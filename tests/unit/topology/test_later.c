@@ -42,10 +42,10 @@ Test(later, a_builder_gets_the_settings_of_whoever_finishes)
     put(&test, "in", "k", "v", 1);
     SAME(outputs(&test, "app-5"), "k=1@1");
 
-    OK(leat_topology_finish(test.topology));
+    OK(leat_topology_finish(test.topology, NULL));
     OK(leat_settings_set(settings, "application.id", "app"));
     OK(leat_settings_set(settings, "threads", "7"));
-    OK(leat_topology_finish_with(test.topology, settings));
+    OK(leat_topology_finish(test.topology, settings));
     leat_driver *other = NULL;
     FAILS(leat_driver_open(test.topology, NULL, &other), LEAT_ERR_SETTING,
           "lake.commit.interval.ms");
@@ -55,7 +55,7 @@ Test(later, a_builder_gets_the_settings_of_whoever_finishes)
 Test(later, finishing_by_hand_gives_the_defaults)
 {
     leat_topology *topology = unfinished();
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
     test = bench_open(topology, NULL);
     put(&test, "in", "k", "v", 1);
     SAME(outputs(&test, "app-60000"), "k=1@1");
@@ -65,7 +65,7 @@ Test(later, a_builder_is_required)
 {
     test.topology = unfinished();
     leat_build_later(test.topology, NULL, NULL, NULL);
-    FAILS(leat_topology_finish(test.topology), LEAT_ERR_TOPOLOGY, "leat_build_later");
+    FAILS(leat_topology_finish(test.topology, NULL), LEAT_ERR_TOPOLOGY, "leat_build_later");
 }
 
 static leat_job *job;
@@ -115,7 +115,7 @@ Test(later, the_driver_runs_a_job_as_it_starts)
     cr_assert(leat_job_finished(job, &error));
     FAILS(error, LEAT_ERR_IO, "no luck");
     cr_assert(leat_job_finished(job, &error) && !error);
-    leat_job_drop(job);
+    leat_job_free(job);
     SAME(calls, "rd");
 
     put(&test, "in", "k", NULL, 1);
@@ -138,7 +138,7 @@ Test(later, a_dropped_job_is_interrupted_and_freed_by_its_thread)
     OK(rig_put(&task, record_of("k", "v", 1)));
     leat_error *error = NULL;
     cr_assert_not(leat_job_finished(job, &error));
-    leat_job_drop(job);
+    leat_job_free(job);
     rig_close(&task);
     SAME(calls, "i");
     leat__job_run(queued);

@@ -111,7 +111,7 @@ static leat_error *layout_error(leat_topology *topology, const char *const *pair
 {
     leat__layout *layout = NULL;
     leat_settings *settings = settings_of(pairs);
-    OK(leat_topology_finish(topology));
+    OK(leat_topology_finish(topology, NULL));
     leat_error *error = leat__layout_new(topology, settings, &layout);
     leat__layout_free(layout);
     leat_settings_free(settings);

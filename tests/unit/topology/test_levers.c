@@ -96,8 +96,8 @@ Test(levers, a_replay_is_for_the_state_that_lacks_it)
     OK(rig_put(&test, record_of("k", "!", 5)));
     const leat_record *letter = first_output(rig_seal(&test), LETTERS);
     SAME(header_of(letter, LEAT_HEADER_TIMESTAMP), "5");
-    leat_header header = {LEAT_LITERAL(LEAT__HEADER_REPLAY),
-                          leat_text(header_of(letter, LEAT__HEADER_CHANGELOG))};
+    leat_header header = {LEAT_LITERAL(LEAT_HEADER_REPLAY),
+                          leat_text(header_of(letter, LEAT_HEADER_CHANGELOG))};
     leat__task_commit(test.task, 1);
 
     leat_record replayed = {LEAT_LITERAL("k"), LEAT_LITERAL("mended"), 5, &header, 1};

@@ -66,7 +66,7 @@ Test(policies, an_entry_is_gone_the_moment_that_stream_time_passes_its_ttl)
     SAME(query(&test, "a"), "~");
     SAME(outputs(&test, "expired"), "");
 
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(rows(&test, "kept"), "b=2@1050");
     OK(leat_driver_apply_policies(test.driver));
     OK(leat_driver_apply_policies(test.driver));
@@ -133,7 +133,7 @@ Test(policies, a_clock_that_goes_back_revives_nothing_and_kills_no_new_entry)
     SAME(query(&test, "a"), "~");
 
     leat_driver_set_wall_time_ms(test.driver, NOW_MS - 5000);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "b", "2", 6);
     SAME(rows(&test, "kept"), "b=2@6");
     bench_close(&test);
@@ -174,7 +174,7 @@ Test(policies, a_compactor_keeps_rewrites_or_drops_and_the_age_stays)
     put(&test, "in", "c", "x", 1002);
     put(&test, "in", "d", "500:abcdef", 1003);
     OK(leat_driver_apply_policies(test.driver));
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(rows(&test, "kept"), "a=12@1000 b=456@1001 d=def@1003");
     put(&test, "in", "", "?", 1101);
     SAME(rows(&test, "kept"), "d=def@1003");
@@ -208,7 +208,7 @@ Test(policies, what_a_policy_does_to_a_table_is_no_update)
 
 static void check_mistake(leat_topology *topology, const char *text)
 {
-    FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, text);
+    FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, text);
     leat_topology_free(topology);
 }
 

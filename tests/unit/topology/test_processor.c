@@ -62,7 +62,7 @@ Test(processor, a_named_step_has_its_own_stream_time)
     test = bench_open(topology, NULL);
     put(&test, "in", "k", "keep", 10);
     put(&test, "in", "k", "drop", 99);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "k", "keep", 5);
     SAME(outputs(&test, "own"), "k=10@10 k=10@5");
     SAME(outputs(&test, "task"), "k=10@10 k=99@5");
@@ -130,7 +130,7 @@ Test(processor, opens_flushes_and_closes_in_order)
     add_noter(add_noter(in, note_open, "-a"), note_open, "-b");
     test = bench_open(topology, NULL);
     put(&test, "in", "k", "v", 4);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(events.data, "open(-a,~) open(-b,~) process(a) process(b) flush(a) flush(b) "
                       "close(b) close(a) open(-a,v) open(-b,v) ");
     SAME(rows(&test, "s"), "k=v@4");

@@ -92,7 +92,7 @@ Test(properties, any_commits_and_restarts_give_the_state_of_the_model)
             leat_record record = next_record(&seed, &expected);
             OK(leat_driver_send(test.driver, random_below(&seed, 2) ? "a" : "b", &record));
             if (!random_below(&seed, 15)) OK(leat_driver_commit(test.driver));
-            if (!random_below(&seed, 80)) OK(leat_driver_restart(test.driver));
+            if (!random_below(&seed, 80)) OK(leat_driver_restart(test.driver, NULL));
         }
         OK(leat_driver_commit(test.driver));
         check_against(&test, &expected);
@@ -113,7 +113,7 @@ Test(properties, a_restart_after_every_record_changes_nothing)
             leat_record record = next_record(&seed, &expected);
             OK(leat_driver_send(steady.driver, i % 3 ? "a" : "b", &record));
             OK(leat_driver_send(restarted.driver, i % 3 ? "a" : "b", &record));
-            OK(leat_driver_restart(restarted.driver));
+            OK(leat_driver_restart(restarted.driver, NULL));
         }
         for (size_t i = 0; i < COUNT_OF(topics); i++) {
             const char *written = outputs(&steady, topics[i]);

@@ -50,7 +50,7 @@ Test(routing, a_repeat_is_dropped_only_within_the_span)
     put(&test, "in", "a", "2", 101);
     put(&test, "in", "a", NULL, 102);
     put(&test, "in", "a", NULL, 102);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "a", "1", 50);
     put(&test, "in", "a", "1", 110);
     put(&test, "in", "a", "1", 111);

@@ -68,10 +68,10 @@ Test(timers, ring_once_in_order_and_outlive_a_restart)
     put(&test, "in", "e", "+21", 1);
     put(&test, "in", "d", "-15", 9);
     SAME(outputs(&test, "out"), "");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "x", "", 20);
     SAME(outputs(&test, "out"), "c=+10@10 a=+20 new@20 b=+20@20");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "past", "+3", 5);
     put(&test, "in", "x", "", 99);
     SAME(outputs(&test, "out"), "past=+3@3 e=+21@21");
@@ -104,7 +104,7 @@ Test(timers, the_wall_clock_needs_no_input)
     test = bench_open(topology, NULL);
     put(&test, "in", "a", "w50", 1);
     wait_until(49);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(outputs(&test, "out"), "");
     wait_until(50);
     wait_until(900);
@@ -185,7 +185,7 @@ Test(timers, schedules_make_one_call_for_a_jump)
     const int64_t times_ms[] = {3, 9, 10, 12, 57, 59};
     for (size_t i = 0; i < COUNT_OF(times_ms); i++)
         put(&test, "in", "k", "", times_ms[i]);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "k", "", 59);
     put(&test, "in", "k", "", 60);
     SAME(outputs(&test, "out"), "t=~@3 t=~@10 t=~@57 t=~@60");
@@ -241,7 +241,7 @@ Test(timers, the_idle_timeout_closes_windows)
     SAME(outputs(&test, "out"), "");
     wait_until(9000);
     SAME(outputs(&test, "out"), "a=2@200");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "a", "v", 300);
     SAME(outputs(&test, "late"), "a=v@300");
 }
@@ -269,7 +269,7 @@ Test(timers, a_partition_far_ahead_makes_the_other_late_by_default)
 Test(timers, time_waits_for_the_slowest_partition_up_to_the_skew)
 {
     race("repartition.max.skew.ms=7200000");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "a", "k", 3600200);
     put(&test, "in", "d", "k", 300);
     SAME(outputs(&test, "out"), "");

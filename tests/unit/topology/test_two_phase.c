@@ -199,7 +199,7 @@ Test(two_phase, a_failed_publish_is_repeated_even_by_a_successor)
     put(&test, "in", "0", "b", 1);
     FAILS(leat_driver_publish(test.driver), LEAT_ERR_DENIED, "not now");
     SAME(outputs(&test, "rounds"), "");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     OK(leat_driver_publish(test.driver));
     SAME(published(), "2:a 3<2:b 4");
 
@@ -249,10 +249,10 @@ Test(two_phase, the_note_commits_with_what_published_forwards)
     FAILS(leat_driver_publish(test.driver), LEAT_ERR_DENIED, "not now");
     SAME(outputs(&test, "told"), "");
     refusals = 0;
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(told_of("c"), "a=b@5 ab=c@5");
     SAME(told_of("forget"), "");
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(told_of("d"), "=d@5");
 }
 
@@ -280,7 +280,7 @@ Test(two_phase, a_restart_keeps_what_was_held_and_begins_another_attempt)
 {
     start(0);
     put(&test, "in", "0", "a", 1);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "0", "b", 1);
     SAME(published_at(10), "1:a 10<1:b");
     size_t half = attempts.size / 2;
@@ -354,14 +354,14 @@ Test(two_phase, mistakes_in_building_are_named)
     add_sink(topology, NULL);
     leat_process(leat_source(topology, "other", NULL), NULL,
                  LEAT_PROCESSOR(.process = pass_on, .stores = LEAT_LIST("notes")), NULL);
-    FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "'files'", "source 'other'");
+    FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "'files'", "source 'other'");
     leat_topology_free(topology);
 
     topology = leat_topology_new("app");
     leat_two_phase_sink(leat_source(topology, "in", NULL), "files",
                         LEAT_TWO_PHASE(.write = write_record, .destroy = destroy), NULL);
     cr_assert_eq(destroyed, 2);
-    FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "lacks a callback");
+    FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "lacks a callback");
     leat_topology_free(topology);
     cr_assert_eq(destroyed, 2);
 }

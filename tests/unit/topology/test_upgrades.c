@@ -60,7 +60,7 @@ static bench test;
 
 static leat_error *deploy(leat_topology *topology)
 {
-    return leat_driver_restart_as(test.driver, builds[build_count++] = topology);
+    return leat_driver_restart(test.driver, builds[build_count++] = topology);
 }
 
 static void finish(void)
@@ -98,7 +98,7 @@ Test(upgrades, every_read_gives_the_builds_version_and_the_walk_ends_the_work)
 
     upgrades = 0;
     OK(leat_driver_apply_policies(test.driver));
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     SAME(rows(&test, "kept"), all);
     SAME(query("a"), "v2-1");
     cr_assert_eq(upgrades, 3);
@@ -192,7 +192,7 @@ static leat_topology *tables(const leat_value_version *version)
                                             LEAT_JOIN(.join = pair, .key = last_letter))),
               "joined", NULL);
     leat_sink(leat_join_table(leat_source(topology, "asks", NULL), right, "ask",
-                              LEAT_JOIN(.join = pair, .type = LEAT_LEFT)),
+                              LEAT_JOIN(.join = pair, .type = LEAT_JOIN_LEFT)),
               "answers", NULL);
     return topology;
 }

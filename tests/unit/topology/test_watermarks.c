@@ -91,7 +91,7 @@ Test(watermarks, they_cross_repartitions_and_count_records_that_were_filtered_ou
     put(&test, "in", key_in(1), "x", 100);
     cr_assert_eq(watermark(), 100);
     put(&test, "in", key_in(1), "dropped", 500);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     cr_assert_eq(watermark(), 500);
     put(&test, "in", key_in(1), "dropped", 2000);
     cr_assert_eq(watermark(), 900);
@@ -103,7 +103,9 @@ Test(watermarks, merged_inputs_hold_them_back_and_a_table_that_is_looked_up_does
 {
     leat_table *table = leat_to_table(source("table"), "table", NULL);
     leat_stream *both = leat_merge(source("a"), source("b"));
-    start(leat_join_table(both, table, "join", LEAT_JOIN(.join = take_left, .type = LEAT_LEFT)), 1);
+    start(
+        leat_join_table(both, table, "join", LEAT_JOIN(.join = take_left, .type = LEAT_JOIN_LEFT)),
+        1);
     put(&test, "a", "k", "v", 900);
     cr_assert_eq(watermark(), -1);
     put(&test, "b", "k", "v", 300);
@@ -131,7 +133,7 @@ Test(watermarks, they_wait_for_windows_that_are_still_open)
                               .emit = LEAT_EMIT_ON_CLOSE));
     start(leat_changes(counts), 1);
     put(&test, "in", "a", "v", 1100);
-    OK(leat_driver_restart(test.driver));
+    OK(leat_driver_restart(test.driver, NULL));
     put(&test, "in", "b", "v", 2400);
     cr_assert_eq(watermark(), 1100);
     put(&test, "in", "b", "v", 2600);
@@ -150,7 +152,7 @@ Test(watermarks, random_input_never_brings_a_record_below_one)
         int32_t partition = random_below(&seed, 5) < (i < 300 ? 1 : 4);
         char value[] = {(char)('a' + random_below(&seed, 9)), 0};
         put(&test, "in", key_in(partition), value, times_ms[partition] += random_below(&seed, 99));
-        if (i % 97 == 0) OK(leat_driver_restart(test.driver));
+        if (i % 97 == 0) OK(leat_driver_restart(test.driver, NULL));
         leat_driver_set_wall_time_ms(test.driver, wall_ms += random_below(&seed, 9000));
     }
     int64_t slowest_ms = times_ms[times_ms[1] < times_ms[0]];

@@ -88,7 +88,7 @@ Test(windows, a_late_record_goes_to_the_side_stream_and_the_dead_letters)
 
 Test(windows, a_task_counts_late_records)
 {
-    add_counts(LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 5), LEAT_EMIT_EVERY);
+    add_counts(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 5), LEAT_EMIT_EVERY);
     rig task;
     rig_prepare(&task, topology, 1, NULL);
     topology = NULL;
@@ -114,7 +114,7 @@ Test(windows, a_commit_emits_the_last_update_of_each_even_if_it_has_closed)
 
 Test(windows, a_commit_deletes_only_sessions_that_were_emitted)
 {
-    add_counts(LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 10), LEAT_EMIT_LATEST);
+    add_counts(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 10), LEAT_EMIT_LATEST);
     test = bench_open(topology, LEAT_DRIVER(.flags = LEAT_DRIVER_BATCH));
     put(&test, "in", "a", "v", 1);
     put(&test, "in", "a", "v", 2);
@@ -147,7 +147,7 @@ static void feed_for_long(void)
     test = bench_open(topology, LEAT_DRIVER(.flags = LEAT_DRIVER_BATCH));
     for (int64_t time_ms = 0; time_ms < 3000; time_ms++) {
         put(&test, "in", leat_arena_printf(test_arena(), "%" PRId64, time_ms).data, "v", time_ms);
-        if (time_ms % 700 == 0) OK(leat_driver_restart(test.driver));
+        if (time_ms % 700 == 0) OK(leat_driver_restart(test.driver, NULL));
         if (time_ms % 50 == 0) OK(leat_driver_commit(test.driver));
     }
 }
@@ -165,7 +165,7 @@ Test(windows, closed_ones_are_kept_as_long_as_asked_and_little_longer)
 
 Test(windows, sessions_leave_nothing_behind)
 {
-    add_counts(LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 40), LEAT_EMIT_LATEST);
+    add_counts(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 40), LEAT_EMIT_LATEST);
     feed_for_long();
     KEEPS("w", 41, 50);
     KEEPS("w.open", 41, 50);
@@ -173,7 +173,7 @@ Test(windows, sessions_leave_nothing_behind)
 
 Test(windows, sliding_ones_leave_nothing_behind)
 {
-    add_counts(LEAT_WINDOW(.kind = LEAT_SLIDING, .length_ms = 40), LEAT_EMIT_LATEST);
+    add_counts(LEAT_WINDOW(.kind = LEAT_WINDOW_SLIDING, .length_ms = 40), LEAT_EMIT_LATEST);
     feed_for_long();
     KEEPS("w", 1, 50);
     KEEPS("w.records", 41, 50);
@@ -183,7 +183,7 @@ Test(windows, keys_have_the_layout_of_kafka_streams)
 {
     leat_windowed windowed = {LEAT_LITERAL("k"), 0x0102, 0x0304}, read;
     const leat_window *hopping = LEAT_WINDOW(.length_ms = 0x0202);
-    const leat_window *sessions = LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 1);
+    const leat_window *sessions = LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 1);
     leat_bytes key = leat_window_key_encode(hopping, test_arena(), &windowed);
     cr_assert(leat_bytes_equal(key, LEAT_LITERAL("k\0\0\0\0\0\0\1\2")));
     cr_assert(leat_window_key_decode(hopping, key, &read) && read.end_ms == 0x0304);
@@ -198,7 +198,7 @@ Test(windows, keys_have_the_layout_of_kafka_streams)
 #define REFUSED(call, ...)                                                                         \
     do {                                                                                           \
         call;                                                                                      \
-        FAILS(leat_topology_finish(topology), LEAT_ERR_TOPOLOGY, "To fix", __VA_ARGS__);           \
+        FAILS(leat_topology_finish(topology, NULL), LEAT_ERR_TOPOLOGY, "To fix", __VA_ARGS__);     \
         leat_topology_free(topology);                                                              \
         begin();                                                                                   \
     } while (0)
@@ -211,11 +211,12 @@ Test(windows, mistakes_are_named)
     REFUSED(COUNTS(.length_ms = INT64_MAX), "length_ms");
     REFUSED(COUNTS(.length_ms = 86400000, .advance_ms = 1), "more than");
     REFUSED(COUNTS(.length_ms = 5, .grace_ms = -7), "grace_ms");
-    REFUSED(COUNTS(.kind = LEAT_SESSIONS, .gap_ms = 5, .length_ms = 5), "length_ms");
+    REFUSED(COUNTS(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 5, .length_ms = 5), "length_ms");
     REFUSED(COUNTS(.kind = 9), "kind");
     REFUSED(leat_count(in, "w", LEAT_TABLE(.emit = LEAT_EMIT_ON_CLOSE)), "no windows");
     REFUSED(leat_suppress(leat_count(in, "w", NULL), "s", NULL), "limit_ms");
-    REFUSED(leat_aggregate(in, "w", join_values, NULL,
-                           LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_SESSIONS, .gap_ms = 5))),
+    REFUSED(leat_aggregate(
+                in, "w", join_values, NULL,
+                LEAT_TABLE(.window = LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 5))),
             "merge");
 }
