@@ -38,6 +38,7 @@ def upgraded_tasks(node):
     return len(node.log_lines("the store 'counts' has been upgraded to version 1"))
 
 
+@pytest.mark.full
 def test_mixed_versions_in_a_rolling_upgrade_lose_nothing(app):
     keys = key_for_each_partition(app.topics, app.input)
     cluster = Cluster(app, settings=STEADY)
