@@ -58,28 +58,6 @@ static void close_checker(void *user)
     free(self);
 }
 
-static void look_out(leat_context *context, int64_t now_ms, void *user)
-{
-    (void)now_ms;
-    checker *self = user;
-    /* The writers of an imported table know no file before the first announcement. */
-    if (self->recorded || !self->lake->is_imported)
-        leat__lookout_turn(&self->lookout, context, self->lake);
-}
-
-static void *open_checker(leat_context *context, void *user)
-{
-    const leat__lake *lake = user;
-    checker *self = malloc(sizeof *self);
-    if (self) *self = (checker){lake, .store = leat_context_store(context, lake->checker_store)};
-    leat_fail(context, self ? leat__lake_error(lake, resume(self)) : leat_error_no_memory());
-    if (lake->spec.key_count && leat_context_partition(context) == 0)
-        leat_schedule(context, LEAT_WALL_CLOCK, leat__lookout_tick_ms(lake), look_out);
-    if (!leat_failed(context)) return self;
-    close_checker(self);
-    return NULL;
-}
-
 static leat_bytes fingerprint_of(const leat__schema *schema)
 {
     return (leat_bytes){&schema->fingerprint, sizeof schema->fingerprint};
@@ -118,6 +96,28 @@ static void record_shape(leat_context *context, void *user)
     if (schema) leat_store_put(self->store, SCHEMA_KEY, leat_text(schema->text));
     /* Its writers learn of the table's files then. */
     if (schema && self->lake->is_imported) announce(context, self, schema, 0);
+}
+
+static void look_out(leat_context *context, int64_t now_ms, void *user)
+{
+    (void)now_ms;
+    checker *self = user;
+    /* The writers of an imported table know no file before the first announcement. */
+    if (self->lake->is_imported) record_shape(context, self);
+    leat__lookout_turn(&self->lookout, context, self->lake);
+}
+
+static void *open_checker(leat_context *context, void *user)
+{
+    const leat__lake *lake = user;
+    checker *self = malloc(sizeof *self);
+    if (self) *self = (checker){lake, .store = leat_context_store(context, lake->checker_store)};
+    leat_fail(context, self ? leat__lake_error(lake, resume(self)) : leat_error_no_memory());
+    if (lake->spec.key_count && leat_context_partition(context) == 0)
+        leat_schedule(context, LEAT_WALL_CLOCK, leat__lookout_tick_ms(lake), look_out);
+    if (!leat_failed(context)) return self;
+    close_checker(self);
+    return NULL;
 }
 
 /* A key has one writer in every partition, so that its move is one record. With no key, partitions

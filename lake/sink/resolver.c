@@ -6,7 +6,7 @@
  *
  *      format  kind  order  partition  former_partitions  digest:u64  fingerprint:u64  row
  *
- * with a row only for partial updates. */
+ * with a row only for partial updates. A row that is as it was imported has 0 for both words. */
 #include "base/text.h"
 #include "lake/erase/sieve.h"
 #include "lake/sink/encoding.h"
@@ -147,7 +147,7 @@ static void remember(const edit_turn *turn)
     }
     leat_bytes former_partitions = add_former_partition(turn);
     uint64_t digest = 0;
-    if (leat_fail(turn->context, digest_edit(turn, &digest))) return;
+    if (edit->fingerprint && leat_fail(turn->context, digest_edit(turn, &digest))) return;
     uint64_t words[] = {htole64(digest), htole64(edit->fingerprint)};
     leat_buf value = leat_arena_buf(leat_scratch(turn->context));
     leat__put_long(&value, LEAT__LAKE_FORMAT);
@@ -282,7 +282,8 @@ static leat_error *erase_named(edit_turn *turn, const Leat__Erasure__Key *key)
     if (error || turn->old.kind == LEAT__EDIT_NONE) return error;
     bool is_deleted = turn->old.kind == LEAT__EDIT_DELETE;
     if (key->bucket < 0 && is_deleted) leat_store_delete(turn->self->store, turn->key);
-    if (key->bucket >= 0 && !is_deleted && turn->old.digest == key->digest) erase(turn);
+    bool is_same = turn->old.digest == key->digest || !turn->old.fingerprint;
+    if (key->bucket >= 0 && !is_deleted && is_same) erase(turn);
     return NULL;
 }
 

@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import closing
 
+import pyarrow.parquet
 import pytest
 from mirrors import Delta, Iceberg, visible
 from readers import Query, ordered
@@ -166,6 +167,23 @@ def test_a_remembered_row_is_known_after_its_schema_has_widened(bin_dir, leat, t
         sink.round(row(2, note="a new column"))
         assert sink.erase(leat, "who", MARKER)["rows"] == 1
         assert rows_in(leat, sink.table) == [row(2, note="a new column")]
+
+
+@pytest.mark.full
+def test_an_imported_row_goes_like_any_other(bin_dir, leat, tmp_path):
+    rows = [row(1, note="n"), row(2, who=MARKER, note="n")]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "old.parquet")
+    words = "--key", "id", "--buckets", 3, "--partition-by", "city", "--yes"
+    assert leat.run("import", tmp_path / "old.parquet", tmp_path / "rows", *words).returncode == 0
+    schema = record(id="string", seq="long?", city="string?", who="string?", note="string?")
+    now_ms, settings = int(time.time() + 2) * 1000, {"lake.imported": "rows"}
+    options = KINDS["partitioned"] | {"wall_time_ms": now_ms}
+    with closing(Running(bin_dir, tmp_path, schema, settings, **options)) as sink:
+        sink.now_ms = now_ms
+        sink.round()
+        assert sink.erase(leat, "who", MARKER)["rows"] == 1
+        sink.rest(DEADLINE_MS * 3 // 4)
+        assert rows_in(leat, sink.table) == rows[:1] and traces(sink.table, MARKER) == []
 
 
 def test_a_savepoint_keeps_the_bytes_and_is_named(bin_dir, leat, tmp_path):
