@@ -13,7 +13,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from . import inputs
-from .bench import LAKE_JOBS, Bench
+from .bench import LAKE_JOBS, NEXMARK_JOBS, Bench
 from .broker import running_broker
 from .common import ROOT, BenchError, Mismatch, run_script, say
 from .options import Options, parse
@@ -44,6 +44,14 @@ def work_folder(keep: Path | None) -> Iterator[Path]:
         yield keep.resolve()
 
 
+def _workloads_of(side: str, options: Options) -> set[str]:
+    """Those that this call runs on that side."""
+    if options.side not in (None, side):
+        return set()
+    asked = set(options.workloads)
+    return {"leat": asked, "peer": asked - WITHOUT_PEER, "flink": asked & set(NEXMARK_JOBS)}[side]
+
+
 @contextmanager
 def prepared(options: Options) -> Iterator[Bench]:
     if options.perf and not shutil.which("perf"):
@@ -52,12 +60,14 @@ def prepared(options: Options) -> Iterator[Bench]:
         if not options.bin:
             run_script(ROOT / "scripts/build")
         programs = (options.bin or ROOT / "build/release/bin").resolve()
-        compared = set() if options.side == "leat" else set(options.workloads) - WITHOUT_PEER
+        compared = _workloads_of("peer", options)
         peer = run_script(ROOT / "bench/peer/build").splitlines() if compared - LAKE_JOBS else []
         spark = run_script(ROOT / "bench/spark/build").splitlines() if compared & LAKE_JOBS else []
+        with_flink = _workloads_of("flink", options)
+        flink = run_script(ROOT / "bench/flink/build").splitlines() if with_flink else []
         (folder / "logs").mkdir(exist_ok=True)
         with running_broker(folder / "kafka") as broker:
-            bench = Bench(options, broker, folder, programs, peer, spark)
+            bench = Bench(options, broker, folder, programs, peer, spark, flink)
             inputs.delete_leftovers(bench)
             yield bench
 
@@ -67,8 +77,8 @@ def run_workloads(bench: Bench) -> bool:
     options = bench.options
     results: dict[str, dict[str, object]] = {}
     for name in options.workloads:
-        if options.side == "peer" and name in WITHOUT_PEER:
-            say(f"Skipping {name}, which has no peer")
+        if options.side and name not in _workloads_of(options.side, options):
+            say(f"Skipping {name}, which has no side '{options.side}'")
             continue
         say(f"Workload {name}")
         try:

@@ -16,6 +16,7 @@ from .report import Figures
 LEAT_SETTINGS = ["threads=1", "memory.bytes=256M"]
 OPERATOR_JOBS = {"windows", "late-windows", "sessions", "join-stream", "join-table"}
 LAKE_JOBS = {"lake-append", "lake-upsert"}
+NEXMARK_JOBS = [f"nexmark-q{number}" for number in (1, 2, 3, 5, 7, 8)]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Bench:
     programs: Path
     peer: list[str]
     spark: list[str]  # The peer of the lake's jobs.
+    flink: list[str]  # The second peer of Nexmark's.
     # Runs that one workload has made, and another may use.
     shared_runs: dict[str, list[Figures]] = field(default_factory=dict)
 
@@ -51,9 +53,14 @@ class Bench:
         arguments = [job.name, ",".join(job.inputs), job.output, "run"]
         if side == "peer":
             return [*(self.spark if job.name in LAKE_JOBS else self.peer), *arguments]
+        if side == "flink":
+            return [*self.flink, *arguments]
         settings = _flags([*LEAT_SETTINGS, *self.options.set])
         if job.name == "profiles":
             return [str(self.programs / "customer360"), "run", *settings]
+        if job.name in NEXMARK_JOBS:
+            query = job.name.removeprefix("nexmark-")
+            return [str(self.programs / "nexmark"), query, "run", *settings]
         if job.name in LAKE_JOBS:
             return [str(self.programs / "bench-lake"), *arguments, *settings]
         program = "bench-operators" if job.name in OPERATOR_JOBS else "bench-count"

@@ -90,6 +90,17 @@ def orders(bench: Bench, topic: str, kind: str, records: int, keys: int) -> Inpu
     return _filled(bench, topic, f"{records:,} records over {keys:,} keys", fill)
 
 
+def nexmark(bench: Bench, topic: str, events: int) -> Input:
+    """The persons, auctions or bids among so many events."""
+
+    def fill() -> int:
+        address = f"bootstrap.servers={bench.broker.address}"
+        run_program(bench.programs / "nexmark", "load", topic, str(events), "--set", address)
+        return sum(bench.broker.ends(topic))
+
+    return _filled(bench, topic, f"the {topic} among {events:,} events", fill)
+
+
 def forget(bench: Bench, topic: str) -> None:
     """The topic will be filled anew."""
     _receipt(bench, topic).unlink(missing_ok=True)

@@ -31,15 +31,15 @@ def parse(workloads: Iterable[str]) -> Options:
     known = list(workloads)
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Runs leat beside Kafka Streams or Spark, checks that their results agree, and "
-        "prints a table. Exits with 1 if a run fails or results differ; a missed target is only "
-        "reported.",
+        description="Runs leat beside Kafka Streams, Flink or Spark, checks that their results "
+        "agree, and prints a table. Exits with 1 if a run fails or results differ; a missed target "
+        "is only reported.",
     )
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(known)}; by default all")
     add("--quick", action="store_true", help=f"one round, at scale {QUICK_SCALE}")
     add("--json", type=Path, metavar="FILE", help="write the figures there after each workload")
-    add("--side", choices=["leat", "peer"], help="run only this side")
+    add("--side", choices=["leat", "peer", "flink"], help="run only this side")
     add("--rounds", type=int, metavar="N", help="how often each side runs (3)")
     add("--scale", type=float, metavar="F", help="multiplies records and keys (1)")
     add("--input", type=Path, metavar="FILE", help="the CSV of sales for profiles")

@@ -60,6 +60,8 @@ class Result:
     runs: dict[str, list[Figures]] = field(default_factory=dict)
     targets: list[Target] = field(default_factory=list)
     mismatch: str | None = None
+    # Pairs of rows whose records per CPU-second are shown as a ratio, with no target.
+    compared: list[tuple[str, str]] = field(default_factory=list)
 
     def add(self, row: str, figures: Figures) -> None:
         self.runs.setdefault(row, []).append(figures)
@@ -101,6 +103,10 @@ class Result:
             f"target {target.bound}: {'met' if target.met else 'MISSED'}"
             for target in self.targets
         ]
+        for over, under in self.compared:
+            name, ratios = self.ratios("records_per_cpu_s", over, under)
+            median = statistics.median(ratios)
+            lines.append(f"  {name}: {median:.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
         return "\n".join(lines) + "\n"
 
 

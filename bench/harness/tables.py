@@ -34,7 +34,7 @@ def rows(bench: Bench, topic: str, ends: list[int] | None = None) -> Iterator[tu
 
 def summarize(bench: Bench, job: Job, ends: list[int] | None = None) -> Summary:
     if job.right:
-        return _summarize_stream(bench, job.output)
+        return summarize_stream(bench, job.output)
     keys = counted = digest = 0
     for key, value in rows(bench, job.output, ends):
         if job.name == "profiles":
@@ -49,9 +49,10 @@ def summarize(bench: Bench, job: Job, ends: list[int] | None = None) -> Summary:
     return Summary(keys, counted, digest)
 
 
-def _summarize_stream(bench: Bench, topic: str) -> Summary:
+def summarize_stream(bench: Bench, topic: str, *flags: str) -> Summary:
     """Each record is a row, and accounts for itself."""
     ends = map(str, bench.broker.ends(topic))
-    printed = run_program(bench.programs / "bench-digest", bench.broker.address, topic, *ends)
+    program = bench.programs / "bench-digest"
+    printed = run_program(program, *flags, bench.broker.address, topic, *ends)
     records, digest = map(int, printed.split())
     return Summary(records, records, digest)

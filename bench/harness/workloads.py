@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from . import inputs, lake, operators
-from .bench import Bench
+from .bench import NEXMARK_JOBS, Bench
 from .ceiling import ceiling
 from .cluster import failover, rolling_restart
 from .cold_reads import cold_reads
 from .count_cold import count_cold
 from .lookups import lookups
+from .nexmark import Nexmark
 from .report import Result
 from .restore import restore_log, restore_snapshot, restore_updates
 from .standby import standby_cost
@@ -37,6 +38,7 @@ WORKLOADS: dict[str, Callable[[Bench], Result]] = {
     "join-table": Throughput(
         "join-table", "joined", operators.stream_and_table, per_cpu_second=3, memory=0.5
     ),
+    **{job: Nexmark(job.removeprefix("nexmark-")) for job in NEXMARK_JOBS},
     "ceiling": ceiling,
     "failover": failover,
     "rolling-restart": rolling_restart,

@@ -36,7 +36,7 @@ copy_hudi_bundle() {
 # ensure_java_17: prints the home of a Java 17, the newest that Spark 3.5 runs on.
 ensure_java_17() {
     [[ -n $(find_java_17) ]] || apt_install openjdk-17-jre-headless >&2
-    find_java_17 | grep . || die "found no Java 17, which Spark needs. Install it, or set JAVA_HOME."
+    find_java_17 | grep . || die "found no Java 17, which Spark and Flink need. Install it, or set JAVA_HOME."
 }
 
 find_java_17() {

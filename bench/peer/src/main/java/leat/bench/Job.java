@@ -90,6 +90,43 @@ enum Job {
         void build(Inputs inputs, String output) {
             inputs.left().join(inputs.table("rows"), Job::concatenate).to(output);
         }
+    },
+    NEXMARK_Q1(0) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q1(inputs).to(output);
+        }
+    },
+    NEXMARK_Q2(0) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q2(inputs).to(output);
+        }
+    },
+    /** Most of Nexmark's events are of a few hot keys. */
+    NEXMARK_Q3(32 << 20) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q3(inputs).to(output);
+        }
+    },
+    NEXMARK_Q5(32 << 20) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q5(inputs).to(output);
+        }
+    },
+    NEXMARK_Q7(32 << 20) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q7(inputs).to(output);
+        }
+    },
+    NEXMARK_Q8(32 << 20) {
+        @Override
+        void build(Inputs inputs, String output) {
+            NexmarkStreams.q8(inputs).to(output);
+        }
     };
 
     /** The input topics: one, or a join's two. */
@@ -123,7 +160,7 @@ enum Job {
     }
 
     boolean joins() {
-        return this == JOIN_STREAM || this == JOIN_TABLE;
+        return this == JOIN_STREAM || this == JOIN_TABLE || this == NEXMARK_Q8;
     }
 
     abstract void build(Inputs inputs, String output);

@@ -3,7 +3,6 @@ package leat.bench;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
@@ -12,16 +11,10 @@ import org.apache.kafka.streams.state.HostInfo;
 
 /** One Kafka Streams node. It takes leat's settings, so that the harness starts both alike. */
 public final class Peer {
-    private static final String USAGE =
-            "usage: Peer JOB INPUT[,INPUT] OUTPUT run [--set KEY=VALUE]...";
-
     private Peer() {}
 
     public static void main(String[] arguments) throws IOException {
-        if (arguments.length < 4 || !arguments[3].equals("run")) {
-            throw new IllegalArgumentException(USAGE);
-        }
-        Map<String, String> settings = readSettings(arguments);
+        Map<String, String> settings = Arguments.settings(arguments);
         Job job = Job.named(arguments[0]);
         KafkaStreams streams =
                 new KafkaStreams(
@@ -58,18 +51,5 @@ public final class Peer {
                 CloseOptions.timeout(Duration.ofSeconds(30))
                         .withGroupMembershipOperation(
                                 CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
-    }
-
-    private static Map<String, String> readSettings(String[] arguments) {
-        Map<String, String> settings = new HashMap<>();
-        for (int at = 4; at < arguments.length; at += 2) {
-            String[] pair =
-                    at + 1 < arguments.length ? arguments[at + 1].split("=", 2) : new String[0];
-            if (!arguments[at].equals("--set") || pair.length != 2) {
-                throw new IllegalArgumentException(USAGE);
-            }
-            settings.put(pair[0], pair[1]);
-        }
-        return settings;
     }
 }
