@@ -95,7 +95,7 @@ static bool tend(model *self, bool quiet)
 static void check_day(const char *order, uint64_t commit_bytes, size_t commits)
 {
     static model self;
-    self = (model){.shape = {order, 128 * MB}};
+    self = (model){.shape = {.order = order, .bytes = 128 * MB}};
     for (size_t i = 0; i < commits; i++) {
         add_files(&self, commit_bytes, "");
         self.added_bytes += commit_bytes;
@@ -123,7 +123,7 @@ Test(cluster_plan, files_stay_few_and_a_row_is_rewritten_only_a_few_times)
 
 Test(cluster_plan, a_late_row_does_not_have_a_large_file_rewritten)
 {
-    static model self = {.shape = {"linear(a)", 128 * MB}};
+    static model self = {.shape = {.order = "linear(a)", .bytes = 128 * MB}};
     add_files(&self, 50 * MB, self.shape.order);
     for (int i = 0; i < 20; i++) {
         add_files(&self, 5000, "");
@@ -136,7 +136,7 @@ Test(cluster_plan, a_late_row_does_not_have_a_large_file_rewritten)
 
 Test(cluster_plan, files_in_another_order_are_left_alone)
 {
-    static model self = {.shape = {"", 128 * MB}};
+    static model self = {.shape = {.order = "", .bytes = 128 * MB}};
     for (int i = 0; i < 20; i++)
         add_files(&self, MB, "hilbert(a,b)");
     cr_assert_not(tend(&self, true));
