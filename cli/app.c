@@ -161,7 +161,9 @@ static leat_error *run_command(struct app *app, const leat_command *command, int
     if (!app->tool && (error = leat_topology_finish(app->topology, app->settings))) return error;
 
     error = command->run(app->topology, app->settings, argc - 1, argv + 1, command->user);
-    if (leat_error_get_code(error) == LEAT_ERR_SETTING && command->arguments)
+    /* What a node refuses is nearly always a setting, and must be its last line. */
+    if (leat_error_get_code(error) == LEAT_ERR_SETTING && command->arguments &&
+        command->run != leat__app_run)
         app->misused = command;
     return error;
 }
