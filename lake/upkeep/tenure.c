@@ -14,7 +14,7 @@ static bool is_ours(const leat__timeline *timeline, const leat__instant *instant
 {
     if (instant->action == LEAT__ACTION_SAVEPOINT || leat__is_own_clean(instant)) return true;
     if (instant->action > LEAT__ACTION_REPLACECOMMIT) return false;
-    if (!leat__follows_round(instant)) return true;
+    if (!leat__follows_round(instant)) return strlen(instant->time) == LEAT__SECOND_DIGITS;
     if (instant->action == LEAT__ACTION_REPLACECOMMIT && (is_replica || leat__is_commit(instant)))
         return true;
     for (const leat__instant *at = instant; at-- > timeline->instants;)

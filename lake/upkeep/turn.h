@@ -26,8 +26,7 @@ typedef enum leat__turn_result {
 static inline bool leat__follows_round(const leat__instant *instant)
 {
     return instant->action == LEAT__ACTION_REPLACECOMMIT ||
-           (instant->action < LEAT__ACTION_REPLACECOMMIT &&
-            strlen(instant->time) > LEAT__SECOND_DIGITS);
+           (instant->action == LEAT__ACTION_COMMIT && strlen(instant->time) > LEAT__SECOND_DIGITS);
 }
 
 /** Asks for the turn after the inventory's latest commit, and updates the inventory. After an error

@@ -224,7 +224,11 @@ def test_a_savepoint_races_the_cleaner(bin_dir, leat, hudi_rs, s3, ending):
     "stops",
     [
         puts(".clean"),
-        lambda request: request.method == "DELETE" and request.path.endswith(".parquet"),
+        lambda request: (
+            request.method == "DELETE"
+            and "_0-0-0" in request.path
+            and request.path.endswith(".parquet")
+        ),
         lambda request: request.method == "PUT" and "/inventory/" in request.path,
         lambda request: request.method == "DELETE" and request.path.endswith(".deltacommit"),
     ],
