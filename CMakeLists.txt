@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(leat VERSION 0.1.0 DESCRIPTION "Stateful stream processing on Kafka" LANGUAGES C)
+project(leat VERSION 1.0.0 DESCRIPTION "Stateful stream processing on Kafka" LANGUAGES C)
 
 option(LEAT_BUILD_TESTS "Build the tests (needs Criterion)" ${PROJECT_IS_TOP_LEVEL})
 option(LEAT_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -80,7 +80,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy DESTINATION ${CMAKE_INSTALL_DATAD
         FILES_MATCHING PATTERN Dockerfile PATTERN *.yaml)
 
 install(EXPORT leat NAMESPACE leat:: FILE leat-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(leat-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(leat-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/leat-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH LEAT_PC_INCLUDEDIR ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig

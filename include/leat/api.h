@@ -1,12 +1,12 @@
 /** Macros that every public header uses, and the library's version.
- *
  *  Options structs start with `struct_size`, which their LEAT_* macro fills in. Zero in any other
  *  field means its default, and a NULL pointer to the struct means all defaults. They only ever
- *  grow at the end. The library copies what they point to, except callbacks' `user` pointers. */
+ *  grow at the end. The library copies them and their text, but no handle and no `user`. */
 #ifndef LEAT_API_H
 #define LEAT_API_H
 
-#define LEAT_VERSION "0.1.0"
+#define LEAT_VERSION "1.0.0"
+#define LEAT_VERSION_NUMBER 10000 /**< For #if: major * 10000 + minor * 100 + patch. */
 
 #if defined(__GNUC__)
 #define LEAT_API __attribute__((visibility("default")))
