@@ -5,7 +5,8 @@
 
 enum {
     EXIT_USAGE = 2,
-    MAX_COMMANDS = 64
+    MAX_GIVEN = 64,
+    MAX_BUILT_IN = 16 /* Apart from the others, so that a new one takes no application's room. */
 };
 
 struct app {
@@ -14,7 +15,7 @@ struct app {
     leat_topology *topology;
     leat_main_options options;
     leat_settings *settings;
-    leat_command commands[MAX_COMMANDS];
+    leat_command commands[MAX_GIVEN + MAX_BUILT_IN];
     size_t count;
     const leat_command *misused; /* The command whose arguments may be what is wrong. */
     int status;                  /* Unless there is an error. */
@@ -88,34 +89,52 @@ static leat_error *add_command(struct app *app, const leat_command *given)
     if (error) return error;
     if (!command.name || !command.run)
         return leat_error_new(LEAT_ERR_ARGUMENT, "a leat_command needs a name and a function");
-    if (find_command(app, command.name) || strcmp(command.name, "help") == 0)
+    if (find_command(app, command.name))
         return leat_error_new(LEAT_ERR_ARGUMENT, "there are two commands called '%s'",
                               command.name);
-    if (app->count == MAX_COMMANDS)
-        return leat_error_new(LEAT_ERR_ARGUMENT, "there are more than %d commands", MAX_COMMANDS);
+    if (app->count == MAX_GIVEN)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "there are more than %d commands", MAX_GIVEN);
     app->commands[app->count++] = command;
     return NULL;
 }
 
-static leat_error *gather_commands(struct app *app)
+static leat_error *add_commands(struct app *app, const leat_command *const *given)
 {
-    leat_error *error = add_command(
-        app, LEAT_COMMAND(.name = "run", .run = leat__app_run, .user = (void *)app->program,
-                          .arguments = "[[--from BOUND] --until BOUND]", .help = run_help));
-    for (const leat_command *const *own = app->options.commands; own && *own && !error; own++)
-        error = add_command(app, *own);
-    leat_command rescale = leat__app_rescale(), clone = leat__app_clone(&app->options),
-                 export = leat__app_export(&app->options), import = leat__app_import(&app->options),
-                 backfill = leat__app_backfill(app->program), diff = diff_command;
+    leat_error *error = NULL;
+    for (; given && *given && !error; given++)
+        error = add_command(app, *given);
+    return error;
+}
+
+/* The application's own command wins, so a later release can add to these and break no program. */
+static void add_built_ins(struct app *app)
+{
+    leat_command diff = diff_command;
     diff.user = &app->status;
-    const leat_command *const ours[] = {&state_command,    &rescale,  &clone,  &export,
-                                        &describe_command, &backfill, &import, &leat__app_plan,
-                                        &leat__app_check,  &diff};
-    for (size_t i = 0; i < sizeof ours / sizeof *ours && !error; i++)
-        error = add_command(app, ours[i]);
-    if (error) return error;
-    return add_command(app, LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
-                                         .help = "Show every setting, its value and its meaning"));
+    const leat_command ours[] = {
+        *LEAT_COMMAND(.name = "run", .run = leat__app_run, .user = (void *)app->program,
+                      .arguments = "[[--from BOUND] --until BOUND]", .help = run_help),
+        state_command,
+        leat__app_rescale(),
+        leat__app_clone(&app->options),
+        leat__app_export(&app->options),
+        describe_command,
+        leat__app_backfill(app->program),
+        leat__app_import(&app->options),
+        leat__app_plan,
+        leat__app_check,
+        diff,
+        *LEAT_COMMAND(.name = "settings", .run = leat__app_settings,
+                      .help = "Show every setting, its value and its meaning"),
+    };
+    _Static_assert(sizeof ours / sizeof *ours <= MAX_BUILT_IN, "raise MAX_BUILT_IN");
+    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
+        if (!find_command(app, ours[i].name)) app->commands[app->count++] = ours[i];
+}
+
+static bool is_built_in_help(const struct app *app, const char *name)
+{
+    return strcmp(name, "help") == 0 && !find_command(app, name);
 }
 
 static bool is_help_flag(const char *argument)
@@ -133,12 +152,12 @@ static leat_error *unknown_command(const struct app *app, const char *name)
     const char *near = leat__app_suggest(name, app->commands, app->count);
     leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown command '%s'", name);
     return near ? leat_error_fix(error, "did you mean '%s'?", near)
-                : leat_error_fix(error, "`%s help` lists the commands", app->program);
+                : leat_error_fix(error, "`%s --help` lists the commands", app->program);
 }
 
 static leat_error *show_help(const struct app *app, const char *name)
 {
-    if (!name || strcmp(name, "help") == 0) {
+    if (!name || is_built_in_help(app, name)) {
         leat__app_help(stdout, app->program, app->commands, app->count);
         return NULL;
     }
@@ -174,7 +193,7 @@ static leat_error *dispatch(struct app *app, int argc, char **argv)
         leat__app_help(stderr, app->program, app->commands, app->count);
         return leat_error_new(LEAT_ERR_SETTING, "a command is needed");
     }
-    if (strcmp(argv[1], "help") == 0 || is_help_flag(argv[1]))
+    if (is_built_in_help(app, argv[1]) || is_help_flag(argv[1]))
         return show_help(app, argc > 2 ? argv[2] : NULL);
     if (strcmp(argv[1], "--version") == 0) {
         if (app->tool)
@@ -218,9 +237,7 @@ static int finish(struct app *app, leat_error *error)
 int leat__app_tool_main(const leat_command *const *commands, int argc, char **argv)
 {
     struct app app = {.program = "leat", .tool = true};
-    leat_error *error = NULL;
-    for (; *commands && !error; commands++)
-        error = add_command(&app, *commands);
+    leat_error *error = add_commands(&app, commands);
     if (!error) error = dispatch(&app, argc, argv);
     return finish(&app, error);
 }
@@ -231,7 +248,8 @@ int leat_main(leat_topology *topology, int argc, char **argv, const leat_main_op
     leat_error *error = NULL;
     if (options)
         error = read_struct(&app.options, sizeof app.options, options, "leat_main_options");
-    if (!error) error = gather_commands(&app);
+    if (!error) error = add_commands(&app, app.options.commands);
+    if (!error) add_built_ins(&app);
     if (!error) error = dispatch(&app, argc, argv);
     return finish(&app, error);
 }

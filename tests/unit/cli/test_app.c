@@ -9,6 +9,7 @@
 static char printed[1 << 15], complained[1 << 15];
 static const char *topic = "orders";
 static const char *own_name = "greet";
+static int copies = 1;
 
 static leat_error *greet(leat_topology *topology, const leat_settings *settings, int argc,
                          char **argv, void *user)
@@ -41,17 +42,13 @@ static void end_capture(struct capture capture, char *text, size_t size)
     (void)fclose(capture.file);
 }
 
-static int run_app(char **argv)
+static int run_with(const leat_command *const *commands, char **argv)
 {
     int argc = 0;
     while (argv[argc])
         argc++;
     leat_topology *topology = leat_topology_new("shop");
     leat_sink(leat_source(topology, topic, NULL), "copies", NULL);
-    const leat_command *const commands[] = {LEAT_COMMAND(.name = own_name, .arguments = "NAME",
-                                                         .help = "Say hello", .run = greet,
-                                                         .user = "!"),
-                                            NULL};
     const leat_setting *const settings[] = {
         LEAT_SETTING(.key = "shop.greeting", .fallback = "Hello", .help = "What to say"), NULL};
 
@@ -61,6 +58,13 @@ static int run_app(char **argv)
     end_capture(err, complained, sizeof complained);
     end_capture(out, printed, sizeof printed);
     return status;
+}
+
+static int run_app(char **argv)
+{
+    const leat_command *own = LEAT_COMMAND(.name = own_name, .arguments = "NAME",
+                                           .help = "Say hello", .run = greet, .user = "!");
+    return run_with((const leat_command *[]){own, copies > 1 ? own : NULL, NULL}, argv);
 }
 
 static void expect_text(const char *text, const char *part)
@@ -104,7 +108,7 @@ Test(app, a_mistyped_command_gets_a_suggestion)
     cr_expect_eq(RUN("hlep"), 2);
     expect_text(complained, "did you mean 'help'?");
     cr_expect_eq(RUN("frobnicate"), 2);
-    expect_text(complained, "`shop help` lists");
+    expect_text(complained, "`shop --help` lists");
 }
 
 Test(app, help_works_whatever_the_settings)
@@ -144,7 +148,39 @@ Test(app, the_programmer_s_mistakes_are_reported)
     topic = "no spaces";
     cr_expect_eq(RUN("greet", "Ada"), 1);
     expect_text(complained, "no spaces");
-    own_name = "settings";
+    copies = 2;
     cr_expect_eq(RUN("help"), 1);
-    expect_text(complained, "two commands called 'settings'");
+    expect_text(complained, "two commands called 'greet'");
+}
+
+Test(app, the_application_s_command_wins_over_a_built_in)
+{
+    char *names[] = {"settings", "describe", "run", "help"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        own_name = names[i];
+        cr_expect_eq(RUN(names[i], "Ada"), 0);
+        cr_expect_str_eq(printed, "Hello Ada!");
+        cr_expect_eq(RUN("--help", names[i]), 0);
+        expect_text(printed, " NAME\nSay hello\n");
+    }
+    own_name = "describe";
+    cr_expect_eq(RUN("help"), 0);
+    expect_text(printed, "  describe NAME\n");
+    cr_expect_null(strstr(printed, "--mermaid"));
+}
+
+Test(app, built_ins_take_none_of_the_application_s_room)
+{
+    char names[65][16];
+    leat_command own[65];
+    const leat_command *commands[66] = {0};
+    for (int count = 1; count <= 65; count++) {
+        (void)snprintf(names[count - 1], sizeof *names, "own%d", count);
+        own[count - 1] = *LEAT_COMMAND(.name = names[count - 1], .run = greet);
+        commands[count - 1] = &own[count - 1];
+        if (count < 64) continue;
+        char *argv[] = {"shop", "help", "settings", NULL};
+        cr_expect_eq(run_with(commands, argv), count == 64 ? 0 : 1);
+    }
+    expect_text(complained, "more than 64 commands");
 }
