@@ -16,8 +16,8 @@ struct app {
     leat_main_options options;
     leat_settings *settings;
     leat_command commands[MAX_GIVEN + MAX_BUILT_IN];
-    size_t count;
-    const leat_command *misused; /* The command whose arguments may be what is wrong. */
+    size_t count, own_count;     /* The application's own come first. */
+    const leat_command *misused; /* The command whose arguments are wrong. */
     int status;                  /* Unless there is an error. */
 };
 
@@ -111,6 +111,7 @@ static void add_built_ins(struct app *app)
 {
     leat_command diff = diff_command;
     diff.user = &app->status;
+    app->own_count = app->count;
     const leat_command ours[] = {
         *LEAT_COMMAND(.name = "run", .run = leat__app_run, .user = (void *)app->program,
                       .arguments = "[[--from BOUND] --until BOUND]", .help = run_help),
@@ -168,6 +169,14 @@ static leat_error *show_help(const struct app *app, const char *name)
     return NULL;
 }
 
+/* An application's commands have one public code for both their arguments and their settings. */
+static bool is_misuse(const struct app *app, const leat_command *command, const leat_error *error)
+{
+    leat_error_code code = leat_error_get_code(error);
+    if (command >= app->commands + app->own_count) return code == LEAT__ERR_USAGE;
+    return code == LEAT_ERR_SETTING && command->arguments;
+}
+
 /* `argv` starts at the command's name. */
 static leat_error *run_command(struct app *app, const leat_command *command, int argc, char **argv)
 {
@@ -180,10 +189,7 @@ static leat_error *run_command(struct app *app, const leat_command *command, int
     if (!app->tool && (error = leat_topology_finish(app->topology, app->settings))) return error;
 
     error = command->run(app->topology, app->settings, argc - 1, argv + 1, command->user);
-    /* What a node refuses is nearly always a setting, and must be its last line. */
-    if (leat_error_get_code(error) == LEAT_ERR_SETTING && command->arguments &&
-        command->run != leat__app_run)
-        app->misused = command;
+    if (is_misuse(app, command, error)) app->misused = command;
     return error;
 }
 
@@ -225,7 +231,8 @@ static int finish(struct app *app, leat_error *error)
     int status = app->status;
     if (error) {
         (void)fprintf(stderr, "%s: %s\n", app->program, leat_error_message(error));
-        status = leat_error_get_code(error) == LEAT_ERR_SETTING ? EXIT_USAGE : EXIT_FAILURE;
+        bool is_wrong = app->misused || leat_error_get_code(error) == LEAT_ERR_SETTING;
+        status = is_wrong ? EXIT_USAGE : EXIT_FAILURE;
     }
     if (app->misused) leat__app_usage(stderr, app->program, app->misused);
     leat_error_free(error);

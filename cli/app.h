@@ -1,7 +1,8 @@
-/** The parts of leat_main(). Like a program that owns its `main`, they use only the public API. */
+/** The parts of leat_main(). They reach nodes and their state only through the public API. */
 #ifndef LEAT_CLI_APP_H
 #define LEAT_CLI_APP_H
 
+#include "cli/flags.h"
 #include <leat/main.h>
 #include <stdio.h>
 

@@ -34,14 +34,6 @@ static void put_difference(const leat_difference *difference, void *json)
     leat_json_end_object(json);
 }
 
-static leat_error *print_json(const leat_buf *json)
-{
-    if (json->failed) return leat_error_no_memory();
-    leat__print_json(leat_buf_bytes(json));
-    putchar('\n');
-    return NULL;
-}
-
 static leat_error *read_file(const char *path, leat_buf *out)
 {
     FILE *file = fopen(path, "rbe");
@@ -74,7 +66,7 @@ static leat_error *compare(leat_topology *topology, const leat_settings *setting
     leat_json_end_array(&json);
     leat_json_put_string(&json, "verdict", leat_text(verdicts[verdict].name));
     leat_json_end_object(&json);
-    if (!error && as_json) error = print_json(&json);
+    if (!error && as_json) error = leat__print_document(&json);
     if (!error && !as_json) puts(verdicts[verdict].summary);
     *status = verdicts[verdict].status;
     leat_buf_free(&saved);
@@ -87,25 +79,19 @@ leat_error *leat__app_diff(leat_topology *topology, const leat_settings *setting
 {
     const char *path = NULL;
     bool saves = false, as_json = false;
-    for (int i = 0; i < argc; i++) {
-        if (strcmp(argv[i], "--save") == 0)
-            saves = true;
-        else if (strcmp(argv[i], "--json") == 0)
-            as_json = true;
-        else if (argv[i][0] == '-')
-            return leat_error_new(LEAT_ERR_SETTING, "unknown option '%s'", argv[i]);
-        else if (path)
-            return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[i]);
-        else
-            path = argv[i];
-    }
+    const leat__flag flags[] = {{"FILE", .value = &path, .is_optional = true},
+                                {"--save", .given = &saves},
+                                {"--json", .given = &as_json},
+                                {0}};
+    leat_error *error = leat__flags_read(flags, argc, argv);
+    if (error) return error;
     if (!saves) return compare(topology, settings, path, as_json, user);
     if (path)
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "--save takes no file"),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "--save takes no file"),
                               "it prints the description, so write `diff --save > %s`", path);
     leat_buf json = {0};
-    leat_error *error = leat_diff_save(topology, settings, &json);
-    if (!error) error = print_json(&json);
+    error = leat_diff_save(topology, settings, &json);
+    if (!error) error = leat__print_document(&json);
     leat_buf_free(&json);
     return error;
 }

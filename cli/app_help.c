@@ -1,11 +1,8 @@
 /* What an application says about itself: its commands, its settings and its topology. */
 #include "cli/app.h"
-#include <ctype.h>
-#include <leat/describe.h>
 
-enum {
-    MAX_TYPED = 64
-};
+#include "base/text.h"
+#include <leat/describe.h>
 
 void leat__app_usage(FILE *out, const char *program, const leat_command *command)
 {
@@ -49,7 +46,7 @@ leat_error *leat__app_settings(leat_topology *topology, const leat_settings *set
 {
     (void)topology;
     (void)user;
-    if (argc) return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[0]);
+    if (argc) return leat_error_new(LEAT__ERR_USAGE, "unexpected argument '%s'", argv[0]);
     const char *key, *value, *help;
     for (size_t cursor = 0; leat_settings_next(settings, &cursor, &key, &value, &help);) {
         if (*help) printf("# %s\n", help);
@@ -65,45 +62,26 @@ leat_error *leat__app_describe(leat_topology *topology, const leat_settings *set
 {
     (void)settings;
     (void)user;
-    leat_notation notation = LEAT_NOTATION_TEXT;
-    for (int i = 0; i < argc; i++) {
-        if (strcmp(argv[i], "--mermaid") != 0)
-            return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[i]);
-        notation = LEAT_NOTATION_MERMAID;
-    }
+    bool mermaid = false;
+    const leat__flag flags[] = {{"--mermaid", .given = &mermaid}, {0}};
+    leat_error *error = leat__flags_read(flags, argc, argv);
+    if (error) return error;
     leat_buf description = {0};
-    leat_error *error = leat_topology_describe(topology, notation, &description);
+    error = leat_topology_describe(topology, mermaid ? LEAT_NOTATION_MERMAID : LEAT_NOTATION_TEXT,
+                                   &description);
     if (!error) (void)fputs(description.data, stdout);
     leat_buf_free(&description);
     return error;
-}
-
-/* Levenshtein's distance, one row at a time. */
-static size_t distance(const char *typed, size_t size, const char *name)
-{
-    size_t row[MAX_TYPED + 1];
-    for (size_t i = 0; i <= size; i++)
-        row[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= size; i++) {
-            size_t changed = diagonal + (tolower((unsigned char)typed[i - 1]) != *name);
-            size_t moved = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
-            diagonal = row[i];
-            row[i] = changed < moved ? changed : moved;
-        }
-    }
-    return row[size];
 }
 
 const char *leat__app_suggest(const char *typed, const leat_command *commands, size_t count)
 {
     size_t size = strlen(typed), least = 3;
     const char *nearest = NULL;
-    for (size_t i = 0; size <= MAX_TYPED && i <= count; i++) {
+    for (size_t i = 0; i <= count; i++) {
         const char *name = i < count ? commands[i].name : "help";
         bool shortened = size >= 3 && strncmp(typed, name, size) == 0;
-        size_t steps = shortened ? 1 : distance(typed, size, name);
+        size_t steps = shortened ? 1 : leat__edit_distance(typed, name);
         if (steps >= least) continue;
         least = steps;
         nearest = name;

@@ -18,7 +18,7 @@ static leat_error *run_plan(leat_topology *topology, const leat_settings *settin
                                 {0}};
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && json && commands)
-        error = leat_error_new(LEAT_ERR_SETTING, "give either --json or --commands");
+        error = leat_error_new(LEAT__ERR_USAGE, "give either --json or --commands");
     leat_kafka_plan_format format = json ? LEAT_KAFKA_PLAN_JSON : LEAT_KAFKA_PLAN_TEXT;
     if (commands) format = LEAT_KAFKA_PLAN_COMMANDS;
     leat_buf plan = {0};

@@ -45,9 +45,9 @@ static leat_error *rescale(leat_topology *topology, const leat_settings *setting
                       .flags =
                           (yes ? LEAT_RESCALE_APPLY : 0U) | (cancels ? LEAT_RESCALE_CANCEL : 0U));
     if (!error && count && !(leat__flags_number(count, &options.partitions) && options.partitions))
-        error = leat_error_new(LEAT_ERR_SETTING, "--partitions takes 1 or more, not '%s'", count);
+        error = leat_error_new(LEAT__ERR_USAGE, "--partitions takes 1 or more, not '%s'", count);
     if (!error && input_count && !count)
-        error = leat_error_new(LEAT_ERR_SETTING, "--input needs --partitions");
+        error = leat_error_new(LEAT__ERR_USAGE, "--input needs --partitions");
     if (!error) error = leat_rescale(topology, settings, &options);
     free((void *)inputs);
     free((void *)dropped);
@@ -61,7 +61,7 @@ static leat_error *choose(const char *flag, const char *text, const char *const 
     if (!text) return NULL;
     for (*value = 1; names[*value - 1]; ++*value)
         if (strcmp(names[*value - 1], text) == 0) return NULL;
-    return leat_error_new(LEAT_ERR_SETTING, "%s takes %s, not '%s'", flag, expected, text);
+    return leat_error_new(LEAT__ERR_USAGE, "%s takes %s, not '%s'", flag, expected, text);
 }
 
 /* Nothing comes from the clone's settings, so its secrets never reach the other cluster. */
@@ -76,7 +76,7 @@ static leat_error *read_original(const leat_main_options *program, const char *f
     if (!error && file) error = leat_settings_read_file(*out, file);
     for (; *pairs && !error; pairs++) {
         const char *equals = strchr(*pairs, '=');
-        if (!equals) return leat_error_new(LEAT_ERR_SETTING, "--from-set takes KEY=VALUE");
+        if (!equals) return leat_error_new(LEAT__ERR_USAGE, "--from-set takes KEY=VALUE");
         char *key = strndup(*pairs, (size_t)(equals - *pairs));
         error = key ? leat_settings_set(*out, key, equals + 1) : leat_error_no_memory();
         free(key);
@@ -104,9 +104,9 @@ static leat_error *clone_state(leat_topology *topology, const leat_settings *set
     leat_settings *original = NULL;
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && !options.from && !file && !pair_count)
-        error = leat_error_new(LEAT_ERR_SETTING, "--from, --from-config or --from-set is needed");
+        error = leat_error_new(LEAT__ERR_USAGE, "--from, --from-config or --from-set is needed");
     if (!error && is_drained && !from_snapshots)
-        error = leat_error_new(LEAT_ERR_SETTING, "--assume-drained needs --snapshots-only");
+        error = leat_error_new(LEAT__ERR_USAGE, "--assume-drained needs --snapshots-only");
     if (!error)
         error = choose("--offsets", offsets, LEAT_LIST("same", "start", "end", "group"),
                        "same, start, end or group", &options.offsets);
@@ -143,9 +143,9 @@ static leat_error *export_stores(leat_topology *topology, const leat_settings *s
                                 {0}};
     leat_error *error = stores ? leat__flags_read(flags, argc, argv) : leat_error_no_memory();
     if (!error && !options.topic == !options.to)
-        error = leat_error_new(LEAT_ERR_SETTING, "give either --topic or --to");
+        error = leat_error_new(LEAT__ERR_USAGE, "give either --topic or --to");
     if (!error && options.topic && count > 1)
-        error = leat_error_new(LEAT_ERR_SETTING, "--topic takes one store");
+        error = leat_error_new(LEAT__ERR_USAGE, "--topic takes one store");
     options.flags = (yes ? LEAT_EXPORT_APPLY : 0U) | (replaces ? LEAT_EXPORT_REPLACE : 0U) |
                     (as_json ? LEAT_EXPORT_JSON : 0U);
     if (!error) error = leat_export(topology, settings, &options);

@@ -93,7 +93,7 @@ static leat_error *read_bounds(int argc, char **argv, leat_bound room[2],
     const char *from = NULL, *until = NULL;
     const leat__flag flags[] = {{"--from", .value = &from}, {"--until", .value = &until}, {0}};
     if (argc && argv[0][0] != '-')
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[0]),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "unexpected argument '%s'", argv[0]),
                               "give settings as --set KEY=VALUE or --config FILE");
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error) error = leat__flags_bound("--from", from, &room[0], &options->from);

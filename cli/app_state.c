@@ -36,20 +36,15 @@ static leat_error *print_entry(const leat_dump_entry *entry, void *user)
 
 static leat_error *read_arguments(int argc, char **argv, leat_dump_options *options)
 {
-    if (argc == 0) return leat_error_new(LEAT_ERR_SETTING, "expected dump");
+    if (argc == 0) return leat_error_new(LEAT__ERR_USAGE, "expected dump");
     if (strcmp(argv[0], "dump") != 0)
-        return leat_error_new(LEAT_ERR_SETTING, "expected dump, but got '%s'", argv[0]);
-    leat_error *error = NULL;
-    for (int i = 1; i < argc && !error; i++) {
-        if (strcmp(argv[i], "--archive") == 0)
-            options->source = LEAT_DUMP_ARCHIVE;
-        else if (argv[i][0] == '-')
-            error = leat_error_new(LEAT_ERR_SETTING, "unknown option '%s'", argv[i]);
-        else if (options->store)
-            error = leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argv[i]);
-        else
-            options->store = argv[i];
-    }
+        return leat_error_new(LEAT__ERR_USAGE, "expected dump, but got '%s'", argv[0]);
+    bool archive = false;
+    const leat__flag flags[] = {{"STORE", .value = &options->store, .is_optional = true},
+                                {"--archive", .given = &archive},
+                                {0}};
+    leat_error *error = leat__flags_read(flags, argc - 1, argv + 1);
+    if (archive) options->source = LEAT_DUMP_ARCHIVE;
     return error;
 }
 

@@ -163,7 +163,7 @@ static leat_error *erase_from_all(const leat__erase_run *run, const request *ask
 {
     leat_bytes key = leat_text(asked->key);
     if (asked->escaped && !(key = leat__percent_decode(arena, key, false)).data)
-        return leat_error_new(LEAT_ERR_SETTING, "with --raw-key, a '%%' needs two hex digits");
+        return leat_error_new(LEAT__ERR_USAGE, "with --raw-key, a '%%' needs two hex digits");
     for (size_t i = 0; i < asked->store_count; i++) {
         const char *store = asked->stores[i];
         leat_buf path = leat_arena_buf(arena);
@@ -220,7 +220,7 @@ static leat_error *check_request(const request *asked)
         fault = "KEY is missing";
     else if (!asked->report && !asked->store_count)
         fault = "name each store to erase it from, with --store";
-    return fault ? leat_error_new(LEAT_ERR_SETTING, "%s", fault) : NULL;
+    return fault ? leat_error_new(LEAT__ERR_USAGE, "%s", fault) : NULL;
 }
 
 static leat_error *run_command(leat_topology *topology, const leat_settings *settings, int argc,

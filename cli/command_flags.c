@@ -13,7 +13,7 @@ leat_error *leat__flags_long_timeout(const char *text, int64_t *seconds)
 {
     *seconds = DEFAULT_TIMEOUT_S;
     if (!text || (leat__flags_number(text, seconds) && *seconds <= MOST_TIMEOUT_S)) return NULL;
-    return leat_error_new(LEAT_ERR_SETTING, "--timeout takes 0 to %d seconds, not '%s'",
+    return leat_error_new(LEAT__ERR_USAGE, "--timeout takes 0 to %d seconds, not '%s'",
                           MOST_TIMEOUT_S, text);
 }
 

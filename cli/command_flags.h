@@ -1,4 +1,4 @@
-/** The spans that the `leat` command takes. Errors are LEAT_ERR_SETTING. */
+/** The spans and sizes that the `leat` command takes. Errors are LEAT__ERR_USAGE. */
 #ifndef LEAT_CLI_COMMAND_FLAGS_H
 #define LEAT_CLI_COMMAND_FLAGS_H
 

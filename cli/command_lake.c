@@ -38,7 +38,7 @@ leat_error *leat__lake_time(const leat_lake_table *table, const char *flag, cons
     bool unclear =
         strspn(*limit, "0123456789") == size && size != 13 && strspn(*limit, "0") != size;
     if (unclear || !leat__flags_time(*limit, &time_ms))
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s cannot be '%s'", flag, *limit),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, *limit),
                               "write an instant such as 20240517093000, a time such as "
                               "2024-05-17T09:30:00Z, or 13 digits of milliseconds since 1970");
     leat_lake_instant_at(table, time_ms, room);
@@ -59,7 +59,7 @@ leat_error *leat__lake_reading_open(const char *place, leat_lake_query query,
     if (error) return error;
     error = leat_lake_view_new(reading->table, &query, &reading->view);
     if (leat_error_get_code(error) != LEAT_ERR_ARGUMENT) return error;
-    return leat__error_recode(error, LEAT_ERR_SETTING); /* The query is the command line. */
+    return leat__error_recode(error, LEAT__ERR_USAGE); /* The query is the command line. */
 }
 
 void leat__lake_reading_close(leat__lake_reading *reading)
@@ -94,8 +94,8 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
     for (size_t i = 0; argc && i < sizeof actions / sizeof *actions; i++)
         if (strcmp(argv[0], actions[i].name) == 0)
             return actions[i].run(settings, argc - 1, argv + 1);
-    leat_error *error = argc ? leat_error_new(LEAT_ERR_SETTING, "there is no action '%s'", argv[0])
-                             : leat_error_new(LEAT_ERR_SETTING, "expected an action");
+    leat_error *error = argc ? leat_error_new(LEAT__ERR_USAGE, "there is no action '%s'", argv[0])
+                             : leat_error_new(LEAT__ERR_USAGE, "expected an action");
     return leat_error_fix(error, "`leat help lake` lists them");
 }
 

@@ -31,7 +31,7 @@ static leat_error *read_size(const char *flag, const char *text, int64_t least, 
 {
     if (!text || (leat__setting_number(text, bytes) && *bytes >= least && *bytes <= 4LL << 30))
         return NULL;
-    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s cannot be '%s'", flag, text),
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
                           "give a size from %" PRId64 "K to 4G, such as 128M", least >> 10);
 }
 
@@ -40,7 +40,7 @@ static leat_error *read_order(clusterer *self)
     leat_lake_curve curve = LEAT_LAKE_LINEAR;
     if (self->curve && !leat__curve_named(leat_text(self->curve), &curve))
         return leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "--curve cannot be '%s'", self->curve),
+            leat_error_new(LEAT__ERR_USAGE, "--curve cannot be '%s'", self->curve),
             "use linear, z-order or hilbert");
     if (!self->by && !self->curve) return NULL;
     const char *columns[LEAT__MOST_DIMENSIONS + 2] = {0}, *rest = self->by ? self->by : "";
@@ -49,7 +49,7 @@ static leat_error *read_order(clusterer *self)
         columns[i] = leat_arena_printf(&self->arena, "%.*s", LEAT_FORMAT(name)).data;
     if (self->arena.failed) return leat_error_no_memory();
     if (!columns[0])
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "no columns are named to sort by"),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "no columns are named to sort by"),
                               "write them as in --by customer,product");
     return leat__order_spell(columns, curve, &self->arena, &self->shape.order);
 }

@@ -21,7 +21,7 @@ leat_error *leat__command_lake_ddl(const leat_settings *settings, int argc, char
     leat_buf text = {0};
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && !options.engine)
-        error = leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "--engine is missing"),
+        error = leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "--engine is missing"),
                                "choose hive, trino, presto or spark");
     if (!error) error = leat__lake_reading_open(place, (leat_lake_query){0}, &reading);
     if (!error) error = leat__ddl_write(reading.view, options, &text);

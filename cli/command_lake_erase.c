@@ -186,7 +186,7 @@ static void print_text(const eraser *self)
 static leat_error *run(eraser *self)
 {
     if (!self->column || !self->value_count)
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "expected a column and a value"),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "expected a column and a value"),
                               "write them as in --column customer --value 12347");
     leat_error *error = leat__flags_long_timeout(self->timeout, &self->timeout_seconds);
     if (!error) error = leat__lake_place_open(self->place, &self->objects);

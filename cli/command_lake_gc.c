@@ -102,7 +102,7 @@ leat_error *leat__command_lake_gc(const leat_settings *settings, int argc, char 
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && !leat__flags_duration(grace ? grace : DEFAULT_GRACE, &self.gc.grace_ms))
         error =
-            leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "--grace cannot be '%s'", grace),
+            leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "--grace cannot be '%s'", grace),
                            "write 0, or a whole number and its unit, as in 90s, 30m, 12h or 7d");
     if (!error) error = leat__lake_place_open(place, &opened.objects);
     if (!error) error = leat_lake_open(opened.objects, &opened.table);

@@ -41,7 +41,7 @@ static const char *const *list_of(const char *text, leat_arena *arena)
 static leat_error *read_size(const char *flag, const char *text, int64_t least, int64_t *bytes)
 {
     if (!text || (leat__setting_number(text, bytes) && *bytes >= least)) return NULL;
-    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s cannot be '%s'", flag, text),
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
                           "give at least %" PRId64 " bytes, or a size such as 128M", least);
 }
 
@@ -53,15 +53,14 @@ static leat_error *read_layout(const arguments *given, leat__import *import)
     asked->ordering = given->ordering;
     import->without = list_of(given->without ? given->without : "", &import->arena);
     if (given->buckets && (!leat__flags_number(given->buckets, &asked->buckets) || !asked->buckets))
-        return leat_error_new(LEAT_ERR_SETTING, "--buckets cannot be '%s'", given->buckets);
+        return leat_error_new(LEAT__ERR_USAGE, "--buckets cannot be '%s'", given->buckets);
     if (given->type && strcmp(given->type, "copy-on-write") == 0)
         asked->type = LEAT_LAKE_COPY_ON_WRITE;
     if (given->type && strcmp(given->type, "merge-on-read") == 0)
         asked->type = LEAT_LAKE_MERGE_ON_READ;
     if (given->type && !asked->type)
-        return leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "--type cannot be '%s'", given->type),
-            "use copy-on-write or merge-on-read");
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "--type cannot be '%s'", given->type),
+                              "use copy-on-write or merge-on-read");
     if (!given->schema) return NULL;
     leat_buf text = leat_arena_buf(&import->arena);
     leat_error *error = leat__file_read(given->schema, MOST_SCHEMA_BYTES, &text);

@@ -109,10 +109,10 @@ leat_error *leat__command_lake_read(const leat_settings *settings, int argc, cha
     printer self = {.as_csv = format && strcmp(format, "csv") == 0,
                     .on_terminal = isatty(STDOUT_FILENO)};
     if (format && !self.as_csv && strcmp(format, "json") != 0)
-        return leat_error_new(LEAT_ERR_SETTING, "--format takes json or csv, not '%s'", format);
+        return leat_error_new(LEAT__ERR_USAGE, "--format takes json or csv, not '%s'", format);
     if (query.since || query.until) query.kind = LEAT_LAKE_INCREMENTAL;
     if (query.kind && (query.as_of || read_optimized))
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING,
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE,
                                              "%s does not go with --since or --until",
                                              query.as_of ? "--as-of" : "--read-optimized"),
                               "leave it out; --until ends the range");

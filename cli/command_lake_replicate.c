@@ -57,7 +57,7 @@ static leat_error *resolve(const char *path, leat_arena *arena, const char **out
 static leat_error *open_folder(place *self, const char *path, leat_arena *arena)
 {
     if (self->options.endpoint || self->options.region || self->options.profile)
-        return leat_error_new(LEAT_ERR_SETTING,
+        return leat_error_new(LEAT__ERR_USAGE,
                               "%s is a folder, so it has no endpoint, region or profile",
                               self->given);
     self->is_folder = true;
@@ -134,7 +134,7 @@ typedef struct request {
 static leat_error *read_duration(const char *flag, const char *text, int64_t least_ms, int64_t *ms)
 {
     if (!text || (leat__flags_duration(text, ms) && *ms >= least_ms)) return NULL;
-    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s cannot be '%s'", flag, text),
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
                           "write a time such as 30s, 5m or 2h");
 }
 
@@ -144,15 +144,14 @@ static leat_error *read_values(request *self, const leat_settings *settings)
     int64_t jobs = JOBS;
     if (self->jobs &&
         (!leat__flags_number(self->jobs, &jobs) || !jobs || jobs > LEAT__MOST_REPLICA_JOBS))
-        return leat_error_new(LEAT_ERR_SETTING, "--jobs takes 1 to %d, not '%s'",
+        return leat_error_new(LEAT__ERR_USAGE, "--jobs takes 1 to %d, not '%s'",
                               LEAT__MOST_REPLICA_JOBS, self->jobs);
     self->options.jobs = (size_t)jobs;
     self->options.may_be_last = !self->follows;
     if (!self->follows && (following->topic || self->interval || self->no_events))
-        return leat_error_new(LEAT_ERR_SETTING,
-                              "--topic, --interval and --no-events need --follow");
+        return leat_error_new(LEAT__ERR_USAGE, "--topic, --interval and --no-events need --follow");
     if (following->topic && self->no_events)
-        return leat_error_new(LEAT_ERR_SETTING, "--no-events leaves no use for --topic");
+        return leat_error_new(LEAT__ERR_USAGE, "--no-events leaves no use for --topic");
     if (!following->topic) following->topic = leat_settings_get(settings, "lake.events.topic");
     following->has_events = !self->no_events && !is_same(following->topic, "none");
     leat_error *error = read_duration("--grace", self->grace, 0, &self->options.grace_ms);
@@ -216,5 +215,5 @@ leat_error *leat__command_lake_replicate(const leat_settings *settings, int argc
     leat_objects_close(self.target.objects);
     leat__arena_release(&arena);
     if (leat_error_get_code(error) != LEAT_ERR_ARGUMENT) return error;
-    return leat__error_recode(error, LEAT_ERR_SETTING); /* The places are the command line. */
+    return leat__error_recode(error, LEAT__ERR_USAGE); /* The places are the command line. */
 }

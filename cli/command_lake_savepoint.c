@@ -92,7 +92,7 @@ static leat_error *create(int argc, char **argv, leat__lake_reading *opened)
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (error) return error;
     if (comment && !is_short_text(comment))
-        return leat_error_new(LEAT_ERR_SETTING, "--comment takes up to %d bytes of UTF-8",
+        return leat_error_new(LEAT__ERR_USAGE, "--comment takes up to %d bytes of UTF-8",
                               LEAT__COMMENT_BYTES);
     char room[LEAT_LAKE_INSTANT_BYTES];
     leat__savepoint savepoint = {.author = user && *user && is_short_text(user) ? user : "leat",
@@ -144,7 +144,7 @@ static leat_error *discard(int argc, char **argv, leat__lake_reading *opened)
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (error) return error;
     if (!leat__instant_parse(instant, &(int64_t){0}))
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "'%s' is no instant", instant),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "'%s' is no instant", instant),
                               "write it as `leat lake savepoint list` does");
     if ((error = open_table(place, opened)) ||
         (error = leat__savepoint_delete(opened->table, instant)))
@@ -170,5 +170,5 @@ leat_error *leat__command_lake_savepoint(const leat_settings *settings, int argc
         leat__lake_reading_close(&opened);
         return error;
     }
-    return leat_error_new(LEAT_ERR_SETTING, "expected create, list or delete after savepoint");
+    return leat_error_new(LEAT__ERR_USAGE, "expected create, list or delete after savepoint");
 }

@@ -12,7 +12,7 @@ static leat_error *read_lake(const char *argument, leat_arena *arena, leat__cata
 {
     size_t size = strcspn(argument, "=/");
     if (argument[size] != '=' || !argument[size + 1])
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "a lake needs a name and a place"),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "a lake needs a name and a place"),
                               "write NAME=FOLDER or NAME=s3://BUCKET/PREFIX");
     leat_objects *objects = NULL;
     leat_error *error = leat__lake_place_open(argument + size + 1, &objects);
@@ -31,7 +31,7 @@ static leat_error *read_lakes(const leat_settings *settings, int argc, char **ar
         lakes[(*count)++] =
             (leat__catalog_lake){DEFAULT_NAME, leat_settings_get(settings, "lake.url")};
         if (lakes->url && *lakes->url) return NULL;
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "there is no lake to serve"),
+        return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "there is no lake to serve"),
                               "give NAME=LAKE, or set lake.url");
     }
     const char **arguments = leat__arena_array(arena, (size_t)argc, sizeof *arguments);

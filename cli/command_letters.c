@@ -146,7 +146,7 @@ typedef struct filter_texts {
 
 static leat_error *wrong(const char *flag, const char *text, const char *wanted)
 {
-    return leat_error_new(LEAT_ERR_SETTING, "%s takes %s, not '%s'", flag, wanted, text);
+    return leat_error_new(LEAT__ERR_USAGE, "%s takes %s, not '%s'", flag, wanted, text);
 }
 
 static leat_error *read_filter(const filter_texts *texts, request *asked)
@@ -212,7 +212,7 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
     const char *action = argc ? argv[0] : "";
     bool replays = strcmp(action, "replay") == 0;
     if (!replays && strcmp(action, "list") != 0 && strcmp(action, "show") != 0)
-        return leat_error_new(LEAT_ERR_SETTING, "expected list, show or replay, but got '%s'",
+        return leat_error_new(LEAT__ERR_USAGE, "expected list, show or replay, but got '%s'",
                               action);
     request asked = {.filter.partition = -1};
     leat__letters *letters = NULL;

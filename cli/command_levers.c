@@ -154,7 +154,7 @@ static leat_error *pause_or_resume(const leat_settings *settings, int argc, char
                                 {0}};
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && all == (given.task != NULL))
-        error = leat_error_new(LEAT_ERR_SETTING, "give either a TASK or --all");
+        error = leat_error_new(LEAT__ERR_USAGE, "give either a TASK or --all");
     if (!error) error = open_order(settings, &given);
     if (!error) error = look(&given);
     if (!error) error = send_order(&given, pauses ? "PUT" : "DELETE", given.url, "pause", NULL);
@@ -254,10 +254,10 @@ static leat_error *run_skip(leat_topology *topology, const leat_settings *settin
                                 {"--timeout", .value = &given.timeout},
                                 {0}};
     leat_error *error = leat__flags_read(flags, argc, argv);
-    if (!error && at && to) error = leat_error_new(LEAT_ERR_SETTING, "give --at or --to, not both");
+    if (!error && at && to) error = leat_error_new(LEAT__ERR_USAGE, "give --at or --to, not both");
     if (!error && agreed && !at && !to)
         error = leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING,
+            leat_error_new(LEAT__ERR_USAGE,
                            "--yes needs --at or --to, so that a repeat skips no more"),
             "run it without --yes, which shows the position");
     if (!error) error = open_order(settings, &given);

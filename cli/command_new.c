@@ -45,7 +45,7 @@ static leat_error *check_name(const char *name)
     if (name[0] < 'a' || name[0] > 'z' || size > MAX_NAME || name[size - 1] == '-' ||
         strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != size)
         return leat_error_fix(
-            leat_error_new(LEAT_ERR_SETTING, "'%s' cannot name a project", name),
+            leat_error_new(LEAT__ERR_USAGE, "'%s' cannot name a project", name),
             "use up to %d lower-case letters, digits and inner hyphens, beginning with a letter, "
             "as in page-views; --dir chooses the folder",
             MAX_NAME);

@@ -28,14 +28,6 @@ void leat__print_remark(const char *format, ...)
     (void)fprintf(stderr, "%s\n", line);
 }
 
-leat_error *leat__print_document(const leat_buf *json)
-{
-    if (json->failed) return leat_error_no_memory();
-    leat__print_json(leat_buf_bytes(json));
-    putchar('\n');
-    return NULL;
-}
-
 const char *leat__plural(size_t count)
 {
     return count == 1 ? "" : "s";

@@ -14,9 +14,6 @@ void leat__print_line(const char *format, ...) LEAT_PRINTF(1, 2);
 /** The same on standard error. */
 void leat__print_remark(const char *format, ...) LEAT_PRINTF(1, 2);
 
-/** leat__print_json(), and a line break. */
-leat_error *leat__print_document(const leat_buf *json);
-
 /** "s", unless `count` is 1. */
 const char *leat__plural(size_t count);
 

@@ -61,7 +61,7 @@ static leat_error *read_number(const char *flag, const char *text, int64_t least
 {
     if (!text || (leat__flags_number(text, number) && *number >= least && *number <= most))
         return NULL;
-    return leat_error_new(LEAT_ERR_SETTING, "%s takes a whole number from %lld to %lld, not '%s'",
+    return leat_error_new(LEAT__ERR_USAGE, "%s takes a whole number from %lld to %lld, not '%s'",
                           flag, (long long)least, (long long)most, text);
 }
 
@@ -75,7 +75,7 @@ static leat_error *read_time(const char *flag, const char *text, int64_t *time_m
 static leat_error *read_times(const query *asked, leat_scan_options *range)
 {
     if (asked->at_ms && (asked->from_ms || asked->to_ms))
-        return leat_error_new(LEAT_ERR_SETTING, "give --at-ms, or --from-ms and --to-ms, not both");
+        return leat_error_new(LEAT__ERR_USAGE, "give --at-ms, or --from-ms and --to-ms, not both");
     leat_error *error = read_time("--at-ms", asked->at_ms, &range->from_ms);
     range->to_ms = range->from_ms;
     if (!error) error = read_time("--from-ms", asked->from_ms, &range->from_ms);
@@ -311,7 +311,7 @@ static leat_error *run_watch(leat_topology *topology, const leat_settings *setti
                                 {0}};
     leat_error *error = leat__flags_read(flags, argc, argv);
     if (!error && key && prefix)
-        error = leat_error_new(LEAT_ERR_SETTING, "give --key or --prefix, not both");
+        error = leat_error_new(LEAT__ERR_USAGE, "give --key or --prefix, not both");
     if (!error) error = read_number("--limit", limit, 1, INT64_MAX, &asked.left);
     if (!error) error = open_client(settings, &asked);
     if (!error)

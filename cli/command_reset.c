@@ -16,7 +16,7 @@ static leat_error *read_target(const char *text, int64_t *to)
     *to = LEAT__LOG_START;
     if (!text || strcmp(text, "earliest") == 0) return NULL;
     if (leat__flags_time(text, to) && *to <= LAST_TIME_MS) return NULL;
-    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "--to cannot be '%s'", text),
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "--to cannot be '%s'", text),
                           "give 'earliest', a time from 1970 on such as 2024-05-17T09:30:00Z, or "
                           "milliseconds since 1970");
 }

@@ -2,6 +2,7 @@
 #include "cli/command_snapshot.h"
 
 #include "cli/command_list.h"
+#include "cli/flags.h"
 
 static leat_error *missing_setting(const char *key, const char *example)
 {
@@ -38,14 +39,14 @@ static leat_error *run(leat_topology *topology, const leat_settings *settings, i
 {
     (void)topology;
     (void)user;
-    if (argc == 0) return leat_error_new(LEAT_ERR_SETTING, "expected list, take or verify");
+    if (argc == 0) return leat_error_new(LEAT__ERR_USAGE, "expected list, take or verify");
     if (strcmp(argv[0], "list") == 0)
         return leat__command_snapshot_list(settings, argc - 1, argv + 1);
     if (strcmp(argv[0], "take") == 0)
         return leat__command_snapshot_take(settings, argc - 1, argv + 1);
     if (strcmp(argv[0], "verify") == 0)
         return leat__command_snapshot_verify(settings, argc - 1, argv + 1);
-    return leat_error_new(LEAT_ERR_SETTING, "expected list, take or verify, but got '%s'", argv[0]);
+    return leat_error_new(LEAT__ERR_USAGE, "expected list, take or verify, but got '%s'", argv[0]);
 }
 
 const leat_command leat__command_snapshot = {

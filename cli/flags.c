@@ -18,8 +18,8 @@ static const leat__flag *find_flag(const leat__flag *flags, const char *argument
 static leat_error *unknown(const leat__flag *flags, const char *argument)
 {
     if (argument[0] != '-')
-        return leat_error_new(LEAT_ERR_SETTING, "unexpected argument '%s'", argument);
-    leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown option '%s'", argument);
+        return leat_error_new(LEAT__ERR_USAGE, "unexpected argument '%s'", argument);
+    leat_error *error = leat_error_new(LEAT__ERR_USAGE, "unknown option '%s'", argument);
     const char *nearest = NULL;
     for (size_t least = MOST_SLIPS + 1; flags->name; flags++) {
         size_t slips = leat__edit_distance(argument, flags->name);
@@ -33,14 +33,14 @@ static leat_error *unknown(const leat__flag *flags, const char *argument)
 static leat_error *take(const leat__flag *flag, const char *value)
 {
     if (flag->given) {
-        if (value) return leat_error_new(LEAT_ERR_SETTING, "%s takes no value", flag->name);
+        if (value) return leat_error_new(LEAT__ERR_USAGE, "%s takes no value", flag->name);
         *flag->given = true;
         return NULL;
     }
     if (!value || (!*value && !flag->may_be_empty))
-        return leat_error_new(LEAT_ERR_SETTING, "%s needs a value", flag->name);
+        return leat_error_new(LEAT__ERR_USAGE, "%s needs a value", flag->name);
     if (!flag->count && *flag->value)
-        return leat_error_new(LEAT_ERR_SETTING, "%s is given twice", flag->name);
+        return leat_error_new(LEAT__ERR_USAGE, "%s is given twice", flag->name);
     flag->value[flag->count ? (*flag->count)++ : 0] = value;
     return NULL;
 }
@@ -68,7 +68,7 @@ leat_error *leat__flags_read(const leat__flag *flags, int argc, char **argv)
     }
     for (; flags->name; flags++)
         if (flags->name[0] != '-' && !*flags->value && !flags->is_optional)
-            return leat_error_new(LEAT_ERR_SETTING, "%s is missing", flags->name);
+            return leat_error_new(LEAT__ERR_USAGE, "%s is missing", flags->name);
     return NULL;
 }
 

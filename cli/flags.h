@@ -1,4 +1,4 @@
-/** A subcommand's own arguments. Errors are LEAT_ERR_SETTING. */
+/** A subcommand's own arguments. Errors are LEAT__ERR_USAGE. */
 #ifndef LEAT_CLI_FLAGS_H
 #define LEAT_CLI_FLAGS_H
 
@@ -6,6 +6,10 @@
 #include <leat/error.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/** The arguments are wrong, as opposed to a setting, so the usage line follows the message. It is
+ *  no public code: only subcommands return it, and leat_main() turns it into an exit status. */
+#define LEAT__ERR_USAGE ((leat_error_code)1000)
 
 /** Lists of these end with `{0}`. */
 typedef struct leat__flag {

@@ -80,7 +80,7 @@ leat_error *leat__flags_bound(const char *flag, const char *text, leat_bound *ro
         if (strcmp(text, words[room->kind]) == 0) return NULL;
     *room = *LEAT_BOUND(.kind = LEAT_BOUND_OFFSETS, .offsets = text);
     if (strchr(text, ':')) return NULL;
-    return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "%s cannot be '%s'", flag, text),
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
                           "give earliest, end or committed, a time such as 2024-05-17T09:30:00Z, "
                           "or offsets such as sales:0:1200,sales:1:1350");
 }

@@ -37,3 +37,11 @@ void leat__print_json(leat_bytes json)
             putchar(text[i] < ' ' ? ' ' : text[i]);
     }
 }
+
+leat_error *leat__print_document(const leat_buf *json)
+{
+    if (json->failed) return leat_error_no_memory();
+    leat__print_json(leat_buf_bytes(json));
+    putchar('\n');
+    return NULL;
+}

@@ -3,6 +3,7 @@
 #define LEAT_CLI_FORMATS_H
 
 #include <leat/bytes.h>
+#include <leat/error.h>
 #include <stdint.h>
 
 typedef struct leat__short_text {
@@ -17,5 +18,8 @@ leat__short_text leat__size_text(uint64_t bytes);
 
 /** Prints JSON with no line break, and with the control characters that it may hold escaped. */
 void leat__print_json(leat_bytes json);
+
+/** leat__print_json(), and a line break. */
+leat_error *leat__print_document(const leat_buf *json);
 
 #endif

@@ -10,6 +10,7 @@ static char printed[1 << 15], complained[1 << 15];
 static const char *topic = "orders";
 static const char *own_name = "greet";
 static int copies = 1;
+static bool has_store;
 
 static leat_error *greet(leat_topology *topology, const leat_settings *settings, int argc,
                          char **argv, void *user)
@@ -49,6 +50,7 @@ static int run_with(const leat_command *const *commands, char **argv)
         argc++;
     leat_topology *topology = leat_topology_new("shop");
     leat_sink(leat_source(topology, topic, NULL), "copies", NULL);
+    if (has_store) leat_count(leat_source(topology, "visits", NULL), "counts", NULL);
     const leat_setting *const settings[] = {
         LEAT_SETTING(.key = "shop.greeting", .fallback = "Hello", .help = "What to say"), NULL};
 
@@ -97,6 +99,21 @@ Test(app, the_exit_status_tells_misuse_from_failure)
     cr_expect_eq(RUN(NULL), 2);
     expect_text(complained, "Commands:");
     cr_expect_str_empty(printed);
+}
+
+Test(app, only_wrong_arguments_are_followed_by_the_usage_line)
+{
+    cr_expect_eq(RUN("run", "--untl", "end"), 2);
+    expect_text(complained, "did you mean '--until'?\nUsage: shop run [");
+    cr_expect_eq(RUN("diff", "--jsn"), 2);
+    expect_text(complained, "did you mean '--json'?\nUsage: shop diff [");
+    cr_expect_eq(RUN("settings", "all"), 2);
+    expect_text(complained, "'all'\nUsage: shop settings\n");
+
+    has_store = true;
+    cr_expect_eq(RUN("state", "dump", "--archive"), 2);
+    expect_text(complained, "archive.url");
+    cr_expect_null(strstr(complained, "Usage"), "%s", complained);
 }
 
 Test(app, a_mistyped_command_gets_a_suggestion)
