@@ -217,6 +217,24 @@ static leat_error *move_back(leat__reset *reset, leat__reset_move *move, int64_t
                           "give a later time with --to");
 }
 
+static leat_error *read_topic_ids(leat__reset *reset, leat__resumption *inputs)
+{
+    for (size_t i = 0; i < reset->move_count; i++) {
+        if (i && strcmp(inputs[i].topic, inputs[i - 1].topic) == 0) {
+            inputs[i].topic_id = inputs[i - 1].topic_id;
+            continue;
+        }
+        leat__topic_info info = {0};
+        leat_error *error =
+            reset->platform->describe_topic(reset->platform, inputs[i].topic, &info);
+        if (error) return error;
+        if (!leat__topic_id_equal(info.id, (leat__topic_id){{0}}))
+            inputs[i].topic_id =
+                leat_arena_copy(&reset->arena, (leat_bytes){&info.id, sizeof info.id});
+    }
+    return reset->arena.failed ? leat_error_no_memory() : NULL;
+}
+
 /* Each table may take the inputs further back, until all agree. */
 static leat_error *roll_all_back(leat__reset *reset)
 {
@@ -231,6 +249,7 @@ static leat_error *roll_all_back(leat__reset *reset)
               : NULL;
     for (size_t i = 0; i < count; i++)
         inputs[i] = (leat__resumption){ends[i].topic, ends[i].partition, .end = ends[i].offset};
+    if (!error) error = read_topic_ids(reset, inputs);
     for (bool moved = true; moved && !error;) {
         for (size_t i = 0; i < reset->move_count; i++)
             inputs[i].offset = reset->moves[i].to.offset;

@@ -205,6 +205,13 @@ const char *leat_context_topic(const leat_context *context)
     return origin ? origin->topic->name : NULL;
 }
 
+leat_bytes leat_context_topic_id(const leat_context *context)
+{
+    const leat__input *origin = leat__task_of(context)->origin;
+    if (!origin || leat__topic_id_equal(origin->topic->id, (leat__topic_id){{0}})) return LEAT_NULL;
+    return (leat_bytes){origin->topic->id.bytes, sizeof origin->topic->id.bytes};
+}
+
 int32_t leat_context_partition(const leat_context *context)
 {
     return leat__task_of(context)->partition;

@@ -33,7 +33,9 @@ class LakeTable:
         """As leat's last commit has them."""
         commits = self.commits()
         notes = _notes(commits[-1]) if commits else {}
-        return list(json.loads(notes.get("leat.offsets", "{}")).get(topic, {}).values())
+        labelled = json.loads(notes.get("leat.offsets", "{}")).items()
+        ours = [offsets for label, offsets in labelled if label.partition("@")[0] == topic]
+        return [offset for offsets in ours for offset in offsets.values()]
 
     def figures(self, since: float, records: int) -> Figures:
         """Of what those records have added since that time of day."""

@@ -107,5 +107,9 @@ LEAT_API const char *leat_context_topic(const leat_context *context);
 LEAT_API int32_t leat_context_partition(const leat_context *context);
 LEAT_API int64_t leat_context_offset(const leat_context *context);
 
+/** Kafka's id of that topic, in 16 bytes: one that is deleted and made again has another. Null
+ *  outside `process`, and in the test driver. */
+LEAT_API leat_bytes leat_context_topic_id(const leat_context *context);
+
 LEAT_END
 #endif

@@ -79,6 +79,7 @@ typedef struct leat__resumption {
     int32_t partition;
     int64_t offset;
     int64_t end; /**< Of its log. */
+    leat_bytes topic_id;
 } leat__resumption;
 
 /** Chooses the newest commit whose rows are exactly those before some offsets up to these, and

@@ -23,11 +23,31 @@ static leat_error *refuse(const char *reason, const char *fix)
         leat_error_new(LEAT_ERR_TOPOLOGY, "it cannot be rolled back, since %s", reason), "%s", fix);
 }
 
+static bool has_name(const char *label, const char *name)
+{
+    size_t size = strlen(name);
+    return strncmp(label, name, size) == 0 && (!label[size] || label[size] == LEAT__LABEL_MARK);
+}
+
+static bool has_label(const leat__resumption *input, const char *label)
+{
+    char room[LEAT__LABEL_BYTES];
+    return strcmp(label, leat__topic_label(input->topic, input->topic_id, room).data) == 0;
+}
+
+/* A topic that was made again may have fewer partitions. */
+static bool is_gone(const rolling *self, const char *label)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (has_name(label, self->inputs[i].topic)) return !has_label(&self->inputs[i], label);
+    return false;
+}
+
 static leat__resumption *input_at(const rolling *self, const Leat__Sink__Position *position)
 {
     for (size_t i = 0; i < self->count; i++)
         if (self->inputs[i].partition == position->partition &&
-            strcmp(self->inputs[i].topic, position->topic) == 0)
+            has_label(&self->inputs[i], position->topic))
             return &self->inputs[i];
     return NULL;
 }
@@ -35,7 +55,7 @@ static leat__resumption *input_at(const rolling *self, const Leat__Sink__Positio
 typedef struct comparison {
     bool is_ahead;    /* Some offset lies after where its input goes on. */
     bool is_unplaced; /* Some offset is in no input. */
-    bool is_gone;     /* Some offset lies past the end of its input. */
+    bool is_gone;     /* Some offset is of an earlier topic, or lies past its input's end. */
     bool failed;
 } comparison;
 
@@ -48,7 +68,8 @@ static comparison compare(const rolling *self, const char *offsets, bool lowers)
         const Leat__Sink__Position *position = positions.items[i];
         leat__resumption *input = input_at(self, position);
         found.is_unplaced |= !input && strcmp(position->topic, self->own_topic) != 0;
-        found.is_gone |= input && position->next_offset > input->end;
+        found.is_gone |=
+            input ? position->next_offset > input->end : is_gone(self, position->topic);
         found.is_ahead |= input && position->next_offset > input->offset;
         if (lowers && input && position->next_offset < input->offset)
             input->offset = position->next_offset;
@@ -82,9 +103,10 @@ static leat_error *keep(const rolling *self, const leat__kept_commit *commit)
 {
     leat__release *release = self->release;
     leat__positions resumed = {0};
-    for (size_t i = 0; i < self->count; i++)
-        leat__positions_reach(&resumed, leat_text(self->inputs[i].topic), self->inputs[i].partition,
-                              self->inputs[i].offset);
+    char room[LEAT__LABEL_BYTES];
+    for (const leat__resumption *input = self->inputs; input < self->inputs + self->count; input++)
+        leat__positions_reach(&resumed, leat__topic_label(input->topic, input->topic_id, room),
+                              input->partition, input->offset);
     leat_buf text = leat_arena_buf(&release->arena);
     leat__positions_write(&resumed, &text);
     release->kept = leat__arena_string(&release->arena, commit->time);

@@ -7,6 +7,7 @@
 #include "lake/sink/fit.h"
 #include "lake/sink/imported.h"
 #include "lake/sink/owner.h"
+#include "lake/sink/positions.h"
 
 #include <leat/timer.h>
 #include <stdlib.h>
@@ -26,6 +27,9 @@ typedef struct checker {
     bool recorded;
     const leat__schema *latest, *announced; /* Of the last row; and by an earlier epoch. */
     leat__lookout lookout;
+    const char *topic; /* Of the last row. */
+    leat_bytes label;
+    char label_room[LEAT__LABEL_BYTES];
 } checker;
 
 static leat_error *claim_column(const char *name, leat__column_kind *kind, void *user)
@@ -130,6 +134,16 @@ static uint32_t choose_writer(const leat__lake *lake, const leat__envelope *enve
     return (uint32_t)((spread + (uint64_t)envelope->bucket) % (uint64_t)lake->spec.options.writers);
 }
 
+static leat_bytes label_of(checker *self, const leat_context *context)
+{
+    const char *topic = leat_context_topic(context);
+    if (!topic) return LEAT_NULL;
+    if (topic != self->topic)
+        self->label = leat__topic_label(topic, leat_context_topic_id(context), self->label_room);
+    self->topic = topic;
+    return self->label;
+}
+
 static void check(leat_context *context, const leat_record *record, void *user)
 {
     checker *self = user;
@@ -155,7 +169,7 @@ static void check(leat_context *context, const leat_record *record, void *user)
         .order = edit.order,
         .key = edit.key,
         .partition = edit.partition,
-        .topic = leat_text(leat_context_topic(context)),
+        .topic = label_of(self, context),
         .topic_partition = partition,
         .offset = leat_context_offset(context),
         .row = edit.row,

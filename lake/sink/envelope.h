@@ -21,7 +21,7 @@ typedef struct leat__envelope {
     int64_t bucket, order;
     leat_bytes key, partition;
     leat_bytes former_partition; /**< That the row leaves; or null. */
-    leat_bytes topic;            /**< That the record was read from; or null. */
+    leat_bytes topic;            /**< The label of the one that it was read from; or null. */
     int64_t topic_partition, offset;
     leat_bytes row;
 } leat__envelope;

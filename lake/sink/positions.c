@@ -3,6 +3,22 @@
 #include "base/text.h"
 #include <stdio.h>
 
+#define LABEL_ID_BYTES ((size_t)4)
+
+leat_bytes leat__topic_label(const char *name, leat_bytes id, char room[LEAT__LABEL_BYTES])
+{
+    static const char digits[] = "0123456789abcdef";
+    const uint8_t *bytes = id.data;
+    char *at = mempcpy(room, name, strnlen(name, LEAT__LABEL_BYTES - 2 * LABEL_ID_BYTES - 2));
+    if (id.size) *at++ = LEAT__LABEL_MARK;
+    for (size_t i = 0; i < id.size && i < LABEL_ID_BYTES; i++) {
+        *at++ = digits[bytes[i] >> 4];
+        *at++ = digits[bytes[i] & 15];
+    }
+    *at = '\0';
+    return (leat_bytes){room, (size_t)(at - room)};
+}
+
 static int compare(const Leat__Sink__Position *item, leat_bytes topic, int64_t partition)
 {
     int order = strncmp(item->topic, topic.data, topic.size);

@@ -166,8 +166,9 @@ class Customer360WithLake(Customer360):
             assert self.read_profiles(reader) == profiles, reader.name
         offsets = json.loads(self.sales.last_commit()["extraMetadata"]["leat.offsets"])
         ends = enumerate(self.topics.ends("sales"))
-        if not input_is_new:
-            assert offsets["sales"] == {str(partition): end for partition, end in ends if end}
+        inputs = [value for label, value in offsets.items() if label.startswith("sales@")]
+        assert {str(partition): end for partition, end in ends if end} in inputs
+        assert len(inputs) == 1 + input_is_new
         for table in (self.sales, self.profiles):
             wait_until(lambda table=table: not table.names(STAGING), "an empty staging folder")
         assert self.topics.read(self.dead_letters) == []

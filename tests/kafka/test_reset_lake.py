@@ -129,3 +129,10 @@ def test_no_rollback_past_an_input_that_was_made_again(app):
     modes = ("--lake", "rows=rollback", "--lake", "latest=append")
     assert "has been made again" in app.reset(*modes, "--yes", status=1)
     app.check_table(app.rows, app.sent, mirrors=False)
+
+    # Its offsets now cover the old one's.
+    app.send(40)
+    assert "has been made again" in app.reset(*modes, "--yes", status=1)
+    app.run(settings={"start.accept": "new-input"})
+    assert "has been made again" in app.reset(*modes, "--yes", status=1)
+    app.check_table(app.rows, app.sent, mirrors=False)
