@@ -6,13 +6,12 @@
  * look whether the object is their own. */
 #include "base/error.h"
 #include "base/http.h"
+#include "base/random.h"
 #include "base/s3.h"
 #include "base/url.h"
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #define STAMP_HEADER "x-amz-meta-leat-stamp"
 #define FIRST_PART_BYTES ((size_t)8 << 20)
@@ -42,11 +41,10 @@ typedef struct multipart {
 
 static leat_error *make_stamp(stamp *out)
 {
-    uint64_t bits[2];
-    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
-        return leat__error_errno(errno, "cannot get random bytes");
-    snprintf(out->line, sizeof out->line, STAMP_HEADER ": %016" PRIx64 "%016" PRIx64, bits[0],
-             bits[1]);
+    char digits[33];
+    leat_error *error = leat__random_hex(digits, sizeof digits);
+    if (error) return error;
+    snprintf(out->line, sizeof out->line, STAMP_HEADER ": %s", digits);
     return NULL;
 }
 

@@ -1,6 +1,10 @@
 #include "cli/command_flags.h"
 
+#include "base/setting_rules.h"
 #include "base/text.h"
+#include "cli/formats.h"
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -30,4 +34,27 @@ bool leat__flags_duration(const char *text, int64_t *duration_ms)
         return false;
     *duration_ms = count * units_ms[unit - units];
     return true;
+}
+
+/* As it would be typed, such as "64K". */
+static leat__short_text spell_size(int64_t bytes)
+{
+    static const char *const units[] = {"", "K", "M", "G"};
+    size_t unit = 0;
+    for (; bytes % 1024 == 0 && unit + 1 < sizeof units / sizeof *units; unit++)
+        bytes /= 1024;
+    leat__short_text spelled;
+    (void)snprintf(spelled.text, sizeof spelled.text, "%" PRId64 "%s", bytes, units[unit]);
+    return spelled;
+}
+
+leat_error *leat__flags_size(const char *flag, const char *text, int64_t least, int64_t most,
+                             int64_t *bytes)
+{
+    if (!text || (leat__setting_number(text, bytes) && *bytes >= least && *bytes <= most))
+        return NULL;
+    bool has_most = most < INT64_MAX;
+    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
+                          "give a size from %s%s%s, such as 128M", spell_size(least).text,
+                          has_most ? " to " : " up", has_most ? spell_size(most).text : "");
 }

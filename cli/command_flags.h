@@ -10,4 +10,8 @@ leat_error *leat__flags_long_timeout(const char *text, int64_t *seconds);
 /** Reads 0, or a whole number with s, m, h or d after it, up to 100 years. */
 bool leat__flags_duration(const char *text, int64_t *duration_ms);
 
+/** Reads a size such as 128M, from `least` to `most`. If `text` is NULL, `*bytes` stays. */
+leat_error *leat__flags_size(const char *flag, const char *text, int64_t least, int64_t most,
+                             int64_t *bytes);
+
 #endif

@@ -5,11 +5,13 @@
 #include "cli/command_flags.h"
 #include "cli/command_lake_rewrite.h"
 #include "cli/command_print.h"
+#include "lake/mirror/mirror.h"
 #include "lake/sink/slice.h"
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define MOST_BYTES ((int64_t)4 << 30)
 #define COMMIT_BYTES ((uint64_t)8 << 30)
 #define COMMIT_FILES 16384
 #define PLANS 5
@@ -26,14 +28,6 @@ typedef struct clusterer {
     size_t commits;
     leat_arena arena;
 } clusterer;
-
-static leat_error *read_size(const char *flag, const char *text, int64_t least, int64_t *bytes)
-{
-    if (!text || (leat__setting_number(text, bytes) && *bytes >= least && *bytes <= 4LL << 30))
-        return NULL;
-    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
-                          "give a size from %" PRId64 "K to 4G, such as 128M", least >> 10);
-}
 
 static leat_error *read_order(clusterer *self)
 {
@@ -73,7 +67,8 @@ static leat_error *read_shape(clusterer *self)
     const leat__kept_commit *latest = leat__inventory_latest(&self->inventory);
     self->shape = leat__file_shape_of(latest ? latest->notes.shape : "", &self->arena);
     int64_t bytes = (int64_t)self->shape.bytes;
-    leat_error *error = read_size("--file-bytes", self->file_bytes, 16 << 10, &bytes);
+    leat_error *error =
+        leat__flags_size("--file-bytes", self->file_bytes, 16 << 10, MOST_BYTES, &bytes);
     self->shape.bytes = (uint64_t)bytes;
     if (error || (error = read_order(self)) || !latest || !*latest->notes.schema) return error;
     leat__schema *schema = NULL;
@@ -168,7 +163,7 @@ static leat_error *cluster(clusterer *self)
         if (self->commits) return NULL;
         leat__print_line("Nothing needs clustering.");
         /* A run may have stopped before this. */
-        return self->dry_run ? NULL : leat__lake_update_mirrors(self->table, &self->inventory);
+        return self->dry_run ? NULL : leat__mirrors_refresh(self->table, &self->inventory, 0);
     }
     return leat_error_fix(
         leat_error_new(LEAT_ERR_UNAVAILABLE, "its files were replaced or cleaned as it worked"),
@@ -192,7 +187,9 @@ leat_error *leat__command_lake_cluster(const leat_settings *settings, int argc, 
         {"--dry-run", .given = &self.dry_run},
         {0}};
     leat_error *error = leat__flags_read(flags, argc, argv);
-    if (!error) error = read_size("--buffer-bytes", self.memory, 64 << 10, &self.buffer_bytes);
+    if (!error)
+        error = leat__flags_size("--buffer-bytes", self.memory, 64 << 10, MOST_BYTES,
+                                 &self.buffer_bytes);
     if (!error) error = leat__flags_long_timeout(self.timeout, &self.timeout_seconds);
     if (!error) error = leat__lake_place_open(self.place, &self.table);
     if (!error) error = check_table(&self);

@@ -7,6 +7,7 @@
 #include "cli/command_print.h"
 #include "lake/erase/search.h"
 #include "lake/json.h"
+#include "lake/mirror/mirror.h"
 #include "lake/sink/slice.h"
 #include <inttypes.h>
 #include <unistd.h>
@@ -133,7 +134,7 @@ static leat_error *erase(eraser *self)
         if (error || (error = search(self))) return error;
     }
     /* A run may have stopped before this. */
-    return found->keys ? NULL : leat__lake_update_mirrors(self->objects, &self->inventory);
+    return found->keys ? NULL : leat__mirrors_refresh(self->objects, &self->inventory, 0);
 }
 
 static void put_files(leat_buf *out, leat__found_files found, const char *reason)

@@ -2,8 +2,8 @@
 #include "cli/command_lake.h"
 
 #include "base/buf.h"
-#include "base/error.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "base/setting_rules.h"
 #include "base/url.h"
 #include "cli/command_flags.h"
@@ -12,11 +12,9 @@
 #include "lake/mirror/mirror.h"
 #include "lake/rows/columns.h"
 #include "lake/upkeep/survey.h"
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -36,13 +34,6 @@ static const char *const *list_of(const char *text, leat_arena *arena)
     for (size_t i = 0; items && leat__list_next(&text, &item); i++)
         items[i] = leat_arena_printf(arena, "%.*s", LEAT_FORMAT(item)).data;
     return items;
-}
-
-static leat_error *read_size(const char *flag, const char *text, int64_t least, int64_t *bytes)
-{
-    if (!text || (leat__setting_number(text, bytes) && *bytes >= least)) return NULL;
-    return leat_error_fix(leat_error_new(LEAT__ERR_USAGE, "%s cannot be '%s'", flag, text),
-                          "give at least %" PRId64 " bytes, or a size such as 128M", least);
 }
 
 static leat_error *read_layout(const arguments *given, leat__import *import)
@@ -74,12 +65,13 @@ static leat_error *read_limits(const arguments *given, const leat_settings *sett
                                leat__import *import)
 {
     int64_t commit_bytes = 1 << 30, buffer_bytes = 64 << 20, seconds = 0;
-    leat_error *error = read_size("--commit-bytes", given->commit_bytes, 1, &commit_bytes);
-    if (!error) error = read_size("--buffer-bytes", given->buffer_bytes, 64 << 10, &buffer_bytes);
+    leat_error *error =
+        leat__flags_size("--commit-bytes", given->commit_bytes, 1, INT64_MAX, &commit_bytes);
+    if (!error)
+        error = leat__flags_size("--buffer-bytes", given->buffer_bytes, 64 << 10, INT64_MAX,
+                                 &buffer_bytes);
     if (!error) error = leat__flags_long_timeout(given->timeout, &seconds);
-    if (!error && getrandom(&import->random, sizeof import->random, 0) < 0)
-        error = leat__error_errno(errno, "getrandom");
-    const char *formats = leat_settings_get(settings, "lake.formats");
+    if (!error) error = leat__random(&import->random);
     import->commit_bytes = (uint64_t)commit_bytes;
     import->timeout_ms = seconds * 1000;
     import->now_ms = (int64_t)time(NULL) * 1000;
@@ -87,8 +79,7 @@ static leat_error *read_limits(const arguments *given, const leat_settings *sett
         (leat__lake){.spill_folder = getenv("TMPDIR"),
                      .buffer_bytes = (size_t)buffer_bytes,
                      .file_bytes = (uint64_t)leat_settings_get_int(settings, "lake.file.bytes"),
-                     .mirrors = (strstr(formats, "iceberg") ? LEAT__ICEBERG : 0U) |
-                                (strstr(formats, "delta") ? LEAT__DELTA : 0U)};
+                     .mirrors = leat__mirrors_wanted(settings)};
     return error;
 }
 

@@ -7,8 +7,7 @@
 #include <leat/lake_reader.h>
 
 /** Refuses a replica and another writer's table, and reads the inventory. But for a dry run, it
- * finishes what was cut short.
- */
+ *  finishes what was cut short. */
 leat_error *leat__lake_begin_change(const leat_lake_table *table, leat__inventory *inventory,
                                     bool dry_run);
 
@@ -16,8 +15,5 @@ leat_error *leat__lake_begin_change(const leat_lake_table *table, leat__inventor
  *  for a round that is being published, so the result is never LEAT__DEFERRED. */
 leat_error *leat__lake_rewrite(leat__clustering *clustering, leat__inventory *inventory,
                                int64_t timeout_seconds, leat__replacement *result);
-
-/** Brings up to date whichever of Iceberg and Delta the table has. */
-leat_error *leat__lake_update_mirrors(leat_objects *table, leat__inventory *inventory);
 
 #endif

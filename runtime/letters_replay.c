@@ -54,20 +54,14 @@ static leat_error *commit(replay *run)
     return NULL;
 }
 
-static leat_bytes keep(leat_arena *arena, leat_bytes bytes)
-{
-    void *copy = bytes.data ? leat__arena_bytes(arena, bytes.size) : NULL;
-    return copy ? (leat_bytes){memcpy(copy, bytes.data, bytes.size), bytes.size} : LEAT_NULL;
-}
-
 static leat_record keep_record(leat_arena *arena, leat_record record)
 {
     leat_header *headers = leat__arena_array(arena, record.header_count + 1, sizeof *headers);
     for (size_t i = 0; headers && i < record.header_count; i++)
-        headers[i] = (leat_header){keep(arena, record.headers[i].name),
-                                   keep(arena, record.headers[i].value)};
-    return (leat_record){keep(arena, record.key), keep(arena, record.value), record.timestamp_ms,
-                         headers, record.header_count};
+        headers[i] = (leat_header){leat_arena_copy(arena, record.headers[i].name),
+                                   leat_arena_copy(arena, record.headers[i].value)};
+    return (leat_record){leat_arena_copy(arena, record.key), leat_arena_copy(arena, record.value),
+                         record.timestamp_ms, headers, record.header_count};
 }
 
 static leat_error *add(replay *run, leat__letter letter, int32_t destination)
@@ -77,7 +71,7 @@ static leat_error *add(replay *run, leat__letter letter, int32_t destination)
     leat__output *output = &run->outputs[run->output_count];
     output[0] = (leat__output){.topic = destination, .partition = (int32_t)letter.partition};
     letter.record = keep_record(&run->arena, letter.record);
-    letter.changelog = keep(&run->arena, letter.changelog);
+    letter.changelog = leat_arena_copy(&run->arena, letter.changelog);
     leat_bytes key =
         leat_arena_printf(&run->arena, "%s:%" PRId64 ":%" PRId64, letters->topic_id.text,
                           letter.id.partition, letter.id.offset);

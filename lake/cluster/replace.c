@@ -46,17 +46,13 @@ static bool has_its_inputs(replacing *self)
     return true;
 }
 
-static void add_copy(replacing *self, const char *from, const char *to)
-{
-    leat_buf_append(&self->copies, (leat_bytes){&(leat__copying){from, to}, sizeof(leat__copying)});
-}
-
 static const char *add_instant_file(replacing *self, const char *role, leat__instant_state state)
 {
     const char *staged =
         leat_arena_printf(&self->arena, "%s%s", self->clustering->workshop, role).data;
-    add_copy(self, staged,
-             leat__instant_file(&self->arena, self->instant, LEAT__ACTION_REPLACECOMMIT, state));
+    leat__copying_add(
+        &self->copies, staged,
+        leat__instant_file(&self->arena, self->instant, LEAT__ACTION_REPLACECOMMIT, state));
     return staged;
 }
 
@@ -71,7 +67,8 @@ static leat_error *stage_commit(replacing *self)
         const char *path = leat__base_path(&clustering->arena, outputs[i]->partition,
                                            outputs[i]->file_id, self->instant);
         if (!path) return leat_error_no_memory();
-        add_copy(self, outputs[i]->file->staged, outputs[i]->file->path = (char *)path);
+        leat__copying_add(&self->copies, outputs[i]->file->staged,
+                          outputs[i]->file->path = (char *)path);
     }
     const char *staged = add_instant_file(self, self->instant, LEAT__INSTANT_COMPLETED);
     if (self->arena.failed) return leat_error_no_memory();

@@ -1,12 +1,8 @@
 #include "lake/erase/request.h"
 
-#include "base/error.h"
+#include "base/random.h"
 #include "lake/listing.h"
-#include <errno.h>
-#include <inttypes.h>
 #include <leat/protobuf.h>
-#include <stdio.h>
-#include <sys/random.h>
 
 #define ITEM_OVERHEAD_BYTES 32
 
@@ -34,12 +30,8 @@ static leat_error *file_piece(leat_objects *table, const leat__erasure *piece, c
 /* Keys come before groups, so that a group is rewritten after its rows have been erased. */
 leat_error *leat__erasure_file(leat_objects *table, const leat__erasure *erasure)
 {
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) return leat__error_errno(errno, "getrandom");
     char stem[17];
-    snprintf(stem, sizeof stem, "%016" PRIx64, random);
-
-    leat_error *error = NULL;
+    leat_error *error = leat__random_hex(stem, sizeof stem);
     for (size_t keys = 0, groups = 0, number = 0;
          !error && (keys < erasure->n_keys || groups < erasure->n_groups); number++) {
         leat__erasure piece = *erasure;

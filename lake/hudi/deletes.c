@@ -1,6 +1,7 @@
 #include "lake/hudi/deletes.h"
 
 #include "base/wire.h"
+#include "lake/hudi/container.h"
 #include "lake/hudi/log.h"
 #include <inttypes.h>
 
@@ -10,18 +11,12 @@ static const leat__rank_kind branches[] = {
     LEAT__RANK_FLOAT, LEAT__RANK_DOUBLE,  LEAT__RANK_BYTES, LEAT__RANK_STRING,
     LEAT__RANK_INT,   LEAT__RANK_DECIMAL, LEAT__RANK_LONG,  LEAT__RANK_LONG};
 
-static bool take_sized(leat__wire *wire, leat_bytes *out)
-{
-    uint64_t bits;
-    return leat__wire_varint(wire, &bits) && !(bits & 1) && leat__wire_take(wire, bits >> 1, out);
-}
-
 static bool take_rank(leat__wire *wire, leat__rank_kind kind, leat__rank *out)
 {
     uint64_t bits = 0;
     *out = (leat__rank){.kind = kind};
     if (kind == LEAT__RANK_NONE) return true;
-    if (kind >= LEAT__RANK_BYTES) return take_sized(wire, &out->bytes);
+    if (kind >= LEAT__RANK_BYTES) return leat__take_sized(wire, &out->bytes);
     if (kind <= LEAT__RANK_LONG) {
         if (!leat__wire_varint(wire, &bits)) return false;
         out->integer = kind == LEAT__RANK_BOOLEAN ? bits != 0 : leat__wire_unzigzag(bits);
@@ -63,7 +58,8 @@ static bool take_nullable(leat__wire *wire, leat_bytes *out)
 {
     uint64_t branch;
     *out = LEAT_NULL;
-    return leat__wire_varint(wire, &branch) && (!branch || (branch == 2 && take_sized(wire, out)));
+    return leat__wire_varint(wire, &branch) &&
+           (!branch || (branch == 2 && leat__take_sized(wire, out)));
 }
 
 static leat_error *damaged(void)

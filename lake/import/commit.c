@@ -19,12 +19,10 @@
 #include "lake/upkeep/workshop.h"
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* The sink's own clustering gives way to it. */
 #define WORKSHOP_MARK "-import" LEAT__COMMAND_MARK
 #define ATTEMPTS 10
-#define WAIT_STEP_MS 50
 
 typedef struct attempt {
     leat__import *import;
@@ -58,16 +56,12 @@ static leat_error *collect_workshops(leat__import *import)
 leat_error *leat__import_tidy(leat__import *import)
 {
     if (!import->inventory.commit_count) return NULL;
-    leat__mirrors mirrors = {0};
     leat_error *error = leat__turn_finish(import->table, &import->inventory);
     if (!error) error = collect_workshops(import);
     if (!error) error = leat__import_read_ledgers(import);
-    if (!error) error = leat__mirrors_find(import->table, &mirrors.formats);
-    if (!import->has_sink) mirrors.formats |= import->lake.mirrors;
-    if (!error && *leat__inventory_latest(&import->inventory)->notes.previous)
-        error = leat__mirrors_update(&mirrors, import->table, &import->inventory);
-    leat__mirrors_release(&mirrors);
-    return error;
+    if (error || !*leat__inventory_latest(&import->inventory)->notes.previous) return error;
+    return leat__mirrors_refresh(import->table, &import->inventory,
+                                 import->has_sink ? 0 : import->lake.mirrors);
 }
 
 static leat_error *choose_instant(attempt *self)
@@ -87,12 +81,6 @@ static leat_error *choose_instant(attempt *self)
     return leat_error_fix(
         leat_error_new(LEAT_ERR_TOO_LARGE, "998 commits have followed its sink's last"),
         "let the table's sink commit some rows");
-}
-
-static void add_copy(attempt *self, const char *from, const char *to)
-{
-    leat_buf_append(&self->copies, (leat_bytes){&(leat__copying){from, to}, sizeof(leat__copying)});
-    self->copies.failed |= !from || !to;
 }
 
 static leat_error *stage(attempt *self, const char *path, leat_bytes content, leat__lake_file **out)
@@ -133,12 +121,12 @@ static void copy_files(attempt *self, const leat__commit_facts *facts, const cha
         bool is_known = folder && at < inventory->file_count &&
                         leat__starts_with(inventory->files[at].path, folder) && *partition;
         if (*written->file_id && !is_known && (!last || strcmp(last, partition) != 0))
-            add_copy(
-                self, marker,
+            leat__copying_add(
+                &self->copies, marker,
                 leat_arena_printf(&self->arena, "%s%s" LEAT__PARTITION_MARKER, partition, slash)
                     .data);
         if (*written->file_id) last = partition;
-        add_copy(self, written->file->staged, written->file->path);
+        leat__copying_add(&self->copies, written->file->staged, written->file->path);
     }
 }
 
@@ -180,10 +168,11 @@ static leat_error *stage_commit(attempt *self)
         (error = stage(self, "", leat_buf_bytes(&content), &commit)))
         return error;
     for (leat__instant_state state = 0; state < LEAT__INSTANT_COMPLETED; state++)
-        add_copy(self, blank->staged, leat__import_instant_file(import, instant, state));
+        leat__copying_add(&self->copies, blank->staged,
+                          leat__import_instant_file(import, instant, state));
     copy_files(self, &facts, marker->staged);
-    add_copy(self, commit->staged,
-             leat__import_instant_file(import, instant, LEAT__INSTANT_COMPLETED));
+    leat__copying_add(&self->copies, commit->staged,
+                      leat__import_instant_file(import, instant, LEAT__INSTANT_COMPLETED));
     return self->arena.failed || self->copies.failed ? leat_error_no_memory() : NULL;
 }
 
@@ -203,7 +192,7 @@ static leat_error *stage_all(attempt *self, leat__import_unit *const *units, siz
 static leat_error *take_turn(attempt *self)
 {
     leat__import *import = self->import;
-    for (int64_t waited_ms = 0;; waited_ms += WAIT_STEP_MS) {
+    for (int64_t left_ms = import->timeout_ms;;) {
         leat__turn_result result = LEAT__TURN_PASSED;
         if (strcmp(leat__inventory_latest(&import->inventory)->time, self->planned) != 0)
             return NULL;
@@ -211,13 +200,8 @@ static leat_error *take_turn(attempt *self)
             import->table, &import->inventory, self->batch.staging.instant,
             (const void *)self->copies.data, self->copies.size / sizeof(leat__copying), &result);
         if (error || result != LEAT__TURN_HELD) return error;
-        if (waited_ms >= import->timeout_ms) break;
-        usleep(WAIT_STEP_MS * 1000);
+        if ((error = leat__turn_wait(import->table, self->workshop, &left_ms))) return error;
     }
-    leat_error_free(leat__workshop_remove(import->table, self->workshop));
-    return leat_error_fix(
-        leat_error_new(LEAT_ERR_UNAVAILABLE, "the sink has begun a commit, and does not finish it"),
-        "start the application, or see what `leat status` says of it");
 }
 
 /* After an error in its turn, the table may depend on the workshop. */

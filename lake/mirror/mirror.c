@@ -10,6 +10,7 @@
 #include "lake/mirror/format.h"
 
 #include "base/error.h"
+#include "base/setting_rules.h"
 #include "lake/listing.h"
 
 #define FORMAT_COUNT (sizeof all_formats / sizeof *all_formats)
@@ -48,6 +49,15 @@ static leat_error *persist(const leat__format *format, leat_objects *table, chor
                                "folder %s, which leat writes anew while `lake.formats` has it",
                                format->folder);
     return leat_error_wrap(error, "its %s metadata", format->name);
+}
+
+unsigned leat__mirrors_wanted(const leat_settings *settings)
+{
+    const char *names = leat_settings_get(settings, "lake.formats");
+    unsigned formats = 0;
+    for (size_t i = 0; i < FORMAT_COUNT; i++)
+        if (leat__list_has(names, leat_text(all_formats[i]->name))) formats |= all_formats[i]->flag;
+    return formats;
 }
 
 typedef struct search {
@@ -119,6 +129,17 @@ leat_error *leat__mirrors_update(leat__mirrors *mirrors, leat_objects *table,
 void leat__mirrors_release(leat__mirrors *mirrors)
 {
     *mirrors = (leat__mirrors){.formats = mirrors->formats};
+}
+
+leat_error *leat__mirrors_refresh(leat_objects *table, const leat__inventory *inventory,
+                                  unsigned more)
+{
+    leat__mirrors mirrors = {0};
+    leat_error *error = leat__mirrors_find(table, &mirrors.formats);
+    mirrors.formats |= more;
+    if (!error) error = leat__mirrors_update(&mirrors, table, inventory);
+    leat__mirrors_release(&mirrors);
+    return error;
 }
 
 typedef struct collector {

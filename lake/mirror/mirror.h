@@ -3,6 +3,7 @@
 #define LEAT_LAKE_MIRROR_MIRROR_H
 
 #include "lake/upkeep/inventory.h"
+#include <leat/settings.h>
 
 #define LEAT__ICEBERG_FOLDER "metadata/"
 #define LEAT__DELTA_FOLDER "_delta_log/"
@@ -22,6 +23,9 @@ typedef struct leat__mirrors {
     } memories[2];
 } leat__mirrors;
 
+/** The formats that the setting `lake.formats` asks for. */
+unsigned leat__mirrors_wanted(const leat_settings *settings);
+
 /** The formats that the table has metadata for. */
 leat_error *leat__mirrors_find(leat_objects *table, unsigned *formats);
 
@@ -32,6 +36,10 @@ leat_error *leat__mirrors_update(leat__mirrors *mirrors, leat_objects *table,
                                  const leat__inventory *inventory);
 
 void leat__mirrors_release(leat__mirrors *mirrors);
+
+/** One update, of the formats that the table has and those in `more`. */
+leat_error *leat__mirrors_refresh(leat_objects *table, const leat__inventory *inventory,
+                                  unsigned more);
 
 /** Visits the objects in their two folders that no reader needs, and no update under way will. */
 leat_error *leat__mirrors_garbage(leat_objects *table, leat_object_visitor *visit, void *user);

@@ -1,20 +1,14 @@
 #include "lake/overwrite/replacement.h"
 
-#include "base/error.h"
+#include "lake/cluster/foreground.h"
 #include "lake/mirror/mirror.h"
 #include "lake/sink/slice.h"
-#include "lake/upkeep/survey.h"
+#include "lake/upkeep/partition.h"
 #include "lake/upkeep/turn.h"
 #include "lake/upkeep/workshop.h"
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 #define BUFFER_BYTES ((size_t)64 << 20)
 #define PLANS 5
-#define WAIT_STEP_MS 50
 #define MOST_WAIT_MS 600000
 
 leat_error *leat__draft_replace(leat__draft_overwrite *draft, const leat__stock *file)
@@ -53,68 +47,30 @@ static leat_error *make_bundles(leat__draft_overwrite *draft, leat__clustering *
     return NULL;
 }
 
-/* Spark skips a folder that lacks this file. */
-static leat_error *mark_partitions(leat__clustering *clustering)
+static leat_error *mark_partitions(const leat__clustering *clustering)
 {
     leat_error *error = NULL;
-    for (size_t i = 0; i < clustering->bundle_count && !error; i++) {
-        const char *path = clustering->bundles[i].files->path;
-        size_t depth = 0;
-        for (const char *at = path; (at = strchr(at, '/')); at++)
-            depth++;
-        leat_bytes name = leat_arena_printf(&clustering->arena, "%.*s" LEAT__PARTITION_MARKER,
-                                            (int)(leat__path_name(path) - path), path);
-        leat_bytes content = leat_arena_printf(
-            &clustering->arena, "commitTime=%s\npartitionDepth=%zu\n", clustering->planned, depth);
-        error = clustering->arena.failed
-                    ? leat_error_no_memory()
-                    : leat_objects_create(clustering->table, name.data, content, &(bool){false});
-    }
+    for (size_t i = 0; i < clustering->bundle_count && !error; i++)
+        error = leat__partition_mark(clustering->table, clustering->bundles[i].files->path,
+                                     clustering->planned);
     return error;
-}
-
-static leat_error *commit(leat__clustering *clustering, leat__inventory *inventory,
-                          leat__replacement *result)
-{
-    for (int waited_ms = 0; waited_ms < MOST_WAIT_MS; waited_ms += WAIT_STEP_MS) {
-        leat_error *error = leat__clustering_commit(clustering, inventory, result);
-        /* Only `amend` gives this code, and it comes before a turn is asked for. */
-        if (leat_error_get_code(error) == LEAT_ERR_TOPOLOGY)
-            leat_error_free(leat__workshop_remove(clustering->table, clustering->workshop));
-        if (error || *result != LEAT__DEFERRED) return error;
-        usleep(WAIT_STEP_MS * 1000);
-    }
-    leat_error_free(leat__workshop_remove(clustering->table, clustering->workshop));
-    return leat_error_fix(
-        leat_error_new(LEAT_ERR_UNAVAILABLE, "the sink has begun a commit, and does not finish it"),
-        "start the application, or see what `leat status` says of it");
 }
 
 static leat_error *carry_out(leat__draft_overwrite *draft, leat__clustering *clustering,
                              leat__inventory *inventory, leat__replacement *result)
 {
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) return leat__error_errno(errno, "getrandom");
-    char attempt[48];
-    snprintf(attempt, sizeof attempt, "overwrite" LEAT__COMMAND_MARK "%016" PRIx64, random);
     draft->overwriting.replaced = (const void *)draft->replaced.data;
     draft->overwriting.replaced_count = draft->replaced.size / sizeof(char *);
     clustering->shape =
         leat__file_shape_of(leat__inventory_latest(inventory)->notes.shape, &draft->arena);
     leat_error *error = make_bundles(draft, clustering);
-    if (error || (error = leat__clustering_begin(clustering, inventory, attempt))) return error;
-    if (!(error = leat__clustering_write(clustering)) && !(error = mark_partitions(clustering)))
-        return commit(clustering, inventory, result);
+    if (error || (error = leat__foreground_stage(clustering, inventory, "overwrite"))) return error;
+    if (!(error = mark_partitions(clustering))) {
+        error = leat__foreground_commit(clustering, inventory, MOST_WAIT_MS, result);
+        /* Only `amend` gives this code, and it comes before a turn is asked for. */
+        if (leat_error_get_code(error) != LEAT_ERR_TOPOLOGY) return error;
+    }
     leat_error_free(leat__workshop_remove(clustering->table, clustering->workshop));
-    return error;
-}
-
-static leat_error *update_mirrors(leat_objects *table, const leat__inventory *inventory)
-{
-    leat__mirrors mirrors = {0};
-    leat_error *error = leat__mirrors_find(table, &mirrors.formats);
-    if (!error) error = leat__mirrors_update(&mirrors, table, inventory);
-    leat__mirrors_release(&mirrors);
     return error;
 }
 
@@ -140,7 +96,7 @@ leat_error *leat__overwrite(leat_objects *table, leat__inventory *inventory,
         leat_buf_free(&draft.brought);
         leat__arena_release(&draft.arena);
         if (error || result == LEAT__REPLACED)
-            return error ? error : update_mirrors(table, inventory);
+            return error ? error : leat__mirrors_refresh(table, inventory, 0);
     }
     return leat_error_fix(
         leat_error_new(LEAT_ERR_UNAVAILABLE, "its files were replaced or cleaned as it worked"),

@@ -3,6 +3,7 @@
 
 #include "lake/cluster/clustering.h"
 #include "lake/sink/slice.h"
+#include "lake/upkeep/partition.h"
 #include "lake/upkeep/survey.h"
 #include "lake/upkeep/turn.h"
 #include <inttypes.h>
@@ -16,20 +17,7 @@ typedef struct marking {
 static leat_error *mark_partition(const leat__replica *self, size_t index, void *user)
 {
     const marking *all = user;
-    const char *path = all->firsts.items[index]->path;
-    size_t depth = 0;
-    for (const char *at = path; *at; at++)
-        depth += *at == '/';
-    leat_arena arena = {0};
-    leat_bytes name = leat_arena_printf(&arena, "%.*s" LEAT__PARTITION_MARKER,
-                                        (int)(leat__path_name(path) - path), path);
-    leat_bytes content =
-        leat_arena_printf(&arena, "commitTime=%s\npartitionDepth=%zu\n", all->time, depth);
-    leat_error *error =
-        arena.failed ? leat_error_no_memory()
-                     : leat_objects_create(self->options.target, name.data, content, &(bool){0});
-    leat__arena_release(&arena);
-    return error;
+    return leat__partition_mark(self->options.target, all->firsts.items[index]->path, all->time);
 }
 
 /* A partition in which an earlier commit has a file is marked already. */
@@ -57,11 +45,6 @@ typedef struct lander {
     leat_buf copies;
 } lander;
 
-static void add_copy(lander *self, const char *from, const char *to)
-{
-    leat_buf_append(&self->copies, (leat_bytes){&(leat__copying){from, to}, sizeof(leat__copying)});
-}
-
 static leat_error *stage(lander *self, leat_bytes content, const char **name)
 {
     *name = leat_arena_printf(self->arena, LEAT__REPLICA_FOLDER "%s-%016" PRIx64,
@@ -75,8 +58,9 @@ static leat_error *add_instant_file(lander *self, leat__instant_state state, lea
 {
     const char *staged = NULL;
     leat_error *error = stage(self, content, &staged);
-    add_copy(self, staged,
-             leat__instant_file(self->arena, self->landing->time, self->landing->action, state));
+    leat__copying_add(
+        &self->copies, staged,
+        leat__instant_file(self->arena, self->landing->time, self->landing->action, state));
     return error;
 }
 
@@ -97,11 +81,12 @@ static leat_error *list_copies(lander *self)
     if (!error && landing->masks.count) error = stage(self, landing->mask, &mask);
     if (error) return error;
     for (size_t i = 0; i < landing->masks.count; i++)
-        add_copy(self, mask, landing->masks.items[i]->path);
+        leat__copying_add(&self->copies, mask, landing->masks.items[i]->path);
     for (size_t i = 0; i < landing->files.count; i++) {
         char staged[LEAT__STAGED_BYTES];
         leat__replica_staged_name(landing->files.items[i], staged);
-        add_copy(self, leat__arena_string(self->arena, staged), landing->files.items[i]->path);
+        leat__copying_add(&self->copies, leat__arena_string(self->arena, staged),
+                          landing->files.items[i]->path);
     }
     error = add_instant_file(self, LEAT__INSTANT_COMPLETED, landing->body);
     return !error && self->arena->failed ? leat_error_no_memory() : error;

@@ -138,9 +138,7 @@ static void build(leat_topology *topology, const leat_settings *settings, void *
     lake->interval_ms = (interval_ms + 999) / 1000 * 1000;
     if (!lake->spec.key_count)
         lake->cluster_files = (size_t)leat_settings_get_int(settings, "lake.cluster.files");
-    const char *formats = leat_settings_get(settings, "lake.formats");
-    lake->mirrors = (strstr(formats, "iceberg") ? LEAT__ICEBERG : 0U) |
-                    (strstr(formats, "delta") ? LEAT__DELTA : 0U);
+    lake->mirrors = leat__mirrors_wanted(settings);
     lake->buffer_bytes = (size_t)leat_settings_get_int(settings, "lake.buffer.bytes");
     const char *imported = leat_settings_get(settings, "lake.imported");
     for (leat_bytes name; imported && leat__list_next(&imported, &name);)

@@ -63,15 +63,6 @@ static leat_error *check_files(const collector *self)
     return NULL;
 }
 
-static leat_error *update_mirrors(const collector *self, const leat__inventory *inventory)
-{
-    leat__mirrors mirrors = {0};
-    leat_error *error = leat__mirrors_find(self->table, &mirrors.formats);
-    if (!error) error = leat__mirrors_update(&mirrors, self->table, inventory);
-    leat__mirrors_release(&mirrors);
-    return error;
-}
-
 /* The turn after the latest commit is a round's unless it lists copies. */
 static leat_error *finish_commit(collector *self, bool is_replica)
 {
@@ -89,7 +80,7 @@ static leat_error *finish_commit(collector *self, bool is_replica)
     self->gc->found_commit = is_replica ? "replication" : "clustering";
     if (!self->gc->removes) return NULL;
     error = leat__turn_finish(self->table, inventory);
-    return error ? error : update_mirrors(self, inventory);
+    return error ? error : leat__mirrors_refresh(self->table, inventory, 0);
 }
 
 /* A workshop goes whole, when its first object is met. */
@@ -149,7 +140,8 @@ static leat_error *finish_clean(collector *self)
         waits |= spares[i].kind == LEAT__SPARE_SUPERSEDED && is_recent(self, spares[i].time);
     self->gc->found_clean = !waits && leat__clean_is_due(inventory);
     leat_error *error = NULL;
-    if (self->gc->found_clean && self->gc->removes && !(error = update_mirrors(self, inventory)))
+    if (self->gc->found_clean && self->gc->removes &&
+        !(error = leat__mirrors_refresh(self->table, inventory, 0)))
         error = leat__clean(self->table, inventory);
     for (size_t i = 0; i < self->survey.spare_count && !error; i++)
         if (spares[i].kind == LEAT__SPARE_SUPERSEDED)

@@ -6,6 +6,9 @@
 #include "lake/json.h"
 #include "lake/upkeep/workshop.h"
 #include <stdio.h>
+#include <unistd.h>
+
+#define WAIT_STEP_MS 50
 
 typedef struct turn {
     leat_objects *table;
@@ -145,6 +148,19 @@ leat_error *leat__turn_take(leat_objects *table, leat__inventory *inventory, con
     leat_error *error = take(&self, &content, result);
     leat__arena_release(&self.arena);
     return error;
+}
+
+leat_error *leat__turn_wait(leat_objects *table, const char *workshop, int64_t *left_ms)
+{
+    if (*left_ms > 0) {
+        usleep(WAIT_STEP_MS * 1000);
+        *left_ms -= WAIT_STEP_MS;
+        return NULL;
+    }
+    leat_error_free(leat__workshop_remove(table, workshop));
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_UNAVAILABLE, "the sink has begun a commit, and does not finish it"),
+        "start the application, or see what `leat status` says of it");
 }
 
 leat_error *leat__turn_finish(leat_objects *table, leat__inventory *inventory)

@@ -15,6 +15,13 @@ typedef struct leat__copying {
     const char *from, *to;
 } leat__copying;
 
+/** Appends to a list of them. A name that is NULL, for want of memory, fails the list. */
+static inline void leat__copying_add(leat_buf *copies, const char *from, const char *to)
+{
+    leat_buf_append(copies, (leat_bytes){&(leat__copying){from, to}, sizeof(leat__copying)});
+    copies->failed |= !from || !to;
+}
+
 typedef enum leat__turn_result {
     LEAT__TURN_TAKEN,  /**< With copies, they have been made. */
     LEAT__TURN_PASSED, /**< There is a later commit now, which may even be this one. */
@@ -33,6 +40,10 @@ static inline bool leat__follows_round(const leat__instant *instant)
  *  the turn may have been taken. */
 leat_error *leat__turn_take(leat_objects *table, leat__inventory *inventory, const char *instant,
                             const leat__copying *copies, size_t count, leat__turn_result *result);
+
+/** For a command that finds the turn held: pauses before its next try, and takes that off
+ *  `*left_ms`. With no time left it removes `workshop`, and gives LEAT_ERR_UNAVAILABLE. */
+leat_error *leat__turn_wait(leat_objects *table, const char *workshop, int64_t *left_ms);
 
 /** Finishes a clustering that has its turn, if there is one, and updates the inventory. */
 leat_error *leat__turn_finish(leat_objects *table, leat__inventory *inventory);
