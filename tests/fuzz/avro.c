@@ -5,18 +5,9 @@
 
 #include "base/avro.h"
 #include "base/text.h"
+#include "checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static bool succeeds(leat_error *error)
-{
-    const char *message = leat_error_message(error);
-    if (strpbrk(message, "\r\n") || leat__utf8_prefix(leat_text(message)) != strlen(message))
-        abort();
-    bool good = !error;
-    leat_error_free(error);
-    return good;
-}
 
 static leat_bytes show(leat_avro value, leat_arena *arena)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "checks.h"
 #include "lake/rows/intake.h"
 #include "lake/rows/row.h"
 
@@ -19,16 +20,6 @@ enum {
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static bool succeeds(leat_error *error)
-{
-    const char *message = leat_error_message(error);
-    if (strpbrk(message, "\r\n") || leat__utf8_prefix(leat_text(message)) != strlen(message))
-        abort();
-    bool good = !error;
-    leat_error_free(error);
-    return good;
-}
 
 static bool is_row(const leat__schema *schema, leat_bytes row, leat_arena *arena)
 {

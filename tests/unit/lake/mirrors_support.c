@@ -94,64 +94,19 @@ static void watch(void)
     }
 }
 
-static leat_error *unavailable(void)
+static void update_by_other(void)
 {
-    return leat_error_new(LEAT_ERR_UNAVAILABLE, "the storage is down");
-}
-
-/* False if the request is lost. */
-static bool arrives(process *who)
-{
-    who->requests++;
-    if (who->countdown-- != 0) return true;
-    if (world.fault != SLEEP) return world.fault == LOSE_REPLY;
-    world.watching = false;
     update_through(&world.other, 1, world.wakes_at);
-    watch();
-    return world.watching = true;
-}
-
-static leat_error *reply(const process *who, leat_error *error, bool changed)
-{
-    if (changed && world.watching) watch();
-    if (who->countdown != -1 || world.fault != LOSE_REPLY) return error;
-    leat_error_free(error);
-    return unavailable();
-}
-
-static leat_error *put(const char *name, leat_bytes content, bool *created, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    leat_error *error = BACKEND.put(name, content, created, &world.objects);
-    if (!error && memory_objects_find(&world.objects, name)->content.failed) {
-        assert_ok(BACKEND.remove(name, &world.objects));
-        return leat_error_no_memory();
-    }
-    return reply(who, error, true);
 }
 
 static leat_error *get(const char *name, uint64_t offset, uint64_t size, leat_buf *out, void *user)
 {
     process *who = user;
-    if (!arrives(who)) return unavailable();
     bool is_data = strncmp(name, "p=", 2) == 0;
-    leat_error *error = BACKEND.get(is_data ? "data" : name, offset, size, out, &world.objects);
-    if (!error && out->failed) error = leat_error_no_memory();
+    leat_error *error = faulty_backend.get(is_data ? "data" : name, offset, size, out, &who->way);
     who->footers += is_data;
     who->bytes_read += out->size;
-    return reply(who, error, false);
-}
-
-static leat_error *delete (const char *name, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.remove(name, &world.objects), true);
-}
-
-static leat_error *list(const char *prefix, leat_object_visitor *visit, void *user, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.list(prefix, visit, user, &world.objects), false);
+    return error;
 }
 
 static leat_error *gather(leat_bytes piece, void *user)
@@ -179,13 +134,13 @@ static void write_data_file(void)
 void begin_world(void)
 {
     memset(&world, 0, sizeof world);
+    world.storage = (faulty_storage){.meanwhile = update_by_other, .watch = watch};
+    leat_objects_backend backend = faulty_backend;
+    backend.get = get;
     process *all[] = {&world.first, &world.other, &world.reader};
     for (size_t i = 0; i < COUNT(all); i++) {
-        *all[i] = (process){.mirrors.formats = BOTH, .countdown = -2};
-        assert_ok(leat_objects_new(
-            "memory://table",
-            LEAT_OBJECTS_BACKEND(.put = put, .get = get, .remove = delete, .list = list), all[i],
-            &all[i]->table));
+        *all[i] = (process){.mirrors.formats = BOTH, .way = {&world.storage, SPARED}};
+        assert_ok(leat_objects_new("memory://table", &backend, all[i], &all[i]->table));
     }
     assert_ok(
         leat_objects_put(world.reader.table, ".hoodie/hoodie.properties",
@@ -198,7 +153,7 @@ void end_world(void)
     leat_objects_close(world.first.table);
     leat_objects_close(world.other.table);
     leat_objects_close(world.reader.table);
-    memory_objects_clear(&world.objects);
+    memory_objects_clear(&world.storage.objects);
     leat_buf_free(&world.parquet);
     leat_buf_free(&world.files);
     leat__arena_release(&world.arena);
@@ -208,7 +163,7 @@ static leat_error *remove_garbage(const char *name, uint64_t size, void *user)
 {
     (void)size;
     ++*(size_t *)user;
-    return BACKEND.remove(name, &world.objects);
+    return BACKEND.remove(name, &world.storage.objects);
 }
 
 size_t collect_garbage(void)

@@ -2,39 +2,30 @@
 #ifndef LEAT_TESTS_MIRRORS_SUPPORT_H
 #define LEAT_TESTS_MIRRORS_SUPPORT_H
 
+#include "faults_support.h"
 #include "lake/mirror/delta_log.h"
 #include "lake/mirror/manifest.h"
 #include "lake/parquet/parquet.h"
-#include "tests/sim/memory_objects.h"
 #include "tests/unit/base/support.h"
 
-#define BACKEND memory_objects_backend
 #define BOTH (LEAT__ICEBERG | LEAT__DELTA)
 #define LAST 26
 
-typedef enum fault {
-    LOSE_REQUEST,
-    LOSE_REPLY,
-    SLEEP
-} fault;
-
 typedef struct process {
+    victim way; /* First, so that a process can stand for it. */
     leat_objects *table;
     leat__mirrors mirrors;
-    int64_t countdown; /* Requests until the fault; negative once it has struck. */
-    size_t requests, footers, bytes_read;
+    size_t footers, bytes_read;
 } process;
 
 typedef struct mirror_world {
-    memory_objects objects;
+    faulty_storage storage;
     leat_arena arena;
     leat_buf parquet, files; /* Every data file has that content. */
     leat__kept_commit commits[400];
     int count; /* Of those. */
     process first, other, reader;
-    fault fault;
     int wakes_at;
-    bool watching;
     const char *seen[2];
 } mirror_world;
 

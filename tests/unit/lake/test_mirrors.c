@@ -7,14 +7,14 @@ static bool strike(fault kind, int from, int to, int wakes_at, int64_t request)
 {
     begin_world();
     add_usual_commits();
-    world.fault = kind;
+    world.storage.fault = kind;
     world.wakes_at = wakes_at;
     update_through(&world.first, 1, from);
-    world.watching = true;
-    world.first.countdown = request;
+    world.storage.watching = true;
+    world.first.way.countdown = request;
     leat_error *error = update_mirrors(&world.first, to);
-    bool struck = world.first.countdown < 0;
-    world.first.countdown = -2;
+    bool struck = world.first.way.countdown < 0;
+    world.first.way.countdown = SPARED;
     if (kind == SLEEP || !struck)
         assert_ok(error);
     else
@@ -101,23 +101,15 @@ Test(mirrors, an_idle_update_reads_only_the_hints_and_mends_them, .init = begin_
     all_files(&files);
     cr_assert_eq(world.first.footers, files - 2, "each footer is read once");
     cr_assert_eq(collect_garbage(), 0);
-    world.first.requests = 0;
+    world.first.way.requests = 0;
     update_through(&world.first, LAST, LAST);
-    cr_assert_eq(world.first.requests, 2);
+    cr_assert_eq(world.first.way.requests, 2);
     assert_ok(
         leat_objects_put(world.reader.table, "metadata/version-hint.text", LEAT_LITERAL("3")));
     assert_ok(
         leat_objects_put(world.reader.table, "_delta_log/_last_checkpoint", LEAT_LITERAL("{")));
     update_through(&world.first, LAST, LAST);
     assert_settled(LAST);
-}
-
-static size_t count_objects(const char *part)
-{
-    size_t count = 0;
-    for (const memory_object *at = world.objects.first; at; at = at->next)
-        count += strstr(at->name, part) != NULL;
-    return count;
 }
 
 /* What 100 commits read, for a table that begins with so many files. */
@@ -131,7 +123,7 @@ static size_t bytes_read_after(size_t files)
     for (int n = 1; n <= 100; n++) {
         add_commit(2, n % 4 ? 0 : 3, false);
         update_through(&world.first, n, n);
-        cr_assert_leq(count_objects("-m-"), files / LEAT__MANIFEST_FILES + 16);
+        cr_assert_leq(count_objects(&world.storage, "-m-"), files / LEAT__MANIFEST_FILES + 16);
     }
     leat__inventory inventory = inventory_at(100, false);
     assert_iceberg_history(&inventory);
@@ -148,7 +140,7 @@ Test(mirrors, a_commit_costs_no_more_in_a_larger_table)
 static memory_object *last_object(const char *part)
 {
     memory_object *found = NULL;
-    for (memory_object *at = world.objects.first; at; at = at->next)
+    for (memory_object *at = world.storage.objects.first; at; at = at->next)
         if (strstr(at->name, part)) found = at;
     return found;
 }

@@ -1,12 +1,11 @@
 /* A sink whose storage fails at each request of a round in turn, and one that sleeps at each while
  * its successor works on. A reader looks after every change to the storage. */
-#include "tests/sim/memory_objects.c" /* NOLINT(bugprone-suspicious-include) */
+#include "faults_support.h"
 #include "tests/unit/base/support.h"
 #include <leat/leat.h>
 #include <stdio.h>
 #include <sys/random.h>
 
-#define BACKEND memory_objects_backend
 #define KEYS 4
 #define LAST_ROUND 19 /* By then the first rounds have been cleaned and trimmed. */
 
@@ -14,24 +13,16 @@ static const char schema[] =
     "{\"type\":\"record\",\"name\":\"row\",\"fields\":[{\"name\":\"id\",\"type\":\"int\"},"
     "{\"name\":\"round\",\"type\":\"long\"}]}";
 
-typedef enum fault {
-    LOSE_REQUEST,
-    LOSE_REPLY,
-    SLEEP
-} fault;
-
 typedef struct process {
     leat_topology *topology;
     leat_driver *driver;
-    int64_t countdown; /* Requests until the fault; negative once it has struck. */
+    victim way;
 } process;
 
 static struct {
-    memory_objects objects;
+    faulty_storage storage;
     process first, successor;
-    fault fault;
     int64_t seen_round;
-    bool watching;
 } world;
 
 /* A driver draws its sink's identity from this, and two must pass for one sink. */
@@ -48,8 +39,8 @@ static int64_t read_round(void)
     leat_lake_table *table = NULL;
     leat_lake_view *view = NULL;
     int64_t round = 0, keys = 0;
-    if (!memory_objects_find(&world.objects, ".hoodie/hoodie.properties")) return 0;
-    assert_ok(leat_objects_new("memory://table", &BACKEND, &world.objects, &objects));
+    if (!memory_objects_find(&world.storage.objects, ".hoodie/hoodie.properties")) return 0;
+    assert_ok(leat_objects_new("memory://table", &BACKEND, &world.storage.objects, &objects));
     assert_ok(leat_lake_open(objects, &table));
     assert_ok(leat_lake_view_new(table, NULL, &view));
     for (bool found; assert_ok(leat_lake_view_next(view, &found)), found;) {
@@ -84,87 +75,38 @@ static void start(process *who);
 /* It replays the first's rounds to come by the same state, and finds them published. */
 static void take_over(int64_t last_round)
 {
-    world.watching = false;
+    world.storage.watching = false;
     start(&world.successor);
     for (int64_t round = 1; round <= last_round; round++)
         assert_ok(play(&world.successor, round));
     cr_assert_eq(read_round(), last_round);
-    world.watching = true;
+    world.storage.watching = true;
 }
 
-static leat_error *unavailable(void)
+static void take_over_for_long(void)
 {
-    return leat_error_new(LEAT_ERR_UNAVAILABLE, "the storage is down");
-}
-
-/* False if the request is lost. */
-static bool arrives(process *who)
-{
-    if (who->countdown-- != 0) return true;
-    if (world.fault != SLEEP) return world.fault == LOSE_REPLY;
     take_over(LAST_ROUND);
-    return true;
 }
 
-static leat_error *reply(const process *who, leat_error *error, bool changed)
+static void watch(void)
 {
-    if (changed && world.watching) read_round();
-    if (who->countdown != -1 || world.fault != LOSE_REPLY) return error;
-    leat_error_free(error);
-    return unavailable();
-}
-
-static leat_error *put(const char *name, leat_bytes content, bool *created, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.put(name, content, created, &world.objects), true);
-}
-
-static leat_error *copy(const char *from, const char *to, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    const memory_object *source = memory_objects_find(&world.objects, from);
-    leat_error *error =
-        source ? BACKEND.put(to, leat_buf_bytes(&source->content), NULL, &world.objects)
-               : leat_error_new(LEAT_ERR_NOT_FOUND, "there is no such object");
-    return reply(who, error, true);
-}
-
-static leat_error *get(const char *name, uint64_t offset, uint64_t size, leat_buf *out, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.get(name, offset, size, out, &world.objects), false);
-}
-
-static leat_error *delete (const char *name, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.remove(name, &world.objects), true);
-}
-
-static leat_error *list(const char *prefix, leat_object_visitor *visit, void *user, void *who)
-{
-    if (!arrives(who)) return unavailable();
-    return reply(who, BACKEND.list(prefix, visit, user, &world.objects), false);
+    read_round();
 }
 
 static leat_error *open_storage(const char *table, leat_objects **out, void *who)
 {
-    return leat_objects_new(
-        table,
-        LEAT_OBJECTS_BACKEND(.put = put, .get = get, .remove = delete, .list = list, .copy = copy),
-        who, out);
+    return leat_objects_new(table, &faulty_backend, who, out);
 }
 
 static void start(process *who)
 {
     leat_settings *settings = leat_settings_new();
     assert_ok(leat_settings_set(settings, "lake.retention.ms", "1000"));
-    *who = (process){leat_topology_new("faults"), .countdown = -2};
+    *who = (process){leat_topology_new("faults"), .way = {&world.storage, SPARED}};
     leat_lake_sink(leat_source(who->topology, "rows", NULL), "rows",
                    LEAT_LAKE(.schema = schema, .key = LEAT_LIST("id"), .ordering = "round",
                              .buckets = 2, .writers = 1, .compression = LEAT_LAKE_SNAPPY,
-                             .storage = open_storage, .user = who));
+                             .storage = open_storage, .user = &who->way));
     assert_ok(leat_driver_open(who->topology,
                                LEAT_DRIVER(.settings = settings, .flags = LEAT_DRIVER_BATCH),
                                &who->driver));
@@ -178,27 +120,20 @@ static void stop(process *who)
     *who = (process){0};
 }
 
-static size_t count_objects(const char *part)
-{
-    size_t count = 0;
-    for (const memory_object *at = world.objects.first; at; at = at->next)
-        count += strstr(at->name, part) != NULL;
-    return count;
-}
-
 /* False if the round has fewer requests. */
 static bool strike(fault kind, int64_t round, int64_t request)
 {
     memset(&world, 0, sizeof world);
-    world.fault = kind;
+    world.storage =
+        (faulty_storage){.fault = kind, .meanwhile = take_over_for_long, .watch = watch};
     start(&world.first);
     for (int64_t earlier = 1; earlier < round; earlier++)
         assert_ok(play(&world.first, earlier));
-    world.watching = true;
-    world.first.countdown = request;
+    world.storage.watching = true;
+    world.first.way.countdown = request;
     leat_error_free(play(&world.first, round));
-    bool struck = world.first.countdown < 0;
-    world.first.countdown = -2;
+    bool struck = world.first.way.countdown < 0;
+    world.first.way.countdown = SPARED;
     if (struck) {
         /* A driver restarts a publisher that has failed, but not a writer. */
         leat_error *error = kind == SLEEP ? NULL : leat_driver_restart(world.first.driver, NULL);
@@ -209,13 +144,14 @@ static bool strike(fault kind, int64_t round, int64_t request)
         int64_t last = kind == SLEEP ? LAST_ROUND + 1 : round + 1;
         assert_ok(play(world.successor.driver ? &world.successor : &world.first, last));
         cr_assert_eq(read_round(), last);
-        cr_assert_eq(count_objects("/.temp/"), 0);
-        size_t pending = count_objects(".deltacommit.requested");
-        cr_assert(count_objects(".deltacommit") - 3 * pending <= 1, "an instant is unfinished");
+        cr_assert_eq(count_objects(&world.storage, "/.temp/"), 0);
+        size_t pending = count_objects(&world.storage, ".deltacommit.requested");
+        cr_assert(count_objects(&world.storage, ".deltacommit") - 3 * pending <= 1,
+                  "an instant is unfinished");
     }
     stop(&world.first);
     stop(&world.successor);
-    memory_objects_clear(&world.objects);
+    memory_objects_clear(&world.storage.objects);
     return struck;
 }
 
