@@ -1,11 +1,4 @@
-"""Fixtures for tests on real Kafka.
-
-LEAT_TEST_BOOTSTRAP names a scratch broker on 127.0.0.1 to use instead of starting the shared one.
-The tests delete topics there, and those of retention need the settings PROMPT_RETENTION.
-"""
-
-import os
-from pathlib import Path
+"""Fixtures for tests on real Kafka."""
 
 import pytest
 
@@ -29,64 +22,31 @@ pytest.register_assert_rewrite(
 )
 
 from apps import Customer360, Tally  # noqa: E402
-from brokers import PROMPT_RETENTION, ROOT, Kafka, RunningKafka  # noqa: E402
 from clusters import ChangelogGate, write_long_changelog  # noqa: E402
+from fixtures import (  # noqa: E402
+    bin_dir,
+    kafka,
+    nodes,
+    pytest_runtest_makereport,
+    pytest_runtest_setup,
+    release_bin_dir,
+    s3,
+    s3_server,
+    topics,
+)
 from keeper import Keeper  # noqa: E402
 from levers import Picky  # noqa: E402
 from nodes import Nodes  # noqa: E402
 from objects import Objects  # noqa: E402
 from proxy import Proxy  # noqa: E402
 from queries import Shop  # noqa: E402
-from s3 import Bucket, S3Server  # noqa: E402
 from topics import Topics  # noqa: E402
-from waiting import FULL  # noqa: E402
-
-
-@pytest.fixture(scope="session")
-def bin_dir():
-    return Path(os.environ.get("LEAT_BIN", ROOT / "build" / "asan" / "bin")).resolve()
-
-
-@pytest.fixture(scope="session")
-def release_bin_dir():
-    return Path(os.environ.get("LEAT_RELEASE_BIN", ROOT / "build" / "release" / "bin")).resolve()
-
-
-@pytest.fixture(scope="session")
-def kafka(tmp_path_factory):
-    """The broker that tests share. None may stop it."""
-    if bootstrap := os.environ.get("LEAT_TEST_BOOTSTRAP"):
-        yield RunningKafka(bootstrap)
-    else:
-        with Kafka(tmp_path_factory.mktemp("kafka"), settings=PROMPT_RETENTION) as broker:
-            yield broker
-
-
-@pytest.fixture
-def topics(kafka):
-    topics = Topics(kafka.bootstrap)
-    yield topics
-    topics.close()
 
 
 @pytest.fixture
 def proxy(kafka):
     with Proxy(kafka) as proxy:
         yield proxy
-
-
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    """The S3 server that tests share. None may stop it."""
-    with S3Server(tmp_path_factory.mktemp("s3")) as server:
-        yield server
-
-
-@pytest.fixture
-def s3(s3_server):
-    """An empty bucket, behind a proxy of its own."""
-    with Bucket(s3_server) as bucket:
-        yield bucket
 
 
 @pytest.fixture
@@ -101,13 +61,6 @@ def open_objects(s3, bin_dir, tmp_path):
 
     yield open_objects
     assert [objects.close() for objects in opened] == [0] * len(opened)
-
-
-@pytest.fixture
-def nodes(tmp_path):
-    nodes = Nodes(tmp_path)
-    yield nodes
-    nodes.close()
 
 
 @pytest.fixture
@@ -152,16 +105,3 @@ def shop(kafka, bin_dir, tmp_path_factory):
     finally:
         topics.close()
         nodes.close()
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("full") and not FULL:
-        pytest.skip("it runs with --full")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.failed and (nodes := (item.funcargs or {}).get("nodes")):
-        report.sections.append(("Logs of the nodes", nodes.report()))
-    return report

@@ -11,7 +11,7 @@ from operator import itemgetter
 import hudi
 from apps import Customer360
 from profiles import Sales, customer_of, profiles_of, record_of, rows_of, time_of
-from readers import HudiRs, Leat
+from readers import HudiRs, Leat, rust_options
 from waiting import wait_for_equal, wait_until
 
 STAGING = ".hoodie/.temp/"
@@ -61,11 +61,7 @@ class Table:
 
     def batches(self):
         """hudi-rs's snapshot in Arrow, which is fast enough to poll."""
-        options = {}
-        if self.bucket:
-            names = ("AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-            options = {name.lower(): self.env[name] for name in names}
-            options |= {"aws_endpoint": self.env["AWS_ENDPOINT_URL"], "aws_allow_http": "true"}
+        options = rust_options(self.env) if self.bucket else {}
         return hudi.HudiTable(self.url, options).read(hudi.HudiReadOptions())
 
     def count(self):

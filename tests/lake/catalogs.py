@@ -2,55 +2,43 @@
 
 import http.client
 import json
-import os
 import re
 import subprocess
 from datetime import UTC, date, datetime
-from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from every_type import EVERY_TYPE, typed_row
+from nodes import clean_environment
 from tables import ADOPT_FIELDS, Sink, record
 from waiting import PATIENCE_S, wait_until
 
-SALE = record(
-    id="long",
-    flag="boolean?",
-    small="int",
-    real="float",
-    wide="double?",
-    select="string",
-    raw="bytes?",
-    price={"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 3},
-    day={"type": "int", "logicalType": "date"},
-    time={"type": "long", "logicalType": "timestamp-micros"},
-    tags={"type": "array", "items": "string"},
-    counts=["null", {"type": "map", "values": "long"}],
-    place=["null", record("place", street="string", order="int?")],
-)
+# With two words that SQL reserves: a column `select`, and a field `order`.
+_PLACE = ["null", record("place", street="string", order="int?")]
+_SHARED = EVERY_TYPE["fields"][:-1]
+SALE = EVERY_TYPE | {
+    "fields": [
+        *_SHARED[:5],
+        *record(select="string")["fields"],
+        *_SHARED[5:],
+        *record(place=_PLACE)["fields"],
+    ]
+}
 
 
 def sales(month, count=4):
     """Rows of SALE in a month of 2011, as they are read back."""
     return [
-        {
+        typed_row(number, -number)
+        | {
             "id": 100 * month + number,
-            "flag": None if odd else True,
-            "small": -number,
-            "real": 1.5,
-            "wide": None if odd else -2.25e100,
             "select": "it's é😀",
-            "raw": None,
-            "price": Decimal("-123456789.012") if odd else Decimal("0.500"),
             "day": date(2011, month, 1 + number),
             "time": datetime(2011, month, 1, 8, 26, number, 250001, UTC),
-            "tags": ["a", ""] * odd,
-            "counts": {"x": number} if odd else None,
-            "place": None if odd else {"street": "Rue é", "order": None},
+            "place": None if number % 2 else {"street": "Rue é", "order": None},
             "month": f"2011-{month:02}",
         }
         for number in range(count)
-        for odd in [number % 2]
     ]
 
 
@@ -74,8 +62,7 @@ class Catalog:
         self.words = [bin_dir / "leat", "lake", "serve", *(f"{k}={v}" for k, v in lakes.items())]
         for key, value in ({"http.listen": "127.0.0.1:0"} | (settings or {})).items():
             self.words += ["--set", f"{key}={value}"]
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("LEAT_")}
-        self.env = inherited | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {})
+        self.env = clean_environment() | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {})
         self.log = Path(folder) / "catalog.log"
         self.tls = tls
 

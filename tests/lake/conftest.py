@@ -1,23 +1,18 @@
 """Fixtures for the tests of the lake, which need no Kafka."""
 
-import os
 import zipfile
-from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("readers")
+pytest.register_assert_rewrite("readers", "replicas", "resting")
 
+from fixtures import bin_dir, pytest_runtest_setup, s3, s3_server  # noqa: E402
 from readers import BUNDLES, ROOT, HudiRs, Leat, Spark  # noqa: E402
-from s3 import Bucket, S3Server  # noqa: E402
+from replicas import replica, source_of  # noqa: E402
+from resting import original, table  # noqa: E402
 
 SAMPLES = ROOT.parent / "shared" / "hudi" / "samples"
 SPARKS = [pytest.param(bundle, id=f"spark-{bundle}", marks=pytest.mark.full) for bundle in BUNDLES]
-
-
-@pytest.fixture(scope="session")
-def bin_dir():
-    return Path(os.environ.get("LEAT_BIN", ROOT / "build" / "asan" / "bin")).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -61,21 +56,3 @@ def sample(tmp_path):
         return tmp_path / name
 
     return unpack
-
-
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    with S3Server(tmp_path_factory.mktemp("s3")) as server:
-        yield server
-
-
-@pytest.fixture
-def s3(s3_server):
-    """An empty bucket, behind a proxy of its own."""
-    with Bucket(s3_server) as bucket:
-        yield bucket
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("full") and os.environ.get("LEAT_FULL") != "1":
-        pytest.skip("it runs with --full")

@@ -9,7 +9,7 @@ They see only base files, so every query is a read-optimized one. Neither has th
 
 from urllib.parse import unquote
 
-from readers import Reader, Refused, _endpoint, _from_arrow
+from readers import Reader, Refused, _endpoint, _from_arrow, rust_options
 
 
 def visible(rows):
@@ -89,15 +89,7 @@ class Delta(Mirror):
     def open(self, table, env=None, version=None):
         from deltalake import DeltaTable
 
-        options = None
-        if str(table).startswith("s3://"):
-            options = {
-                "aws_endpoint": _endpoint(env),
-                "aws_allow_http": "true",
-                "aws_region": env["AWS_REGION"],
-                "aws_access_key_id": env["AWS_ACCESS_KEY_ID"],
-                "aws_secret_access_key": env["AWS_SECRET_ACCESS_KEY"],
-            }
+        options = rust_options(env) if str(table).startswith("s3://") else None
         return DeltaTable(str(table), version=version, storage_options=options)
 
     def history(self, table, env=None):

@@ -22,8 +22,10 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PATIENCE_S = float(os.environ.get("LEAT_TEST_PATIENCE_S", "120"))
+from brokers import ROOT
+from nodes import clean_environment
+from waiting import PATIENCE_S
+
 BUNDLES = ("1.1.1", "0.15.0")
 META_COLUMNS = (
     "_hoodie_commit_time",
@@ -117,10 +119,9 @@ class Leat(Reader):
 
     def run(self, *words, env=None):
         """Runs `leat lake WORDS`. The output keeps its line ends."""
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("LEAT_")}
         done = subprocess.run(
             [self.program, "lake", *map(str, words)],
-            env=inherited | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {}),
+            env=clean_environment() | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {}),
             capture_output=True,
             timeout=PATIENCE_S,
         )
@@ -202,21 +203,20 @@ def _endpoint(env):
     return env.get("AWS_ENDPOINT_URL_S3") or env["AWS_ENDPOINT_URL"]
 
 
+def rust_options(env):
+    """How hudi-rs and delta-rs are told to reach a bucket."""
+    names = ("AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+    options = {name.lower(): env[name] for name in names}
+    return options | {"aws_endpoint": _endpoint(env), "aws_allow_http": "true"}
+
+
 class HudiRs(Reader):
     name = "hudi-rs"
 
     def _answer(self, table, queries, env):
         import hudi
 
-        options = {}
-        if table.startswith("s3://"):
-            options = {
-                "aws_endpoint": _endpoint(env),
-                "aws_allow_http": "true",
-                "aws_region": env["AWS_REGION"],
-                "aws_access_key_id": env["AWS_ACCESS_KEY_ID"],
-                "aws_secret_access_key": env["AWS_SECRET_ACCESS_KEY"],
-            }
+        options = rust_options(env) if table.startswith("s3://") else {}
         try:
             opened = hudi.HudiTable(table, options)
             answers = [opened.read(self._options(hudi, query)) for query in queries]

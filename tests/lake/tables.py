@@ -1,9 +1,10 @@
 """Tables that a lake sink writes in the test driver, and a model of what they should hold."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
+
+from nodes import clean_environment
 
 COPY_ON_WRITE, MERGE_ON_READ = 1, 2
 UPSERT, INSERT, PARTIAL = 0, 1, 2
@@ -43,9 +44,11 @@ class Sink:
         ]
         for key, value in ({"lake.url": url} | (settings or {})).items():
             words += ["--set", f"{key}={value}"]
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("LEAT_")}
         self.process = subprocess.Popen(
-            words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=inherited | (env or {})
+            words,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=clean_environment(env),
         )
 
     def _write(self, **order):

@@ -12,12 +12,12 @@ import pyarrow
 import pyarrow.dataset
 import pytest
 from deltalake import QueryBuilder
+from every_type import EVERY_TYPE, typed_row
 from mirrors import Delta, Iceberg
 from pyarrow.parquet import read_schema
 from pyiceberg import expressions
 from readers import Query, ordered
 from tables import ADOPT_FIELDS, Sink, record
-from test_sink import EVERY_TYPE, typed_row
 
 ICEBERG, DELTA = MIRRORS = Iceberg(), Delta()
 NO_BACKGROUND = {"lake.cluster.files": 0}

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 from catalogs import ddl
+from every_type import EVERY_TYPE, typed_row
 from readers import ordered
 from tables import Sink
 from test_mirrors_columns import COMPARISONS, sample_table, widened_table
-from test_sink import EVERY_TYPE, typed_row
 from trino import Trino
 
 pytestmark = pytest.mark.full

@@ -4,11 +4,11 @@ import json
 import random
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from datetime import UTC, datetime
 
 import pyarrow.parquet
 import pytest
+from every_type import EVERY_TYPE, typed_row
 from readers import READ_OPTIMIZED, SNAPSHOT, Query, ordered
 from tables import (
     ADOPT_FIELDS,
@@ -129,40 +129,6 @@ def test_a_read_optimized_query_has_the_newest_base_files(history, reader):
         rows += [{name: row[name] for name in states[max(states)][0]} for row in found]
     assert len(newest) < sum(path.endswith(".parquet") for path in sink.files()), "none compacted"
     assert own(reader.read(sink.table, READ_OPTIMIZED)) == ordered(rows)
-
-
-EVERY_TYPE = record(
-    id="long",
-    flag="boolean?",
-    small="int",
-    real="float",
-    wide="double?",
-    raw="bytes?",
-    price={"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 3},
-    day={"type": "int", "logicalType": "date"},
-    time={"type": "long", "logicalType": "timestamp-micros"},
-    tags={"type": "array", "items": "string"},
-    counts=["null", {"type": "map", "values": "long"}],
-    place=["null", record("place", street="string", floor="int?")],
-)
-
-
-def typed_row(number, small):
-    odd = number % 2
-    return {
-        "id": number,
-        "flag": None if odd else True,
-        "small": small,
-        "real": 1.5,
-        "wide": None if odd else -2.25e100,
-        "raw": None,
-        "price": Decimal("-123456789.012") if odd else Decimal("0.500"),
-        "day": date(2010, 12, 1 + number),
-        "time": datetime(2010 + odd, 12, 1, 8, 26, number, 250001, UTC),
-        "tags": ["a", ""] * odd,
-        "counts": {"x": number} if odd else None,
-        "place": None if odd else {"street": "Rue é", "floor": None},
-    }
 
 
 @pytest.mark.parametrize("kind", [MERGE_ON_READ, COPY_ON_WRITE])

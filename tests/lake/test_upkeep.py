@@ -1,109 +1,20 @@
-"""`leat lake gc`, `verify` and `savepoint`, on tables at rest."""
+"""`leat lake gc` and `verify`, on tables at rest."""
 
 import json
 import os
 import re
 import shutil
-import time
 from contextlib import closing
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-import fastavro
 import pytest
 from mirrors import Delta, Iceberg
-from readers import SNAPSHOT, Query, Refused, ordered
-from tables import COPY_ON_WRITE, DELETE, Sink, record
-from upkeep import CHECKPOINTS, DELETES, findings, gc, names_in, orphans_in, run_json
+from readers import ordered
+from resting import CITY, ROW, refusal, rows_of, shifted
+from tables import Sink
+from upkeep import CHECKPOINTS, DELETES, findings, gc, names_in, run_json
 
-ROW = record(id="int", seq="long", city="string")
-KEYED = {"key": ["id"], "ordering": "seq", "buckets": 1, "writers": 1}
-BRIEF = {"lake.retention.ms": 1000}
-CITY = "city=a b"
 STAGING = ".hoodie/.temp/leat/"
-FULL = pytest.mark.full
 OLD = "20200101000000"
-
-
-def rows_of(number):
-    """The first round has six keys, and each later one changes two."""
-    keys = range(6) if number == 0 else (number % 6, (number + 3) % 6)
-    return [{"id": key, "seq": number, "city": "a b" if key % 2 else "é"} for key in keys]
-
-
-def visible(rows):
-    return ordered([{name: row[name] for name in ("id", "seq", "city")} for row in rows])
-
-
-def shifted(instant, seconds):
-    moment = datetime.strptime(instant[:14], "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-    return f"{moment + timedelta(seconds=seconds):%Y%m%d%H%M%S}"
-
-
-@dataclass
-class Table:
-    """Merge-on-read and partitioned. It has been compacted, and cleaned up to its savepoint."""
-
-    folder: Path
-    commits: list  # Those on the timeline.
-    earliest: str
-    files: list  # The snapshot's, in CITY: a base file and its logs.
-    pinned: str  # A base file that only the savepoint needs.
-
-    def put(self, name, like=None):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((self.folder / like).read_bytes() if like else b"text")
-        return name
-
-    def stray_base(self, instant, folder=CITY):
-        return self.put(f"{folder}/stray-0_0-0-0_{instant}.parquet", like=self.files[0])
-
-    def stray_log(self, instant):
-        """The newest slice's next log, as the commit at `instant` would write it."""
-        stem, _, ending = self.files[-1].rpartition(".log.")
-        name = f"{stem}.log.{int(ending.partition('_')[0]) + 1}_0-0-0"
-        content = (self.folder / self.files[-1]).read_bytes()
-        start = content.index(b"\0\0\0\0\0\0\0\x0e", 18) + 8
-        (self.folder / name).write_bytes(content[:start] + instant.encode() + content[start + 14 :])
-        return name
-
-    def commit_file(self, index):
-        return f".hoodie/{self.commits[index]}.deltacommit"
-
-
-@pytest.fixture(scope="module")
-def original(bin_dir, leat, tmp_path_factory):
-    root = tmp_path_factory.mktemp("upkeep")
-    hour_ago_ms = int(time.time() - 3600) * 1000
-    options = KEYED | {"partition_by": ["city"], "wall_time_ms": hour_ago_ms}
-    with closing(Sink(bin_dir, root, ROW, BRIEF, **options)) as sink:
-        for number in range(100):
-            sink.publish(*rows_of(number))
-            if number == 2:
-                run_json(leat, "savepoint", "create", sink.table)
-                pinned = min(name for name in sink.files() if name.startswith(f"{CITY}/0"))
-            if number >= 21 and any(f"{CITY}/." in name for name in sink.written()):
-                break
-    files = [each["name"] for each in leat.show(sink.table)["files"] if each["partition"] == CITY]
-    earliest = sink.commit()["extraMetadata"]["leat.earliest"]
-    assert len(files) > 1 and pinned not in files and sink.instants()[5] < earliest
-    return Table(sink.table, sink.instants(), earliest, files, pinned)
-
-
-@pytest.fixture
-def table(original, tmp_path):
-    """Iceberg's metadata has the table's path, so it stays behind."""
-    folder = tmp_path / "my 100% rows"
-    shutil.copytree(original.folder, folder, ignore=shutil.ignore_patterns("metadata"))
-    return Table(**vars(original) | {"folder": folder})
-
-
-def refusal(leat, *words, status=1):
-    done = leat.run(*words)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stderr
 
 
 def test_a_sound_table_has_no_fault_and_no_garbage(leat, original):
@@ -305,7 +216,7 @@ def test_iceberg_and_delta_are_collected_and_checked(bin_dir, leat, tmp_path):
     assert findings(leat, sink.table) == {("fault", "mirror", None)}
 
 
-@FULL
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["v6_mor_parquet_rollback", "v9_mor_compacted_clustered"])
 def test_sparks_tables_are_only_read(leat, sample, name):
     folder = sample(name)
@@ -344,35 +255,6 @@ def test_another_writers_table_is_only_read(leat, table, change):
     assert ("fault", "read", None) in findings(leat, table.folder)
 
 
-def test_a_savepoint_is_hudis_and_is_shown(leat, table):
-    instant, comment = table.commits[-2], 'before "é😀"\x1b[0m\nnext'
-    words = ["savepoint", "create", table.folder, instant + "500", "--comment", comment]
-    assert run_json(leat, *words, env={"USER": "ann"}) == {"instant": instant, "is_new": True}
-    assert run_json(leat, *words[:4]) == {"instant": instant, "is_new": False}
-
-    with (table.folder / f".hoodie/{instant}.savepoint").open("rb") as file:
-        (body,) = fastavro.reader(file)
-    assert (body["savepointedBy"], body["comments"]) == ("ann", comment)
-    partitions = body["partitionMetadata"].values()
-    named = {f"{p['partitionPath']}/{name}" for p in partitions for name in p["savepointDataFile"]}
-    shown = run_json(leat, "show", table.folder, "--as-of", instant)
-    last = (table.folder / table.commit_file(-1)).read_text()
-    later = {
-        s["path"] for stats in json.loads(last)["partitionToWriteStats"].values() for s in stats
-    }
-    assert named == {each["name"] for each in shown["files"]} - later
-
-    listed = run_json(leat, "savepoint", "list", table.folder)["savepoints"]
-    assert listed == shown["savepoints"]
-    assert [(each["instant"], each["state"], each["comment"]) for each in listed] == [
-        (table.commits[0], "completed", ""),
-        (instant, "completed", comment),
-    ]
-    for words in (["savepoint", "list"], ["show"]):
-        text = leat.run(*words, table.folder).stdout
-        assert 'before "é😀"' in text and "\x1b" not in text and "\nnext" not in text
-
-
 def test_show_has_each_commits_watermark(leat, table):
     marks = {table.commits[-2]: "2011-12-09T00:00:00Z", table.commits[-1]: "2011-12-10T00:00:00Z"}
     for index in (-2, -1):
@@ -390,31 +272,6 @@ def test_show_has_each_commits_watermark(leat, table):
     assert all(
         [instant, "deltacommit", "completed", mark] in lines for instant, mark in marks.items()
     )
-
-
-def test_an_unfinished_savepoint_can_only_be_deleted(leat, table):
-    instant = table.commits[-1]
-    name = table.put(f".hoodie/{instant}.savepoint.inflight")
-    assert findings(leat, table.folder, "--quick") == {("note", "savepoint", name)}
-    assert "delete it and create it again" in refusal(leat, "savepoint", "create", table.folder)
-    assert leat.run("savepoint", "delete", table.folder, instant).returncode == 0
-    assert run_json(leat, "savepoint", "create", table.folder)["is_new"]
-
-
-def test_deleting_a_savepoint_lets_gc_finish_the_clean(leat, table):
-    rows = leat.read(table.folder)
-    assert leat.run("savepoint", "delete", table.folder, table.commits[0]).returncode == 0
-    with pytest.raises(Refused, match="cleaned"):
-        leat.read(table.folder, Query(as_of=table.commits[0]))
-    assert gc(leat, table.folder, "--yes", "--grace", "2h")[table.pinned] == (
-        "superseded",
-        "recent",
-    )
-    assert run_json(leat, "gc", table.folder, "--grace", "0")["unfinished"] == ["clean"]
-    assert table.pinned in orphans_in(table.folder)
-    assert gc(leat, table.folder, "--yes")[table.pinned] == ("superseded", "removed")
-    assert orphans_in(table.folder) == [] and findings(leat, table.folder) == set()
-    assert leat.commits(table.folder)[0] == table.earliest and leat.read(table.folder) == rows
 
 
 def test_wrong_words_are_explained(leat, table):
@@ -435,77 +292,3 @@ def test_wrong_words_are_explained(leat, table):
         filled = [table.folder if word == "TABLE" else word for word in words]
         assert message in refusal(leat, *filled, status=status)
     assert names_in(table.folder) == before
-
-
-KINDS = {
-    "merge-on-read": KEYED,
-    "copy-on-write": KEYED | {"type": COPY_ON_WRITE},
-    "append-only": {"partition_by": ["city"], "writers": 1},
-}
-
-
-@pytest.fixture(
-    scope="module",
-    params=["merge-on-read", *(pytest.param(k, marks=FULL) for k in list(KINDS)[1:])],
-)
-def pinned(request, bin_dir, leat, tmp_path_factory):
-    """A table with two savepoints far behind its cleaner, and by instant the rows of each."""
-    options, states = KINDS[request.param], {}
-    with closing(Sink(bin_dir, tmp_path_factory.mktemp("pinned"), ROW, BRIEF, **options)) as sink:
-        written = set()
-        for number in range(28):
-            if "key" in options and number % 4 == 1:
-                sink.send(rows_of(number + 1)[0] | {"seq": number}, action=DELETE)
-            sink.publish(*rows_of(number))
-            written |= set(sink.files())
-            if "key" not in options and number in (5, 9, 13):
-                assert leat.run("cluster", sink.table, "--by", "id").returncode == 0
-            if number in (4, 9):
-                instant = run_json(leat, "savepoint", "create", sink.table)["instant"]
-                states[instant] = visible(leat.read(sink.table))
-            if number == 12:
-                opened = run_json(leat, "show", sink.table, "--as-of", min(states))["files"]
-    assert {each["name"] for each in opened} <= set(sink.files()), "a reader may be at them"
-    assert max(states) < sink.commit()["extraMetadata"]["leat.earliest"]
-    assert written - set(sink.files()), "nothing was cleaned"
-    gc(leat, sink.table, "--yes")
-    assert findings(leat, sink.table) == set()
-    return sink.table, states
-
-
-def test_a_savepoint_outlasts_the_cleaner(pinned, leat, hudi_rs):
-    table, states = pinned
-    queries = [SNAPSHOT, *(Query(as_of=instant) for instant in states)]
-    ours, theirs = (list(map(visible, each.read_each(table, queries))) for each in (leat, hudi_rs))
-    assert ours == theirs and ours[1:] == list(states.values())
-
-
-def test_spark_reads_a_table_that_has_savepoints(pinned, leat, spark):
-    table, states = pinned
-    queries = [SNAPSHOT, Query(as_of=leat.commits(table)[-3])]
-    ours, theirs = (list(map(visible, each.read_each(table, queries))) for each in (leat, spark))
-    assert ours == theirs
-    with pytest.raises(Refused, match="Cleaner cleaned up"):
-        spark.read(table, Query(as_of=min(states)))
-
-
-@FULL
-def test_the_sink_frees_what_a_deleted_savepoint_held(bin_dir, leat, tmp_path):
-    with closing(Sink(bin_dir, tmp_path, ROW, BRIEF, **KINDS["copy-on-write"])) as sink:
-        states = {}
-        for number in range(20):
-            sink.publish(*rows_of(number))
-            if number in (1, 3):
-                instant = run_json(leat, "savepoint", "create", sink.table)["instant"]
-                states[instant] = sink.written(), leat.read(sink.table)
-        first, second = states
-        for instant, following in ((first, second), (second, None)):
-            assert set(states[instant][0]) <= set(sink.files())
-            assert leat.read(sink.table, Query(as_of=instant)) == states[instant][1]
-            assert leat.run("savepoint", "delete", sink.table, instant).returncode == 0
-            sink.publish(*rows_of(20))
-            assert not set(states[instant][0]) & set(sink.files())
-            assert sink.instants()[0] == (
-                following or sink.commit()["extraMetadata"]["leat.earliest"]
-            )
-    assert orphans_in(sink.table) == []

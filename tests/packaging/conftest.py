@@ -1,18 +1,13 @@
 """The packages of the build in LEAT_RELEASE_BIN, unpacked where no build expects them."""
 
-import os
-from pathlib import Path
-
 import pytest
-from brokers import ROOT, Kafka, RunningKafka
+from fixtures import kafka, nodes, pytest_runtest_makereport, release_bin_dir, topics
 from installed import run, script_output, write_script
-from nodes import Nodes
-from topics import Topics
 
 
 @pytest.fixture(scope="session")
-def build():
-    return Path(os.environ.get("LEAT_RELEASE_BIN", ROOT / "build/release/bin")).resolve().parent
+def build(release_bin_dir):
+    return release_bin_dir.parent
 
 
 @pytest.fixture(scope="session")
@@ -49,27 +44,3 @@ def without_cache(native, tmp_path_factory):
     write_script(path, "unshare", "--map-root-user", "--mount", "sh", "-c", hide, native)
     run(path, "test", "!", "-e", native / "lib")
     return path
-
-
-@pytest.fixture(scope="session")
-def kafka(tmp_path_factory):
-    if bootstrap := os.environ.get("LEAT_TEST_BOOTSTRAP"):
-        yield RunningKafka(bootstrap)
-    else:
-        with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
-            yield broker
-
-
-@pytest.fixture
-def topics(kafka):
-    topics = Topics(kafka.bootstrap)
-    yield topics
-    topics.close()
-
-
-@pytest.fixture
-def nodes(tmp_path):
-    nodes = Nodes(tmp_path)
-    yield nodes
-    print(nodes.report())
-    nodes.close()
