@@ -85,6 +85,12 @@ void leat__snapshotter_close(leat__snapshotter *snapshotter, bool farewell)
     leat_error_free(snapshotter->collect_failure);
 }
 
+static bool is_outdated(const leat__snapshotter *snapshotter)
+{
+    return snapshotter->kept_count < snapshotter->node->config.snapshot_keep ||
+           snapshotter->state->changed_sequence > snapshotter->kept[0].base.sequence;
+}
+
 static bool is_restore_long(const leat__snapshotter *snapshotter, leat__snapshot_needs needs)
 {
     const leat__config *config = &snapshotter->node->config;
@@ -96,6 +102,9 @@ static bool is_restore_long(const leat__snapshotter *snapshotter, leat__snapshot
         logged = leat__excess(logged, snapshotter->kept[0].base.logged_bytes);
     if (!needs.idle) return false;
     if (snapshotter->newest_bytes >= needs.disk_bytes / 4 * 5 + least / 16) return true;
+    /* Each snapshot has the list of condemned objects logged again, which could call for the next.
+     */
+    if (!is_outdated(snapshotter)) return false;
     return logged >= least / 4 && logged >= needs.disk_bytes / 3;
 }
 
@@ -109,7 +118,6 @@ static urgency how_due(const leat__snapshotter *snapshotter, leat__snapshot_need
                        int64_t now_ms)
 {
     const leat__config *config = &snapshotter->node->config;
-    const leat__state *state = snapshotter->state;
     const leat__kept_snapshot *newest = newest_of(snapshotter);
     int64_t age_ms = now_ms - snapshotter->taken_ms;
     if (needs.forbidden) return NOT_DUE;
@@ -117,8 +125,7 @@ static urgency how_due(const leat__snapshotter *snapshotter, leat__snapshot_need
                              snapshotter->floor < snapshotter->kept[0].base.next_offset))
         return EAGER;
     /* What was deleted stays in the archive until every snapshot that is kept came after it. */
-    bool outdated = snapshotter->kept_count < config->snapshot_keep ||
-                    state->changed_sequence > snapshotter->kept[0].base.sequence;
+    bool outdated = is_outdated(snapshotter);
     if (snapshotter->distrusts || (outdated && age_ms >= config->snapshot_interval_ms) ||
         age_ms * (int64_t)config->snapshot_keep >= config->pace.purge_stage_ms ||
         is_restore_long(snapshotter, needs))

@@ -47,13 +47,24 @@ static void check_for_leaks(void)
 
 static void play(void *user)
 {
-    static void (*const directed[])(sim_cluster *) = {
-        script_expelled_node_wakes,     script_leader_commits_late,  script_released_task_returns,
-        script_cluster_returns,         script_node_flaps,           script_retention_bites,
-        script_stale_node_returns,      script_zombie_uploads,       script_sink_ignores_clocks,
-        script_sink_zombie_wakes,       script_sink_writer_hangs,    script_lake_commit_crashes,
-        script_lake_first_commit_fails, script_lake_writer_wakes,    script_lake_publisher_wakes,
-        script_lake_compaction_lags,    script_lake_clustering_wakes};
+    static void (*const directed[])(sim_cluster *) = {script_expelled_node_wakes,
+                                                      script_leader_commits_late,
+                                                      script_released_task_returns,
+                                                      script_cluster_returns,
+                                                      script_node_flaps,
+                                                      script_retention_bites,
+                                                      script_stale_node_returns,
+                                                      script_zombie_uploads,
+                                                      script_sink_ignores_clocks,
+                                                      script_sink_zombie_wakes,
+                                                      script_sink_writer_hangs,
+                                                      script_lake_commit_crashes,
+                                                      script_lake_first_commit_fails,
+                                                      script_lake_writer_wakes,
+                                                      script_lake_publisher_wakes,
+                                                      script_lake_compaction_lags,
+                                                      script_lake_clustering_wakes,
+                                                      script_idle_task_rests};
     run *current = user;
     sim_cluster *cluster = sim_alloc(sizeof *cluster);
     uint64_t script = current->seed % SCRIPT_CYCLE;

@@ -2,6 +2,7 @@
  * story, and the audit and cluster_finish() check the rest. */
 #include "audit.h"
 #include "scripts.h"
+#include "state/copy.h"
 #include "workload.h"
 #include <stdio.h>
 
@@ -113,4 +114,32 @@ void script_zombie_uploads(sim_cluster *cluster)
     zombie->client.paused_until = 0;
     sim_sleep(sim_between(0, 3 * SECONDS));
     cluster_lose_every_disk(cluster);
+}
+
+/* Within the archive's grace, each snapshot lengthens the list of condemned objects, which is then
+ * logged again. That must not call for the next. */
+void script_idle_task_rests(sim_cluster *cluster)
+{
+    cluster_open(cluster,
+                 (cluster_options){.partitions = 1, .needs_archive = true, .timely = true});
+    cluster->network.retention_ms = cluster->erase_deadline_ms = 0;
+    cluster->hasty = false;
+    sim_machine *machine = &cluster->machines[0];
+    machine_start(machine);
+    leat__config *config = &machine->node->config;
+    config->snapshot_interval_ms = 500;
+    config->pace.short_log_bytes = 2000;
+    config->pace.purge_stage_ms = 600000;
+    cluster_settle(cluster);
+    sim_sleep(4 * SECONDS);
+    cluster->input_resumes = FOREVER;
+
+    leat__state *state = machine->node->copies[0].state;
+    sim_sleep(3 * SECONDS);
+    uint64_t changed = state->changed_sequence;
+    size_t before = count_snapshots(machine);
+    sim_sleep(3 * SECONDS);
+    SIM_CHECK(state->changed_sequence != changed ||
+                  count_snapshots(machine) - before <= config->snapshot_keep + 1,
+              "a task that has not changed took %zu snapshots", count_snapshots(machine) - before);
 }

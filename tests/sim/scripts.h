@@ -16,6 +16,7 @@ void script_node_flaps(sim_cluster *cluster);
 void script_retention_bites(sim_cluster *cluster);
 void script_stale_node_returns(sim_cluster *cluster);
 void script_zombie_uploads(sim_cluster *cluster);
+void script_idle_task_rests(sim_cluster *cluster);
 void script_sink_ignores_clocks(sim_cluster *cluster);
 void script_sink_zombie_wakes(sim_cluster *cluster);
 void script_sink_writer_hangs(sim_cluster *cluster);
