@@ -43,10 +43,11 @@ static void choose_settings(sim_machine *machine)
 }
 
 /* No setting allows memory so small that this little input would fill it. */
-static void shrink_memory(leat_node *node, bool timely)
+static void shrink_memory(leat_node *node, const cluster_options *options)
 {
     if (sim_chance(40))
-        node->config.epoch_bytes = (size_t)SIM_PICK(timely ? 2000 : 200, 2000, 20000);
+        node->config.epoch_bytes = (size_t)SIM_PICK(options->timely ? 2000 : 200, 2000, 20000);
+    if (options->prompt && node->config.epoch_bytes < 20000) node->config.epoch_bytes = 20000;
     if (sim_chance(30)) node->storage->cache_limit_bytes = (size_t)SIM_PICK(100000, 400000);
     if (node->layout->topology->sinks && sim_chance(40))
         node->config.held_bytes = (size_t)SIM_PICK(40000, 100000);
@@ -152,7 +153,7 @@ void machine_start(sim_machine *machine)
         .name = machine->folder_name,
         .log = {on_log, machine, LEAT_LOG_DEBUG}};
     sim_must(leat__node_assemble(workload_topology(), machine->settings, &parts, &machine->node));
-    shrink_memory(machine->node, machine->cluster->options.timely);
+    shrink_memory(machine->node, &machine->cluster->options);
     char url[sizeof machine->name + sizeof machine->folder_name];
     (void)snprintf(url, sizeof url, "%s-%s", machine->name, machine->folder_name);
     sim_must(leat__node_advertise(machine->node, url, false));

@@ -37,6 +37,7 @@ typedef struct cluster_options {
     bool restless; /**< Even idle tasks commit several times a second. */
     bool needs_archive;
     bool timely; /**< Its epochs are large enough to keep up with the input. */
+    bool prompt; /**< And for its largest burst, so that a report never waits behind a backlog. */
     depot_options depot;
     lake_options lake;
 } cluster_options;

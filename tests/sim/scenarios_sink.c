@@ -11,8 +11,9 @@
 static void start_two(sim_cluster *cluster, bool skewed)
 {
     depot_options depot = {.writers = 3, .interval_ms = INTERVAL_MS, .last_is_idle = true};
-    cluster_open(cluster,
-                 (cluster_options){.partitions = 2, .standbys = 1, .timely = true, .depot = depot});
+    cluster_options options = {
+        .partitions = 2, .standbys = 1, .timely = true, .prompt = skewed, .depot = depot};
+    cluster_open(cluster, options);
     machine_start(&cluster->machines[0]);
     machine_start(&cluster->machines[1]);
     cluster->had_wrong_clock = skewed;
@@ -40,6 +41,9 @@ static leat__sink_view view_of(sim_machine *machine, bool *warns)
     return sink;
 }
 
+/* A round is an interval old when the next ends, which leaves another to report and publish that.
+ * But a lane fetches nothing while it has a backlog, and the smallest epochs make a burst last 2 s.
+ */
 void script_sink_ignores_clocks(sim_cluster *cluster)
 {
     start_two(cluster, true);
