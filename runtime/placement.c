@@ -83,7 +83,7 @@ static void give_back(leat__ledger *homes, leat__placed *task)
 {
     const leat__placement *placement = homes->placement;
     for (int32_t node = 0; task->origin && (size_t)node < placement->node_count; node++) {
-        if (placement->nodes[node].name != task->origin) continue;
+        if (placement->nodes[node].name != (task->origin | LEAT__FRESH_CLAIM)) continue;
         if (!leat__may_hold(placement, task, node)) continue;
         if (task->places[0] != node) leat__ledger_move(homes, task, 0, node);
         task->bound_for = node;

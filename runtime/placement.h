@@ -25,6 +25,9 @@ typedef struct leat__holding {
     bool parked;
 } leat__holding;
 
+/** Set in every node's name. An origin has it until a plan settles without that node's return. */
+#define LEAT__FRESH_CLAIM UINT64_C(1)
+
 /** A task. Its *home* should be its active, and its *keepers* its standbys. */
 typedef struct leat__placed {
     int32_t *places;    /**< The home or LEAT__NOWHERE, then the keepers. Has room for `width`. */

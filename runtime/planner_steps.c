@@ -309,5 +309,7 @@ bool leat__draft_steps(leat__draft *draft)
         step_standbys(&steps, task, leat__assigned_before(draft, i), next);
     }
     plan->settled = is_settled(&steps);
+    for (size_t i = 0; plan->settled && !plan->waiting && i < count; i++)
+        assignments[i].origin &= ~LEAT__FRESH_CLAIM;
     return true;
 }

@@ -9,7 +9,7 @@
 
 static uint64_t name_hash(const Leat__Member *node)
 {
-    return *node->name ? XXH64(node->name, strlen(node->name), 0) | 1 : 0;
+    return *node->name ? XXH64(node->name, strlen(node->name), 0) | LEAT__FRESH_CLAIM : 0;
 }
 
 typedef struct racked {
@@ -115,6 +115,14 @@ static bool may_stay(const leat__draft *draft, const leat__placed *task, int32_t
     return draft->placement.nodes[node].silent || draft->placement.nodes[node].takes[task->shape];
 }
 
+/* When nodes stop together, a task may be granted to one whose stop the leader has yet to hear of.
+ * So a later home takes over the claim only once the cluster has settled on it. */
+static bool takes_claim(const Leat__Assignment *before)
+{
+    if (!before->origin) return true;
+    return !(before->origin & LEAT__FRESH_CLAIM) && before->places[0] == before->active;
+}
+
 static void recall_places(const leat__draft *draft, leat__placed *task,
                           const Leat__Assignment *before)
 {
@@ -123,7 +131,7 @@ static void recall_places(const leat__draft *draft, leat__placed *task,
     int32_t old_home = before->places[0], home = leat__renumber(draft, old_home);
     if (may_stay(draft, task, home))
         task->places[0] = task->bound_for = home;
-    else if (old_home >= 0 && (!task->origin || old_home == before->active))
+    else if (old_home >= 0 && takes_claim(before))
         task->origin = name_hash(draft->previous->nodes[old_home]);
 
     for (size_t i = 1; i < before->n_places && task->place_count < draft->placement.width; i++) {

@@ -278,6 +278,69 @@ Test(planner, a_stopped_cluster_returns_to_its_disks)
     stop_and_return(true, 1);
 }
 
+/* The leader hears of each node's stop at another time, and hands tasks to those that it has yet to
+ * hear from. They run none of them. */
+static void stop_at_once(model_node **nodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        nodes[i]->stalled = true;
+    for (size_t left = count; left;) {
+        model_node *node = nodes[planner_model_random(cluster, count)];
+        if (!node->listed) continue;
+        if (node->member.draining) planner_model_release_all(cluster, node);
+        node->stalled = false;
+        node->member.draining = true;
+        planner_model_run(cluster, planner_model_random(cluster, 3));
+        left = 0;
+        for (size_t i = 0; i < count; i++)
+            left += !nodes[i]->member.draining;
+    }
+    for (size_t i = 0; i < count; i++)
+        nodes[i]->listed = false;
+}
+
+Test(planner, a_cluster_that_stops_at_once_returns_to_its_disks)
+{
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        if (seed) finish();
+        cluster = planner_model_new(seed, 1, (const uint32_t[]){4 + (uint32_t)(seed % 9), 0});
+        model_node *owners[12];
+        for (size_t i = 0; i < 3; i++)
+            planner_model_join(cluster, -1);
+        planner_model_settle(cluster);
+        for (size_t i = 0; i < cluster->task_count; i++)
+            owners[i] = planner_model_owner(cluster, i);
+        stop_at_once(cluster->nodes, 3);
+        for (size_t i = 0; i < 3; i++) {
+            planner_model_restart(cluster, cluster->nodes[i]);
+            planner_model_run(cluster, 1 + planner_model_random(cluster, 4));
+        }
+        planner_model_settle(cluster);
+        for (size_t i = 0; i < cluster->task_count; i++)
+            cr_assert_eq(planner_model_owner(cluster, i), owners[i], "seed %d, task %zu", (int)seed,
+                         i);
+    }
+}
+
+Test(planner, a_node_that_has_left_for_good_gives_up_its_claim_to_the_next_that_restarts)
+{
+    model_node **nodes = start(4, 1, 12), *owners[12];
+    nodes[3]->listed = false;
+    planner_model_settle(cluster);
+    for (size_t i = 0; i < 12; i++)
+        owners[i] = planner_model_owner(cluster, i);
+    for (size_t n = 0; n < 3; n++) {
+        nodes[n]->member.draining = true;
+        planner_model_settle(cluster);
+        nodes[n]->listed = false;
+        planner_model_run(cluster, 1);
+        planner_model_restart(cluster, nodes[n]);
+        planner_model_settle(cluster);
+        for (size_t i = 0; i < 12; i++)
+            cr_assert_eq(planner_model_owner(cluster, i), owners[i]);
+    }
+}
+
 Test(planner, waiting_ends_with_the_grace_or_with_a_replacement)
 {
     model_node **nodes = start(3, 0, 6);
