@@ -151,21 +151,6 @@ static leat_error *go_on(follower *self)
     return error ? leat_error_wrap(error, "the commit %s", self->cursor.until) : NULL;
 }
 
-static leat_error *open_range(follower *self, const leat__kept_commit *commit)
-{
-    leat__lake_cursor place = self->cursor;
-    bool is_snapshot = place.kind == LEAT__RANGE_SNAPSHOT;
-    if (!is_snapshot && commit->action == LEAT__ACTION_REPLACECOMMIT)
-        return move_past(self, commit->time);
-    leat__instant_take(commit->time, place.until);
-    leat__instant_parse(commit->time, &self->range_ms);
-    leat_error *error = *self->cursor.until ? NULL : move_to(self, place);
-    if (!error && !self->table) error = leat_lake_open(self->objects, &self->table);
-    if (error) return error;
-    return leat__range_open(&self->range, self->table, &self->inventory, commit,
-                            is_snapshot ? place.after : NULL);
-}
-
 static leat_error *meet_gap(follower *self, leat_bytes reason)
 {
     leat__moves *out = self->out;
@@ -173,6 +158,40 @@ static leat_error *meet_gap(follower *self, leat_bytes reason)
     if (out->arena.failed) return leat_error_no_memory();
     out->gap = reason.data;
     return NULL;
+}
+
+/* A new base file shows its deletes only beside the slice before it. The commit that a replica
+ * began with is its own earliest, and came without those slices. */
+static bool hides_deletes(const follower *self, const leat__kept_commit *commit)
+{
+    if (!*commit->notes.previous || strcmp(commit->notes.earliest, commit->time) != 0 ||
+        !leat_lake_property(self->table, "hoodie.table.recordkey.fields"))
+        return false;
+    for (size_t i = 0; i < self->inventory.file_count; i++) {
+        const leat__stock *file = &self->inventory.files[i];
+        if (file->kind == LEAT__STOCK_BASE && strcmp(file->added, commit->time) == 0) return true;
+    }
+    return false;
+}
+
+static leat_error *open_range(follower *self, const leat__kept_commit *commit)
+{
+    leat__lake_cursor place = self->cursor;
+    bool is_snapshot = place.kind == LEAT__RANGE_SNAPSHOT;
+    if (!is_snapshot && commit->action == LEAT__ACTION_REPLACECOMMIT)
+        return move_past(self, commit->time);
+    leat_error *error = self->table ? NULL : leat_lake_open(self->objects, &self->table);
+    if (error) return error;
+    if (!is_snapshot && hides_deletes(self, commit))
+        return meet_gap(self, leat_arena_printf(&self->out->arena,
+                                                "the replica began with the commit %s, and cannot "
+                                                "show what that deleted",
+                                                commit->time));
+    leat__instant_take(commit->time, place.until);
+    leat__instant_parse(commit->time, &self->range_ms);
+    if (!*self->cursor.until && (error = move_to(self, place))) return error;
+    return leat__range_open(&self->range, self->table, &self->inventory, commit,
+                            is_snapshot ? place.after : NULL);
 }
 
 static leat_error *lacks(const follower *self, const char *instant)

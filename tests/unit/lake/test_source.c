@@ -2,6 +2,7 @@
 #include "flow_support.h"
 
 #include "lake/replica/replica.h"
+#include "lake/upkeep/inventory.h"
 #include <stdlib.h>
 
 #define KEYS 24
@@ -457,6 +458,31 @@ Test(source, the_commits_that_a_replica_has_skipped_are_a_gap)
     cr_assert_eq(take_many(), (size_t)sent);
     for (int id = 0; id < sent; id++)
         cr_assert_eq(times_given[id], 1);
+}
+
+Test(source, the_commit_that_a_replica_began_with_is_a_gap_if_it_hides_deletes)
+{
+    open_shop((leat_lake_options){KEYED, .type = LEAT_LAKE_COPY_ON_WRITE, .buckets = 1});
+    for (int id = 1; id <= 16; id++) {
+        shop_send("{'id':%d,'seq':1}", id);
+        shop_send("{'id':%d,'seq':2,'note':'delete'}", id - 1);
+        COMMIT("{'id':99,'seq':1}");
+    }
+    replicate();
+    leat_objects *table = NULL;
+    leat__inventory inventory = {0};
+    assert_ok(replica_storage("rows", &table, NULL));
+    assert_ok(leat__inventory_update(&inventory, table));
+    const char *before = flow_text(leat_text(inventory.commits->notes.previous));
+    leat__inventory_release(&inventory);
+    leat_objects_close(table);
+
+    open_copier(
+        (leat_lake_source_options){.storage = replica_storage, .after = before, .on_gap = go_on});
+    assert_ok(relay());
+    const char *given = taken(copier.driver);
+    cr_assert(gap_told && strstr(gap_told, "began with"), "%s", given);
+    cr_assert(strstr(given, "16=1@"), "%s", given);
 }
 
 /* In these tests every sink draws the same identity. */
