@@ -3,6 +3,7 @@
 #include "runtime/deaths.h"
 #include "runtime/lane.h"
 #include "runtime/sinks.h"
+#include "topology/watermarks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 void leat__slot_finish(leat__lane *lane, leat__slot *slot, leat_error *error)
 {
     slot->finishing = lane->retiring = true;
+    if (error && slot->task && !slot->broken) leat__watermarks_park(slot->task);
     if (slot->error)
         leat_error_free(error);
     else

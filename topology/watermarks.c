@@ -43,6 +43,7 @@ typedef struct leat__watermarks {
     int64_t pause_ms, sent_ms;
     bool due, hurried;
     bool held; /* It is paused, or has yet to catch up since. */
+    bool parks;
 } watermarks;
 
 /* Once all are idle, nothing is expected before the latest of them. */
@@ -231,7 +232,7 @@ static void work_out(leat__task *task)
     watermarks *self = task->watermarks;
     for (size_t i = 0; i < task->step_count; i++)
         self->passages[i].now = NOTHING;
-    self->held = task->paused || (self->held && !task->drained);
+    self->held = task->paused || self->parks || (self->held && !task->drained);
     for (size_t i = 0; i < task->input_count; i++) {
         inflow *from = &self->inflows[i];
         if (from->senders && !task->inputs[i].packed) watch_source(task, &task->inputs[i], from);
@@ -272,6 +273,17 @@ void leat__watermarks_look(leat__task *task)
 void leat__watermarks_hurry(leat__task *task, bool hurry)
 {
     if (task->watermarks) task->watermarks->hurried = hurry;
+}
+
+void leat__watermarks_park(leat__task *task)
+{
+    watermarks *self = task->watermarks;
+    if (!self || task->writer) return;
+    self->parks = true;
+    work_out(task);
+    for (size_t i = 0; i < task->step_count; i++)
+        self->due |= has_news(task, i) && self->passages[i].sent.idle;
+    task->dirty |= self->due;
 }
 
 static leat_bytes encode_mark(leat_arena *arena, mark given)

@@ -28,6 +28,10 @@ void leat__watermarks_look(leat__task *task);
 /** Has marks go out without their usual pause. */
 void leat__watermarks_hurry(leat__task *task, bool hurry);
 
+/** The task is about to be parked, so records may wait for it. If it has said that it is idle, its
+ *  last epoch takes that back. */
+void leat__watermarks_park(leat__task *task);
+
 /** Adds the marks that are due to the open epoch, whose records have all been packed. */
 leat_error *leat__watermarks_seal(leat__task *task);
 

@@ -57,3 +57,25 @@ def test_a_partition_that_is_empty_and_then_lags(topics, nodes, bin_dir, tmp_pat
         later = (row["time"] for row in rows if row["_hoodie_commit_time"] > instant)
         watermark_ms = watermark_of(app.sales.commit(name)) or 0
         assert all(time.timestamp() * 1000 >= watermark_ms for time in later)
+
+
+@pytest.mark.full
+def test_an_idle_partition_whose_task_parks(topics, nodes, bin_dir, tmp_path):
+    app = Customer360WithLake(topics, nodes, bin_dir, tmp_path / "lake")
+    sales = first_lines(generated_sales(bin_dir, 6000), 300)
+    records = sorted(whole_records(sales), key=itemgetter("timestamp"))
+    records = [record | {"partition": 1} for record in records]
+    first_ms = records[99]["timestamp"]
+    assert first_ms < records[199]["timestamp"]
+
+    topics.write("sales", records[:100])
+    node = app.node({"idle.timeout.ms": 200, "on.bad.record": "park"}).start()
+    node.wait(lambda: app.sales.count() == 100, "rows")
+    node.wait(lambda: watermark_of(app.sales.last_commit()) == first_ms, "the watermark")
+    topics.write("sales", [records[100] | {"partition": 0, "value": "no sale"}])
+    node.wait_for_log("parked")
+    for end in 200, 300:
+        topics.write("sales", records[end - 100 : end])
+        node.wait(lambda end=end: app.sales.count() == end, "rows")
+    assert watermark_of(app.sales.last_commit()) == first_ms
+    node.stop()

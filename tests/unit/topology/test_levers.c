@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "topology/levers.h"
+#include "topology/watermarks.h"
 #include <leat/two_phase.h>
 
 #define INBOX(messages) ((leat__inbox){.next = (messages), .end = (messages) + COUNT_OF(messages)})
@@ -143,7 +144,7 @@ static const char *next_mark(void)
     return said;
 }
 
-Test(levers, a_paused_task_holds_the_watermark_until_it_has_caught_up)
+static void go_idle(void)
 {
     leat_two_phase_sink(leat_source(topology, "in", NULL), "sink",
                         LEAT_TWO_PHASE(.writers = 1, .interval_ms = 1000, .write = pass_on,
@@ -155,7 +156,22 @@ Test(levers, a_paused_task_holds_the_watermark_until_it_has_caught_up)
     rig_start(&test);
     leat__task_set_drained(test.task, true, NOW_MS);
     SAME(next_mark(), "idle");
+}
 
+Test(levers, an_idle_task_that_parks_holds_the_watermark)
+{
+    go_idle();
+    cr_assert_not(leat__task_dirty(test.task));
+    leat__watermarks_park(test.task);
+    cr_assert(leat__task_dirty(test.task));
+    SAME(next_mark(), "wait");
+    leat__watermarks_park(test.task);
+    cr_assert_not(leat__task_dirty(test.task));
+}
+
+Test(levers, a_paused_task_holds_the_watermark_until_it_has_caught_up)
+{
+    go_idle();
     leat__task_set_paused(test.task, true);
     SAME(next_mark(), "wait");
     leat__task_set_drained(test.task, false, NOW_MS);
