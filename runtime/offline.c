@@ -131,6 +131,13 @@ static bool is_done(leat__outcome outcome)
     return outcome == LEAT__DONE || outcome == LEAT__DONE_AFTER_RETRY;
 }
 
+/* That takes over from whoever may have fenced it meanwhile. */
+static leat_error *reconnect(leat__outbox *outbox)
+{
+    leat_error *error = leat__outbox_connect(outbox);
+    return error || !outbox->plan ? error : leat__outbox_check_plan(outbox);
+}
+
 leat_error *leat__outbox_commit(leat__outbox *outbox)
 {
     leat__platform *platform = outbox->platform;
@@ -141,7 +148,7 @@ leat_error *leat__outbox_commit(leat__outbox *outbox)
         outcome = platform->writer_send(outbox->writer, (const void *)outbox->outputs.data, count,
                                         &outbox->last_offset);
     if (is_done(outcome)) outcome = platform->writer_commit(outbox->writer);
-    if (outcome == LEAT__DONE_AFTER_RETRY) return leat__outbox_connect(outbox);
+    if (outcome == LEAT__DONE_AFTER_RETRY) return reconnect(outbox);
     if (outcome == LEAT__DONE) {
         leat_buf_clear(&outbox->outputs);
         leat_arena_reset(&outbox->bytes);

@@ -27,10 +27,12 @@ leat_error *leat__offline_create_topic(leat__platform *platform, const char *top
                                        int32_t partitions, const char *const *config,
                                        leat__topic_info *info);
 
-/** Records for one transaction after another. Fill in the first two, and zero the rest. */
+/** Records for one transaction after another. Fill in the first three, and zero the rest. */
 typedef struct leat__outbox {
     leat__platform *platform;
     leat__writer_options options;
+    /** If it writes in the leader's place: the plan that it goes by, whose topic is its first. */
+    leat__plan *const *plan;
     leat__writer *writer;
     leat_buf outputs;
     leat_arena bytes;
@@ -43,6 +45,12 @@ leat_error *leat__outbox_connect(leat__outbox *outbox);
 /** Copies a record, but for its headers, and commits once a few megabytes wait. */
 leat_error *leat__outbox_add(leat__outbox *outbox, leat__output output);
 leat_error *leat__outbox_commit(leat__outbox *outbox);
+
+/** An error if the plan topic has a later plan than the outbox's. */
+leat_error *leat__outbox_check_plan(const leat__outbox *outbox);
+
+/** Checks that, and commits the outbox's plan, as it is now, under the next version. */
+leat_error *leat__outbox_publish_plan(leat__outbox *outbox);
 
 /** Drops what has not been committed. It may be connected again. */
 void leat__outbox_close(leat__outbox *outbox);

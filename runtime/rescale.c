@@ -11,8 +11,9 @@
  * Nodes refuse a plan with a record. Each phase can begin again from its start. A new changelog has
  * a new topic id, so no folder, peer or snapshot of the old one is ever taken for its own.
  *
- * The plans are written under the leaders' transactional id, which fences a second rescale. Nothing
- * fences a deletion, so each is of a topic id that was known before a plan gave that topic up. */
+ * The plans are written under the leaders' transactional id, so a second rescale fences the first.
+ * Each deletion is of a topic id that was known before a plan gave that topic up, and has a guard
+ * (rescale_delete.c). */
 #include "runtime/rescale_private.h"
 
 #include "base/options.h"
@@ -39,7 +40,8 @@ static leat_error *connect_and_recall(leat__rescaling *self)
     self->outbox = (leat__outbox){
         .platform = old->platform,
         .options = {leat_arena_printf(&old->arena, "%s-leat-leader", application).data,
-                    self->topics, 2, BATCH_BYTES}};
+                    self->topics, 2, BATCH_BYTES},
+        .plan = &old->plan};
     if (old->arena.failed) return leat_error_no_memory();
     if (!self->applies) return leat__rescale_recall(self);
     /* That settles any plan which was on its way. */
@@ -57,7 +59,7 @@ static leat_error *describe_staging(const leat__rescaling *self, leat__topic_inf
 
 static leat_error *delete_staging(leat__rescaling *self, leat__topic_id id)
 {
-    return leat__offline_delete_topic(self->old.platform, self->topics[LEAT__TO_STAGING], &id);
+    return leat__rescale_delete(self, self->topics[LEAT__TO_STAGING], id);
 }
 
 /* Enters STAGING, with no staging topic. */

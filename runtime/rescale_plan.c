@@ -2,12 +2,9 @@
 #include "runtime/rescale_private.h"
 
 #include "runtime/shape.h"
-#include "runtime/system.h"
 #include <inttypes.h>
 
 #define RECORD_VERSION 1
-#define SHOWING_MS 30000
-#define RETRY_MS 20
 
 leat_error *leat__rescale_recall(leat__rescaling *self)
 {
@@ -26,49 +23,10 @@ leat_error *leat__rescale_recall(leat__rescaling *self)
     return NULL;
 }
 
-/* A node that starts next reads only as far as the commit's marker has let it. */
-static leat_error *await_marker(const leat__rescaling *self)
-{
-    leat__platform *platform = self->old.platform;
-    leat__place stable = {.topic = self->topics[LEAT__TO_PLAN]};
-    for (int64_t until_ms = leat__system_now_ms() + SHOWING_MS;; leat__system_sleep(RETRY_MS)) {
-        leat_error *error = platform->list_offsets(platform, LEAT__LAST_STABLE, &stable, 1);
-        if (error || stable.offset > self->outbox.last_offset) return error;
-        if (leat__system_now_ms() > until_ms)
-            return leat_error_new(LEAT_ERR_UNAVAILABLE, "Kafka does not show the new plan");
-    }
-}
-
-/* An outbox that has connected again has taken over from whoever fenced it. */
-static leat_error *check_latest(const leat__rescaling *self)
-{
-    leat__plan *latest = leat__plan_retain(self->old.plan);
-    leat_error *error =
-        leat__offline_read_plan(self->old.platform, self->topics[LEAT__TO_PLAN], &latest);
-    if (!error && latest != self->old.plan)
-        error =
-            leat_error_fix(leat_error_new(LEAT_ERR_KAFKA,
-                                          "a node or another rescale has written a plan meanwhile"),
-                           "see that neither is running, and run this again");
-    leat__plan_release(latest);
-    return error;
-}
-
 static leat_error *publish(leat__rescaling *self)
 {
-    leat_error *error = check_latest(self);
-    if (error) return error;
-    Leat__Plan *plan = self->old.plan->body;
-    plan->parent = plan->version++;
-    leat_buf value = {0};
-    error = self->old.arena.failed ? leat_error_no_memory() : leat__plan_encode(plan, &value);
-    leat_record record = {.key = LEAT_LITERAL("plan"),
-                          .value = leat_buf_bytes(&value),
-                          .timestamp_ms = self->old.platform->wall_ms(self->old.platform)};
-    if (!error) error = leat__outbox_add(&self->outbox, (leat__output){record, LEAT__TO_PLAN, 0});
-    leat_buf_free(&value);
-    if (!error) error = leat__outbox_commit(&self->outbox);
-    return error ? error : await_marker(self);
+    if (self->old.arena.failed) return leat_error_no_memory();
+    return leat__outbox_publish_plan(&self->outbox);
 }
 
 leat_error *leat__rescale_hold(leat__rescaling *self, Leat__Rescale__Phase phase)
@@ -80,7 +38,8 @@ leat_error *leat__rescale_hold(leat__rescaling *self, Leat__Rescale__Phase phase
     if (!bytes) return leat_error_no_memory();
     self->old.plan->body->rescale =
         (ProtobufCBinaryData){leat__rescale__pack(&self->record, bytes), bytes};
-    return publish(self);
+    leat_error *error = publish(self);
+    return error ? error : leat__rescale_await_deletions(self);
 }
 
 /* Any new task may get the values of any old one. */

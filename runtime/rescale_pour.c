@@ -22,12 +22,12 @@ static leat_error *delete_old_topics(leat__rescaling *self, const Leat__RescaleM
     const leat__topic *changelog = &old->topics[subtopology->changelog];
     leat_error *error = NULL;
     if (leat__is_topic_id(move->changelog_id, changelog->id))
-        error = leat__offline_delete_topic(self->old.platform, changelog->name, &changelog->id);
+        error = leat__rescale_delete(self, changelog->name, changelog->id);
     for (size_t i = 0; i < subtopology->input_count && !error; i++) {
         const leat__topic *topic = &old->topics[subtopology->inputs[i]];
         if (topic->kind == LEAT__TOPIC_REPARTITION &&
             topic->partitions != self->wanted->topics[subtopology->inputs[i]].partitions)
-            error = leat__offline_delete_topic(self->old.platform, topic->name, &topic->id);
+            error = leat__rescale_delete(self, topic->name, topic->id);
     }
     return error;
 }
@@ -109,7 +109,8 @@ static leat_error *pour_entries(pourer *self)
 static leat_error *seed(leat__rescaling *self, leat__seeder *seeder)
 {
     pourer pouring = {.rescaling = self, .seeder = seeder};
-    leat_error *error = leat__seeder_begin(seeder);
+    leat_error *error = leat__outbox_check_plan(&self->outbox);
+    if (!error) error = leat__seeder_begin(seeder);
     if (!error) error = pour_entries(&pouring);
     leat_buf_free(&pouring.pairs);
     for (size_t i = 0; i < self->record.n_moves && !error; i++)

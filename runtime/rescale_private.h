@@ -77,12 +77,20 @@ leat_error *leat__rescale_pour(leat__rescaling *self, Leat__Shape ***shapes);
 /** Deletes the old changelogs' snapshots and cold files. */
 leat_error *leat__rescale_clear_archive(leat__rescaling *self);
 
+/* rescale_delete.c */
+
+/** Deletes the topic if it has that id, and no other rescale has taken over. */
+leat_error *leat__rescale_delete(leat__rescaling *self, const char *topic, leat__topic_id id);
+
+/** Once a plan has fenced the earlier rescales: waits for any deletion that one has begun. */
+leat_error *leat__rescale_await_deletions(leat__rescaling *self);
+
 /* rescale_plan.c */
 
 /** Takes the record from the plan. */
 leat_error *leat__rescale_recall(leat__rescaling *self);
 
-/** Commits a plan with the record. */
+/** Commits a plan with the record, and awaits the deletions of other rescales. */
 leat_error *leat__rescale_hold(leat__rescaling *self, Leat__Rescale__Phase phase);
 
 /** Commits one without. Unless `shapes` is NULL, the moves' sub-topologies get theirs from it. */

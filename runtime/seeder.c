@@ -10,6 +10,7 @@
  * topics or records, and a copy which has read the earlier epochs stays valid. */
 #include "runtime/seeder_private.h"
 
+#include "runtime/offline.h"
 #include "runtime/stamp.h"
 #include "runtime/system.h"
 #include "runtime/topics.h"
@@ -62,6 +63,19 @@ static leat_error *list_tasks(leat__seeder *seeder, const bool *kept)
     return NULL;
 }
 
+/* Its changelogs may be gone or half filled, and it would take these seeds for its own. */
+static leat_error *check_no_rescale(leat_node *node)
+{
+    const char *topic = node->layout->topics[node->layout->plan].name;
+    leat__topic_info info = {0};
+    leat__plan *plan = NULL;
+    leat_error *error = node->platform->describe_topic(node->platform, topic, &info);
+    if (!error && info.partitions) error = leat__offline_read_plan(node->platform, topic, &plan);
+    if (!error && plan) error = leat__plan_check_open(plan->body);
+    leat__plan_release(plan);
+    return error;
+}
+
 leat_error *leat__seeder_open(leat_topology *topology, const leat_settings *settings, leat__log log,
                               leat__seeder **out)
 {
@@ -83,6 +97,7 @@ leat_error *leat__seeder_open_part(leat_topology *topology, const leat_settings 
         error = leat__platform_open(settings, node->layout->application, log, &node->platform);
     seeder->reading.platform = node->platform;
     if (!error) error = leat__check_stopped(node->platform, node->layout->application);
+    if (!error && !kept) error = check_no_rescale(node);
     if (!error) error = leat__topics_describe(node);
     if (!error) error = leat__layout_resolve(node->layout);
     if (!error) error = list_tasks(seeder, kept);

@@ -22,12 +22,12 @@ typedef enum leat__seeding {
     LEAT__SEEDING_FINISHED /**< And no node has added to it. `begin` refuses. */
 } leat__seeding;
 
-/** Refuses while the group has members, and if a task has state that no seeder gave it. It finishes
- *  `topology`, which outlives it, as do `settings`. */
+/** Refuses while the group has members or a rescale is unfinished, and if a task has state that no
+ *  seeder gave it. It finishes `topology`, which outlives it, as do `settings`. */
 leat_error *leat__seeder_open(leat_topology *topology, const leat_settings *settings, leat__log log,
                               leat__seeder **out);
 
-/** The same, but it neither reads nor writes the tasks of the sub-topologies that are `kept`. */
+/** For a rescale: it neither reads nor writes the tasks of the sub-topologies that are `kept`. */
 leat_error *leat__seeder_open_part(leat_topology *topology, const leat_settings *settings,
                                    leat__log log, const bool *kept, leat__seeder **out);
 

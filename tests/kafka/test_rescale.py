@@ -2,6 +2,7 @@
 
 import random
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ from moves import (
     resize,
 )
 from profiles import generated_sales, retail_sales
-from proxy import END_TXN
+from proxy import END_TXN, OFFSET_FETCH
 from test_erase import CUSTOMER, SECRET, Eraser
 from test_operators import Twins
 from test_retail import split
@@ -143,6 +144,7 @@ def test_kills_at_each_step(tally, proxy, tmp_path):
     tally.create_input(3)
     node = tally.run_through(some_keys(300, distinct=100))
     node.stop()
+    tally.settings["transaction.timeout.ms"] = 4000  # A repeat waits out a killed deletion's guard.
     arguments = ["rescale", "--partitions", 2, "--yes"]
     staging = Killer(tally, proxy)
     assert "run this again" in staging.run(*arguments)
@@ -201,6 +203,67 @@ def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, tmp_pat
         for process in processes:
             process.kill()
     assert f"{tally.id}-leat-rescale" in tally.own_topics(), text
+    assert "nodes can start" in command(tally, "rescale", "--yes")
+    tally.check(node.start())
+    node.stop()
+
+
+@pytest.mark.full
+def test_a_second_waits_for_the_deletion_that_the_first_has_begun(tally, proxy, tmp_path):
+    tally.environment["TMPDIR"] = str(tmp_path)
+    tally.create_input(2)
+    node = tally.run_through(some_keys(100))
+    node.stop()
+    tally.topics.grow(tally.input, 3)
+    tally.settings["transaction.timeout.ms"] = 120000
+    deletions, waits, release = [], [], threading.Event()
+
+    def admit(request):
+        if request.api_key == DELETE_TOPICS and not deletions:
+            deletions.append(request)
+            release.wait(PATIENCE_S)
+        elif request.api_key == OFFSET_FETCH and deletions:
+            waits.append(request)
+        return True
+
+    proxy.admit = admit
+    processes = [begin(tally, proxy, "rescale", "--yes")]
+    try:
+        wait_until(lambda: deletions, "the first to delete the changelog")
+        processes.append(begin(tally, proxy, "rescale", "--yes"))
+        wait_until(lambda: len(waits) >= 5 or processes[1].poll() is not None, "the second to wait")
+        release.set()
+        texts = [process.communicate(timeout=PATIENCE_S)[0].decode() for process in processes]
+    finally:
+        release.set()
+        for process in processes:
+            process.kill()
+    assert [process.returncode for process in processes] == [1, 0], texts
+    assert tally.topics.partitions(tally.changelog) == 3
+    tally.check(node.start())
+    node.stop()
+
+
+@pytest.mark.full
+def test_import_and_clone_keep_out_of_an_unfinished_one(tally, proxy, tmp_path):
+    tally.environment["TMPDIR"] = str(tmp_path)
+    tally.create_input(2)
+    node = tally.run_through(some_keys(100))
+    node.stop()
+    tally.topics.grow(tally.input, 3)
+
+    def admit(request):
+        if request.api_key == CREATE_TOPICS and b"-leat-changelog" in request.frame:
+            process.kill()
+            return False
+        return True
+
+    proxy.admit = admit
+    process = begin(tally, proxy, "rescale", "--yes")
+    process.communicate(timeout=PATIENCE_S)
+    assert not tally.topics.partitions(tally.changelog)
+    for words in ("import", "--topic", f"counts={tally.output}"), ("clone", "--from", "other"):
+        assert "a rescale has begun" in command(tally, *words, "--yes", status=1)
     assert "nodes can start" in command(tally, "rescale", "--yes")
     tally.check(node.start())
     node.stop()
