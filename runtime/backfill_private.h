@@ -72,4 +72,10 @@ leat_error *leat__scratch_discard(leat__backfill *self);
 /** Puts the scratch's stores, and the buckets of a keyed table, in the place of the real ones. */
 leat_error *leat__backfill_graft(leat__backfill *self);
 
+/* backfill_versions.c */
+
+/** Has the plan say that the tasks hold this build's value versions in the stores that are copied.
+ */
+leat_error *leat__backfill_raise_versions(leat__backfill *self);
+
 #endif

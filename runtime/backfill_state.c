@@ -277,6 +277,7 @@ leat_error *leat__backfill_graft(leat__backfill *backfill)
     grafting self = {.backfill = backfill, .graft.stopped = &backfill->real};
     leat_error *error = leat__scratch_look(backfill, &self.scratch);
     if (!error) error = leat__stopped_check_still(&backfill->real);
+    if (!error) error = leat__backfill_raise_versions(backfill);
     if (!error) error = leat__graft_connect(&self.graft);
     for (size_t i = 0; i < backfill->real.layout->subtopology_count && !error; i++)
         if (has_copied_store(backfill, i)) error = each_task(&self, i, true, copy_stores);

@@ -6,6 +6,7 @@ import time
 import pytest
 from apps import some_keys
 from clusters import STEADY, Cluster, counting, is_caught_up, key_for_each_partition
+from moves import command, refusal
 from nodes import key_path, run_program, set_flags
 from queries import Watch, metric
 from test_upgrade import Versions, roll
@@ -174,3 +175,19 @@ def test_imported_values_have_the_builds_version(app):
     app.count(some_keys(10))
     app.wait_for_offsets(app.input, old.start())
     app.check_store(old)
+
+
+@pytest.mark.full
+def test_a_backfill_keeps_older_builds_from_the_values_that_it_wrote(app):
+    node = app.run_through(some_keys(60))
+    node.stop()
+    app.environment["LEAT_TEST_VERSION"] = "upgraded"
+    command(app, "backfill", "--store", "counts", "--yes", settings=node.settings)
+    assert app.diff("old")[0] == 4
+    node.environment = app.environment | {"LEAT_TEST_VERSION": "old"}
+    assert "store 'counts' has values of a later version" in refusal(node)
+
+    node.environment = app.environment
+    app.count(some_keys(60))
+    app.check(node.start())
+    node.stop()
