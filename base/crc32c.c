@@ -1,4 +1,4 @@
-/* Eight bytes at a time, through eight tables. */
+/* Eight bytes at a time: with the processor's instruction, or else through eight tables. */
 #include "base/crc32c.h"
 
 #include <endian.h>
@@ -19,7 +19,7 @@ static void fill_tables(void)
     }
 }
 
-uint32_t leat__crc32c(uint32_t crc, leat_bytes bytes)
+uint32_t leat__crc32c_by_table(uint32_t crc, leat_bytes bytes)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_tables);
@@ -38,4 +38,29 @@ uint32_t leat__crc32c(uint32_t crc, leat_bytes bytes)
     for (; left; at++, left--)
         crc = crc >> 8 ^ tables[0][(uint8_t)(crc ^ *at)];
     return ~crc;
+}
+
+#ifdef __x86_64__
+__attribute__((target("sse4.2"))) static uint32_t by_instruction(uint32_t crc, leat_bytes bytes)
+{
+    const uint8_t *at = bytes.data;
+    size_t left = bytes.size;
+    unsigned long long wide = ~crc;
+    for (; left >= 8; at += 8, left -= 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        wide = __builtin_ia32_crc32di(wide, word);
+    }
+    for (crc = (uint32_t)wide; left; at++, left--)
+        crc = __builtin_ia32_crc32qi(crc, *at);
+    return ~crc;
+}
+#endif
+
+uint32_t leat__crc32c(uint32_t crc, leat_bytes bytes)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("sse4.2")) return by_instruction(crc, bytes);
+#endif
+    return leat__crc32c_by_table(crc, bytes);
 }

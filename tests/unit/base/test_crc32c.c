@@ -19,3 +19,11 @@ Test(crc32c, may_be_taken_in_two_parts)
         cr_assert_eq(leat__crc32c(leat__crc32c(0, (leat_bytes){text, cut}), leat_text(text + cut)),
                      leat__crc32c(0, leat_text(text)));
 }
+
+Test(crc32c, is_the_same_with_no_instruction_for_it)
+{
+    const char *text = "any text that is longer than a few words";
+    for (size_t size = 0; size <= strlen(text); size++)
+        cr_assert_eq(leat__crc32c_by_table(7, (leat_bytes){text, size}),
+                     leat__crc32c(7, (leat_bytes){text, size}));
+}
