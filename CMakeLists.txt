@@ -19,8 +19,8 @@ leat_add_module(base Threads::Threads m PkgConfig::xxhash PkgConfig::jansson Pkg
 leat_add_module(state PkgConfig::rocksdb)
 leat_add_module(topology)
 leat_add_module(lake PkgConfig::snappy PkgConfig::zlib)
-leat_add_module(runtime PkgConfig::rdkafka)
-leat_add_module(queryserver PkgConfig::microhttpd PkgConfig::gnutls)
+leat_add_module(runtime PkgConfig::rdkafka PkgConfig::lz4 PkgConfig::gnutls)
+leat_add_module(queryserver PkgConfig::microhttpd)
 leat_add_module(cli EXCLUDE "/cli/(main|command_[^/]*)\\.c$")
 leat_add_libraries()
 

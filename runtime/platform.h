@@ -1,5 +1,5 @@
-/** The one door from the runtime to Kafka, the clock and threads. runtime/rdkafka_*.c stand behind
- *  it in a real node, and a model in the simulator.
+/** The one door from the runtime to Kafka, the clock and threads. runtime/rdkafka_*.c and
+ *  runtime/wire stand behind it in a real node, and a model in the simulator.
  *
  *  Calls may block, each for a bounded time, so the runtime holds no mutex across any but `now_ms`,
  *  `wall_ms`, `random` and `bell_ring`. Errors are LEAT_ERR_UNAVAILABLE where trying again may
@@ -174,11 +174,12 @@ struct leat__platform {
     /** Initialises the id, which ends any transaction that an earlier producer left under it. */
     leat_error *(*writer_open)(leat__platform *, const leat__writer_options *, leat__writer **out);
     leat__outcome (*writer_begin)(leat__writer *);
-    /** Borrows the records and `last_offset` until the transaction ends or the writer
-     * closes.
+    /** Borrows the records and `last_offset` until the transaction ends or the writer closes.
      *  `*last_offset`, unless NULL, gets the offset of the last record once that is delivered. */
     leat__outcome (*writer_send)(leat__writer *, const leat__output *, size_t count,
                                  int64_t *last_offset);
+    /** Delivers the records so far, as a commit does first. The simulator has no such call. */
+    leat__outcome (*writer_flush)(leat__writer *);
     leat__outcome (*writer_send_offsets)(leat__writer *, const leat__identity *,
                                          const leat__place *, size_t count);
     leat__outcome (*writer_commit)(leat__writer *);
@@ -198,8 +199,8 @@ struct leat__platform {
 };
 
 /** The real one. It reads `bootstrap.servers`, `session.timeout.ms`, `transaction.timeout.ms`,
- * `rack`, `replication.factor` and `kafka.*`, which it checks, and it does not wait for a broker.
- *  `settings` outlives it. */
+ * `rack`, `replication.factor`, `transport` and `kafka.*`, which it checks, and it does not wait
+ * for a broker. `settings` outlives it. */
 leat_error *leat__platform_open(const leat_settings *settings, const char *group, leat__log log,
                                 leat__platform **out);
 

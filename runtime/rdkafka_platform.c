@@ -2,7 +2,7 @@
  *
  * It starts with one client, a plain producer that also carries the requests about topics. Others
  * are made when they are first needed. */
-#include "runtime/rdkafka_platform.h"
+#include "runtime/wire/profile.h"
 #include <stdlib.h>
 #include <time.h>
 
@@ -88,6 +88,7 @@ static void close_platform(leat__platform *platform)
     leat__client_close(kafka->group_client);
     leat__client_close(kafka->admin);
     leat__tokens_close(kafka->tokens);
+    leat__profile_free(kafka->profile);
     pthread_cond_destroy(&kafka->ticket_done);
     pthread_mutex_destroy(&kafka->lock);
     pthread_mutex_destroy(&kafka->reach.lock);
@@ -148,6 +149,7 @@ leat_error *leat__platform_open(const leat_settings *settings, const char *group
     leat_error *error =
         kafka->bootstrap && kafka->group ? leat__tokens_open(kafka) : leat_error_no_memory();
     if (!error) error = open_admin(kafka);
+    if (!error) error = leat__wire_install(kafka);
     if (error) {
         close_platform(&kafka->platform);
         return error;

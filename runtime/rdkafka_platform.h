@@ -16,18 +16,26 @@
 /** What a broker takes in one request, by default. Topics set lower limits of their own. */
 #define LEAT__MESSAGE_MAX_BYTES 104857600
 
-/** Kafka's numbers for the requests that leat watches. */
+/** Kafka's numbers for the requests that leat makes or watches. */
 enum {
+    LEAT__API_PRODUCE = 0,
+    LEAT__API_FETCH = 1,
+    LEAT__API_LIST_OFFSETS = 2,
     LEAT__API_METADATA = 3,
     LEAT__API_FIND_COORDINATOR = 10,
     LEAT__API_LEAVE_GROUP = 13,
     LEAT__API_SASL_HANDSHAKE = 17,
     LEAT__API_VERSIONS = 18,
+    LEAT__API_INIT_PRODUCER = 22,
+    LEAT__API_ADD_PARTITIONS = 24,
+    LEAT__API_ADD_OFFSETS = 25,
     LEAT__API_END_TRANSACTION = 26,
+    LEAT__API_COMMIT_OFFSETS = 28,
     LEAT__API_SASL_AUTHENTICATE = 36
 };
 
 typedef struct leat__client leat__client;
+typedef struct leat__profile leat__profile;
 typedef struct leat__ticket leat__ticket;
 typedef struct leat__tokens leat__tokens;
 
@@ -53,8 +61,9 @@ typedef struct leat__kafka {
     int64_t patience_ms; /**< For an administrative call, with its retries. */
     atomic_bool interrupted;
     leat__reach reach;
-    leat__client *admin;  /**< Also the producer behind `publish`. */
-    leat__tokens *tokens; /**< NULL unless leat supplies OAuth tokens. */
+    leat__client *admin;    /**< Also the producer behind `publish`. */
+    leat__tokens *tokens;   /**< NULL unless leat supplies OAuth tokens. */
+    leat__profile *profile; /**< NULL if librdkafka carries the records. */
 
     pthread_mutex_t lock; /**< For what follows. */
     leat__client *group_client;
@@ -175,6 +184,28 @@ leat_error *leat__kafka_error(leat__kafka *kafka, rd_kafka_resp_err_t code, cons
 /** Sets `*denied` from the operations that a broker has listed. False if it lists none. */
 bool leat__kafka_denials(const rd_kafka_AclOperation_t *allowed, size_t count, uint32_t *denied);
 
+/* rdkafka_failure.c */
+
+/** The first failure of a transaction. Later ones are its echoes. */
+typedef struct leat__failure {
+    _Atomic leat__outcome outcome; /**< Set last. The rest then stays until this is cleared. */
+    int32_t topic;
+    int32_t partition;
+    char reason[2 * LEAT__REASON_BYTES];
+} leat__failure;
+
+/** What an error within a transaction means for it. */
+leat__outcome leat__kafka_outcome(rd_kafka_resp_err_t code);
+
+/** Keeps it, unless there is one already, and returns the first. With no record at fault, `name` is
+ *  NULL and `topic` and `partition` are -1. One thread at a time. */
+leat__outcome leat__failure_note(leat__failure *failure, leat__kafka *kafka,
+                                 rd_kafka_resp_err_t code, const char *detail, const char *name,
+                                 int32_t topic, int32_t partition);
+
+/** As the platform's `writer_failure`. */
+const char *leat__failure_tell(const leat__failure *failure, int32_t *topic, int32_t *partition);
+
 /* rdkafka_tokens.c. `tokens` may be NULL. */
 
 /** Sets `kafka->tokens` if the settings call for it, and gets the first token. */
@@ -184,6 +215,8 @@ void leat__tokens_close(leat__tokens *tokens);
 /** The client gets the current token, and each later one until it is forgotten. */
 void leat__tokens_supply(leat__tokens *tokens, leat__client *client);
 void leat__tokens_forget(leat__tokens *tokens, leat__client *client);
+/** Appends the message that logs in with the current token (RFC 7628). False if there is none. */
+bool leat__tokens_greeting(leat__tokens *tokens, leat_buf *out);
 
 /* rdkafka_request.c */
 

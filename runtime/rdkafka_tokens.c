@@ -213,3 +213,17 @@ void leat__tokens_forget(leat__tokens *tokens, leat__client *client)
     *link = client->next_supplied;
     pthread_mutex_unlock(&tokens->lock);
 }
+
+bool leat__tokens_greeting(leat__tokens *tokens, leat_buf *out)
+{
+    pthread_mutex_lock(&tokens->lock);
+    bool has_token = tokens->token.value != NULL;
+    if (has_token) {
+        leat_buf_printf(out, "n,,\001auth=Bearer %s\001", tokens->token.value);
+        for (size_t i = 0; i < tokens->pair_count; i += 2)
+            leat_buf_printf(out, "%s=%s\001", tokens->pairs[i], tokens->pairs[i + 1]);
+        leat_buf_printf(out, "\001");
+    }
+    pthread_mutex_unlock(&tokens->lock);
+    return has_token;
+}

@@ -1,11 +1,9 @@
-/* Transactions, and fencing.
+/* Transactions through librdkafka, and fencing.
  *
  * The wait for delivery is ours, in slices that an interrupt can cut. The calls to the coordinator
  * cannot be sliced: librdkafka lets a commit that timed out be resumed, but can then take the
  * answer to one step for that of the next. So each is made once, for a few seconds, and after a
- * lost connection only when a request that can be interrupted has shown that Kafka is there.
- *
- * The first failure of a transaction is kept, since later ones are its echoes. */
+ * lost connection only when a request that can be interrupted has shown that Kafka is there. */
 #include "runtime/rdkafka_platform.h"
 #include "runtime/rounds.h"
 #include <stdio.h>
@@ -35,63 +33,19 @@ struct leat__writer {
     _Atomic int64_t ahead_ms;
     atomic_bool knows_clock;
     pthread_mutex_t lock;
-    _Atomic leat__outcome outcome; /* Set last. The rest stays as it is until the next begin. */
-    int32_t failed_topic;
-    int32_t failed_partition;
-    char reason[2 * LEAT__REASON_BYTES];
+    leat__failure failure;
 };
-
-static leat__outcome outcome_of(rd_kafka_resp_err_t code)
-{
-    switch (code) {
-    case RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION:
-    case RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS: return LEAT__ILLEGAL_GENERATION;
-    case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
-    case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID: return LEAT__UNKNOWN_MEMBER;
-    case RD_KAFKA_RESP_ERR__FENCED:
-    case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
-    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
-    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING: /* The id has expired. */
-    case RD_KAFKA_RESP_ERR_INVALID_TXN_STATE: /* The broker has aborted it. */ return LEAT__FENCED;
-    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
-    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
-    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
-    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
-    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
-    case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
-    case RD_KAFKA_RESP_ERR_INVALID_COMMIT_OFFSET_SIZE:
-    case RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT:
-    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
-    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-    case RD_KAFKA_RESP_ERR__INVALID_ARG: return LEAT__REFUSED;
-    default: return LEAT__FAILED;
-    }
-}
 
 /* Returns the transaction's first failure. */
 static leat__outcome note_failure(leat__writer *writer, rd_kafka_resp_err_t code,
                                   const char *detail, int32_t topic, int32_t partition)
 {
     pthread_mutex_lock(&writer->lock);
-    if (writer->outcome == LEAT__DONE) {
-        leat_error *error = leat__kafka_error(writer->kafka, code, detail);
-        if (topic >= 0 && outcome_of(code) != LEAT__REFUSED)
-            error = leat_error_wrap(error, "writing to the topic '%s', partition %d",
-                                    writer->names[topic], partition);
-        (void)snprintf(writer->reason, sizeof writer->reason, "%s", leat_error_message(error));
-        leat_error_free(error);
-        writer->failed_topic = topic;
-        writer->failed_partition = partition;
-        writer->outcome = outcome_of(code);
-    }
+    leat__outcome outcome =
+        leat__failure_note(&writer->failure, writer->kafka, code, detail,
+                           topic < 0 ? NULL : writer->names[topic], topic, partition);
     pthread_mutex_unlock(&writer->lock);
-    return writer->outcome;
+    return outcome;
 }
 
 /* Takes `error`. */
@@ -111,7 +65,7 @@ static void note_undelivered(leat__writer *writer, const rd_kafka_message_t *mes
         message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT)
         return;
     writer->gapped = true;
-    if (writer->outcome != LEAT__DONE) return;
+    if (writer->failure.outcome != LEAT__DONE) return;
     const char *name = rd_kafka_topic_name(message->rkt);
     int32_t topic = (int32_t)writer->topic_count - 1;
     while (topic >= 0 && !(writer->names[topic] && strcmp(writer->names[topic], name) == 0))
@@ -162,14 +116,14 @@ static void on_answered(void *user, int api, rd_kafka_resp_err_t code)
 static leat__outcome drain(leat__writer *writer)
 {
     rd_kafka_t *handle = writer->client->handle;
-    while (writer->outcome == LEAT__DONE && rd_kafka_outq_len(handle) > 0) {
+    while (writer->failure.outcome == LEAT__DONE && rd_kafka_outq_len(handle) > 0) {
         int wait_ms = leat__deadline_left_ms(&writer->deadline, LEAT__WAIT_SLICE_MS);
         if (!wait_ms)
             return note_failure(writer, RD_KAFKA_RESP_ERR__TIMED_OUT,
                                 "Kafka did not take the records in time", -1, -1);
         if (!rd_kafka_flush(handle, wait_ms)) break;
     }
-    return writer->outcome;
+    return writer->failure.outcome;
 }
 
 static void send_probe(void *user, rd_kafka_t *handle, rd_kafka_AdminOptions_t *options,
@@ -202,14 +156,14 @@ static int request_time_ms(leat__writer *writer)
 static leat__outcome writer_begin(leat__writer *writer)
 {
     /* Its metadata is read again on the next use, in case the topic has been mended. */
-    if (writer->outcome == LEAT__REFUSED && writer->failed_topic >= 0 &&
-        writer->topics[writer->failed_topic]) {
-        rd_kafka_topic_destroy(writer->topics[writer->failed_topic]);
-        writer->topics[writer->failed_topic] = NULL;
+    if (writer->failure.outcome == LEAT__REFUSED && writer->failure.topic >= 0 &&
+        writer->topics[writer->failure.topic]) {
+        rd_kafka_topic_destroy(writer->topics[writer->failure.topic]);
+        writer->topics[writer->failure.topic] = NULL;
     }
     leat_buf aborted = leat__rounds_next(&writer->rounds);
     leat_buf_free(&aborted);
-    writer->outcome = LEAT__DONE;
+    writer->failure.outcome = LEAT__DONE;
     writer->deadline = leat__deadline_in(writer->kafka, writer->timeout_ms);
     return note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
 }
@@ -218,7 +172,7 @@ static leat__outcome writer_begin(leat__writer *writer)
 static leat__outcome explain_refusal_to_queue(leat__writer *writer)
 {
     /* Reports of the records at fault may still be on their way. */
-    if (drain(writer)) return writer->outcome;
+    if (drain(writer)) return writer->failure.outcome;
     /* Out of place here, so it does nothing but return the stored error. */
     leat__outcome outcome = note_error(writer, rd_kafka_begin_transaction(writer->client->handle));
     return outcome ? outcome : note_failure(writer, RD_KAFKA_RESP_ERR__STATE, NULL, -1, -1);
@@ -253,7 +207,7 @@ static leat__outcome send_one(leat__writer *writer, const leat__output *output, 
                                     offset);
         if (!code) return LEAT__DONE;
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) break;
-        if (drain(writer)) return writer->outcome;
+        if (drain(writer)) return writer->failure.outcome;
     }
     if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL)
         return explain_refusal_to_queue(writer);
@@ -274,11 +228,11 @@ static leat__outcome finish_rounds(leat__writer *writer)
     while (writer->rounds.admitted > 0 && !drain(writer)) {
         leat_buf waiting = leat__rounds_next(&writer->rounds);
         const leat__deferred *records = (const void *)waiting.data;
-        for (size_t i = 0; i < waiting.size / sizeof *records && !writer->outcome; i++)
+        for (size_t i = 0; i < waiting.size / sizeof *records && !writer->failure.outcome; i++)
             offer(writer, records[i]);
         leat_buf_free(&waiting);
     }
-    return writer->outcome;
+    return writer->failure.outcome;
 }
 
 static leat__outcome writer_send(leat__writer *writer, const leat__output *outputs, size_t count,
@@ -290,7 +244,7 @@ static leat__outcome writer_send(leat__writer *writer, const leat__output *outpu
         if (!outcome && writer->rounds.admitted >= MOST_QUEUED) outcome = finish_rounds(writer);
         if (outcome) return outcome;
     }
-    return writer->outcome;
+    return writer->failure.outcome;
 }
 
 static rd_kafka_topic_partition_list_t *to_offsets(const leat__place *places, size_t count)
@@ -315,7 +269,7 @@ static leat__outcome writer_send_offsets(leat__writer *writer, const leat__ident
         if (places[i].offset < 0)
             return note_failure(writer, RD_KAFKA_RESP_ERR__INVALID_ARG,
                                 "an offset to commit is negative", -1, -1);
-    if (writer->outcome || !reachable(writer)) return writer->outcome;
+    if (writer->failure.outcome || !reachable(writer)) return writer->failure.outcome;
 
     rd_kafka_topic_partition_list_t *offsets = to_offsets(places, count);
     rd_kafka_consumer_group_metadata_t *member = rd_kafka_consumer_group_metadata_new_with_genid(
@@ -339,7 +293,7 @@ static leat__outcome end_transaction(leat__writer *writer,
         if (writer->end_requests > 1) writer->end_failed = true;
         return writer->end_failed || writer->gapped ? LEAT__DONE_AFTER_RETRY : LEAT__DONE;
     }
-    leat__outcome outcome = outcome_of(rd_kafka_error_code(error));
+    leat__outcome outcome = leat__kafka_outcome(rd_kafka_error_code(error));
     note_error(writer, error);
     /* Where a first request may have arrived, the refusal of a second proves nothing. */
     return writer->end_failed || writer->end_requests > 1 ? LEAT__FAILED : outcome;
@@ -347,7 +301,7 @@ static leat__outcome end_transaction(leat__writer *writer,
 
 static leat__outcome writer_commit(leat__writer *writer)
 {
-    if (finish_rounds(writer)) return writer->outcome;
+    if (finish_rounds(writer)) return writer->failure.outcome;
     return end_transaction(writer, rd_kafka_commit_transaction);
 }
 
@@ -365,10 +319,7 @@ static bool writer_clock(leat__writer *writer, int64_t *ahead_ms)
 
 static const char *writer_failure(leat__writer *writer, int32_t *topic, int32_t *partition)
 {
-    leat__outcome outcome = writer->outcome;
-    if (topic) *topic = outcome == LEAT__REFUSED ? writer->failed_topic : -1;
-    if (partition) *partition = outcome == LEAT__REFUSED ? writer->failed_partition : -1;
-    return outcome ? writer->reason : "";
+    return leat__failure_tell(&writer->failure, topic, partition);
 }
 
 static void writer_close(leat__writer *writer)
@@ -430,7 +381,7 @@ static leat_error *initialise(leat__kafka *kafka, leat__client *const *clients, 
         }
         leat_error *error = NULL;
         rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
-        if (!rd_kafka_error_is_retriable(failure) && outcome_of(code) != LEAT__FENCED)
+        if (!rd_kafka_error_is_retriable(failure) && leat__kafka_outcome(code) != LEAT__FENCED)
             error = leat__kafka_error(kafka, code, rd_kafka_error_string(failure));
         else if (!rd_kafka_error_is_retriable(failure)) /* Another took the id meanwhile. */
             error = leat_error_new(LEAT_ERR_UNAVAILABLE, "%s", rd_kafka_error_string(failure));
@@ -494,6 +445,7 @@ void leat__writer_install(leat__platform *platform)
     platform->writer_open = writer_open;
     platform->writer_begin = writer_begin;
     platform->writer_send = writer_send;
+    platform->writer_flush = finish_rounds;
     platform->writer_send_offsets = writer_send_offsets;
     platform->writer_commit = writer_commit;
     platform->writer_abort = writer_abort;

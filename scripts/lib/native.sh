@@ -20,6 +20,7 @@ ensure_native() {
     if [[ ! -e $prefix/.complete ]] &&
         pkg-config --exists "rdkafka >= $RDKAFKA_MINIMUM" "rocksdb >= $ROCKSDB_MINIMUM"; then
         pkg-config --exists libzstd || apt_install libzstd-dev
+        pkg-config --exists liblz4 || apt_install liblz4-dev
         pkg-config --exists snappy || apt_install libsnappy-dev
         pkg-config --exists libcurl || apt_install libcurl4-openssl-dev
     else

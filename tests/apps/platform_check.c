@@ -155,6 +155,7 @@ static void begin_with_records(leat__writer *writer, int32_t partition, int coun
     int64_t wanted = offset_at(LEAT__HIGH_WATERMARK, partition) + count;
     OUTCOME(kafka->writer_begin(writer), LEAT__DONE);
     send_records(writer, partition, count);
+    OUTCOME(kafka->writer_flush(writer), LEAT__DONE);
     UNTIL(offset_at(LEAT__HIGH_WATERMARK, partition) >= wanted) nap(5);
 }
 

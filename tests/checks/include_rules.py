@@ -14,7 +14,6 @@ LIBRARY_OWNERS = {
     "rdkafka": "runtime",
     "rocksdb/": "state",
     "microhttpd": "queryserver",
-    "gnutls/": "queryserver",
 }
 # Folders that see only the public headers, as users' programs do.
 PUBLIC_ONLY = ["include", "examples", "bench", "conformance"]

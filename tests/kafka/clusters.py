@@ -8,10 +8,9 @@ from collections import Counter
 
 from apps import some_keys
 from confluent_kafka import TopicCollection
+from proxy import FETCH
 from topics import results, send
 from waiting import PATIENCE_S, wait_until
-
-FETCH = 1
 
 # For a node that the test does not kill, so that a slow machine cannot expel it.
 STEADY = {"session.timeout.ms": 60000}

@@ -8,7 +8,7 @@ import socket
 import threading
 from dataclasses import dataclass
 
-METADATA, OFFSET_FETCH, FIND_COORDINATOR, DESCRIBE_CLUSTER = 3, 9, 10, 60
+PRODUCE, FETCH, METADATA, OFFSET_FETCH, FIND_COORDINATOR, DESCRIBE_CLUSTER = 0, 1, 3, 9, 10, 60
 ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT = 24, 26, 28
 
 
@@ -64,10 +64,12 @@ class Request:
 
 class Proxy:
     """Set `admit` to a function of a Request. It runs on the connection's thread and may block.
-    If it returns False, neither that request nor any later one on its connection goes through."""
+    If it returns False, neither that request nor any later one on its connection goes through.
+    `alter` is given each answer with its API key, and returns what the client gets."""
 
     def __init__(self, kafka):
         self.admit = lambda request: True
+        self.alter = lambda api_key, frame: frame
         self.is_up = True
         self.sockets = set()
         self.listeners = {port: socket.create_server(("127.0.0.1", 0)) for port in kafka.ports}
@@ -139,8 +141,9 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 frame = read_frame(broker)
-                if api_keys.pop(frame[4:8], None) in (METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER):
+                api_key = api_keys.pop(frame[4:8], None)
+                if api_key in (METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER):
                     for real, ours in self.ports.items():
                         frame = frame.replace(address_bytes(real), address_bytes(ours))
-                client.sendall(frame)
+                client.sendall(self.alter(api_key, frame))
         hang_up(client)

@@ -57,7 +57,11 @@ def with_wrong_generation(frame):
 
 @pytest.mark.parametrize("failure", ["timeout", "cut"])
 @pytest.mark.parametrize("ending", ["commit", "abort"])
-def test_a_late_end_of_transaction_cannot_end_the_next(tally, proxy, ending, failure):
+@pytest.mark.parametrize(
+    "transport", ["direct", pytest.param("librdkafka", marks=pytest.mark.full)]
+)
+def test_a_late_end_of_transaction_cannot_end_the_next(tally, proxy, ending, failure, transport):
+    tally.settings["transport"] = transport
     tally.create_input()
     settings = {"bootstrap.servers": proxy.bootstrap, "transaction.timeout.ms": 5000}
     node = tally.run_through(some_keys(100), settings)

@@ -1,4 +1,4 @@
-"""The librdkafka platform and the public producer. tests/apps/platform_check.c has the checks."""
+"""The real platform and the public producer. tests/apps/platform_check.c has the checks."""
 
 import os
 import subprocess
@@ -64,25 +64,22 @@ def check(bin_dir, scenario, bootstrap, proxy=None):
             program.kill()
 
 
+@pytest.fixture(params=["direct", "librdkafka"])
+def transport(request, monkeypatch):
+    monkeypatch.setenv("LEAT_TRANSPORT", request.param)
+
+
+@pytest.mark.tsan
+@pytest.mark.parametrize("scenario", ["threads", "settings", "topics", "producer"])
+def test_what_carries_no_records_of_a_task(kafka, bin_dir, scenario):
+    check(bin_dir, scenario, kafka.bootstrap)
+
+
 @pytest.mark.tsan
 @pytest.mark.parametrize(
-    "scenario",
-    [
-        "threads",
-        "settings",
-        "topics",
-        "records",
-        "ends",
-        "gone",
-        "hold",
-        "offsets",
-        "fencing",
-        "refusals",
-        "members",
-        "producer",
-    ],
+    "scenario", ["records", "ends", "gone", "hold", "offsets", "fencing", "refusals", "members"]
 )
-def test_with_a_sound_broker(kafka, bin_dir, scenario):
+def test_with_a_sound_broker(kafka, bin_dir, scenario, transport):
     check(bin_dir, scenario, kafka.bootstrap)
 
 
@@ -96,7 +93,12 @@ def test_wrong_security_is_named_and_no_secret_is_logged(kafka, bin_dir, capfd, 
 
 @pytest.mark.tsan
 @pytest.mark.parametrize(
-    "scenario", ["lost-commit", "outage", "stop-while-down", "stop-while-frozen", "producer-outage"]
+    "scenario", ["lost-commit", "outage", "stop-while-down", "stop-while-frozen"]
 )
-def test_with_a_failing_network(proxy, bin_dir, scenario):
+def test_with_a_failing_network(proxy, bin_dir, scenario, transport):
     check(bin_dir, scenario, proxy.bootstrap, proxy)
+
+
+@pytest.mark.tsan
+def test_the_producer_in_an_outage(proxy, bin_dir):
+    check(bin_dir, "producer-outage", proxy.bootstrap, proxy)
