@@ -4,7 +4,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.java.tuple.Tuple2;
@@ -39,14 +38,17 @@ public final class FlinkPeer {
         var flink =
                 StreamExecutionEnvironment.createLocalEnvironment(FlinkTuning.cluster(job, state));
         String[] topics = arguments[1].split(",");
-        NexmarkFlink.query(job, input -> source(flink, topics[input], settings))
+        NexmarkFlink.query(job, input -> source(flink, job, topics[input], settings))
                 .sinkTo(sink(arguments[2], settings));
         flink.execute(job);
     }
 
     /** Each checkpoint commits its offsets to the group, which is how the harness follows it. */
     private static DataStream<Tuple2<Long, byte[]>> source(
-            StreamExecutionEnvironment flink, String topic, Map<String, String> settings) {
+            StreamExecutionEnvironment flink,
+            String job,
+            String topic,
+            Map<String, String> settings) {
         KafkaSource<Tuple2<Long, byte[]>> source =
                 KafkaSource.<Tuple2<Long, byte[]>>builder()
                         .setBootstrapServers(settings.get("bootstrap.servers"))
@@ -56,7 +58,7 @@ public final class FlinkPeer {
                         .setProperties(FlinkTuning.consumer())
                         .setDeserializer(new Reader())
                         .build();
-        return flink.fromSource(source, WatermarkStrategy.forMonotonousTimestamps(), topic);
+        return flink.fromSource(source, FlinkTuning.watermarks(job), topic);
     }
 
     private static KafkaSink<Tuple2<Long, byte[]>> sink(

@@ -1,7 +1,9 @@
 package leat.bench;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Properties;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.configuration.Configuration;
 
 /** Flink's configuration. docs/nexmark.md sums it up. */
@@ -25,6 +27,10 @@ final class FlinkTuning {
         config.setString("execution.checkpointing.interval", "100 ms");
         String checkpoints = state.resolve("checkpoints").toUri().toString();
         config.setString("execution.checkpointing.dir", checkpoints);
+        // Small state goes into the checkpoint's one file, and not into a file for each operator.
+        config.setString("execution.checkpointing.data-inline-threshold", "1 mb");
+        // Each checkpoint's barrier flushes the buffers between threads, so no timer has to.
+        config.setString("execution.buffer-timeout.enabled", "false");
         config.setString("pipeline.object-reuse", "true");
         // A type that would fall back to Kryo is an error.
         config.setString("pipeline.generic-types", "false");
@@ -39,6 +45,15 @@ final class FlinkTuning {
             config.setString("state.backend.type", "hashmap");
         }
         return config;
+    }
+
+    static <T> WatermarkStrategy<T> watermarks(String job) {
+        WatermarkStrategy<T> inOrder = WatermarkStrategy.forMonotonousTimestamps();
+        if (!job.equals("nexmark-q8")) {
+            return inOrder;
+        }
+        // Persons are read faster than auctions, and every checkpoint would copy their open windows.
+        return inOrder.withWatermarkAlignment(job, Duration.ofMinutes(10), Duration.ofMillis(50));
     }
 
     static Properties consumer() {
