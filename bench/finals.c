@@ -1,8 +1,11 @@
-/* Prints the last committed value of each key of a topic, as a line "KEY VALUE" in hex.
+/* Prints the last committed value of each key of a topic, as a line "KEY VALUE" in hex. After
+ * --counts the values are Java's longs, and it prints only the fields of a count_summary.
  *
  * Rows sit in an open-addressed table that is at most half full. Keys whose last value is null are
  * left out. Any failure ends the program. */
+#include "digest.h"
 #include "readback.h"
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct final_row {
@@ -18,6 +21,13 @@ typedef struct final_table {
     size_t capacity; /* A power of two. */
     size_t count;
 } final_table;
+
+typedef struct count_summary {
+    uint64_t keys;
+    uint64_t counted;
+    uint64_t digest;     /* The sum of each key's hash times its count. */
+    uint64_t key_digest; /* The sum of the hashes. */
+} count_summary;
 
 static void *need(void *memory)
 {
@@ -85,24 +95,44 @@ static void print_hex(const unsigned char *bytes, size_t size, char after)
     (void)putchar_unlocked(after);
 }
 
-static void print_and_free(final_table *table)
+static void add_count(count_summary *summary, const final_row *row)
 {
+    if (row->value_size != sizeof(uint64_t)) fail("a value is not a count");
+    uint64_t count = 0, hash = scramble(digest_mix(0, row->bytes, row->key_size));
+    for (size_t at = 0; at < row->value_size; at++)
+        count = count << 8 | row->bytes[row->key_size + at];
+    summary->keys++;
+    summary->counted += count;
+    summary->digest += hash * count;
+    summary->key_digest += hash;
+}
+
+static void print_and_free(final_table *table, bool sums_up)
+{
+    count_summary summary = {0};
     for (size_t slot = 0; slot < table->capacity; slot++) {
         final_row *row = &table->rows[slot];
-        if (row->bytes && !row->deleted) {
+        if (row->bytes && !row->deleted && sums_up) {
+            add_count(&summary, row);
+        } else if (row->bytes && !row->deleted) {
             print_hex(row->bytes, row->key_size, ' ');
             print_hex(row->bytes + row->key_size, row->value_size, '\n');
         }
         free(row->bytes);
     }
     free(table->rows);
+    if (sums_up) {
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", summary.keys, summary.counted,
+               summary.digest, summary.key_digest);
+    }
     if (fflush(stdout) != 0 || ferror(stdout)) fail("cannot write the rows");
 }
 
 int main(int argc, char **argv)
 {
     final_table table = {0};
-    read_back(argc, argv, put, &table);
-    print_and_free(&table);
+    int flags = argc > 1 && strcmp(argv[1], "--counts") == 0;
+    read_back(argc - flags, argv + flags, put, &table);
+    print_and_free(&table, flags);
     return 0;
 }

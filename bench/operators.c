@@ -10,6 +10,7 @@
 #define GRACE_MS 1000
 /* It keeps ten windows of a key open. */
 #define LONG_GRACE_MS 540000
+#define SOAK_WINDOW_MS 10000 /* harness/soak.py has it too. */
 
 static leat_bytes concatenate(leat_context *context, leat_bytes key, leat_bytes left,
                               leat_bytes right, void *user)
@@ -56,6 +57,9 @@ static bool build(leat_topology *topology, const char *job, char *inputs, const 
     } else if (!comma && strcmp(job, "sessions") == 0) {
         count_in(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = GAP_MS, .grace_ms = GRACE_MS),
                  left, output);
+    } else if (!comma && strcmp(job, "soak") == 0) {
+        (void)leat_count(left, "totals", NULL);
+        count_in(LEAT_WINDOW(.length_ms = SOAK_WINDOW_MS), left, output);
     } else if (comma && strcmp(job, "join-stream") == 0) {
         join_streams(left, leat_source(topology, comma + 1, NULL), output);
     } else if (comma && strcmp(job, "join-table") == 0) {
@@ -70,9 +74,10 @@ int main(int argc, char **argv)
 {
     leat_topology *topology = leat_topology_new("operators");
     if (argc < 4 || !build(topology, argv[1], argv[2], argv[3])) {
-        (void)fputs("usage: bench-operators windows|late-windows|sessions INPUT OUTPUT run ...\n"
-                    "       bench-operators join-stream|join-table LEFT,RIGHT OUTPUT run ...\n",
-                    stderr);
+        (void)fputs(
+            "usage: bench-operators windows|late-windows|sessions|soak INPUT OUTPUT run ...\n"
+            "       bench-operators join-stream|join-table LEFT,RIGHT OUTPUT run ...\n",
+            stderr);
         leat_topology_free(topology);
         return 2;
     }

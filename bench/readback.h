@@ -23,21 +23,40 @@ static inline _Noreturn void fail(const char *why)
     _Exit(1);
 }
 
+static inline rd_kafka_t *open_client(rd_kafka_type_t type, const char *const settings[][2],
+                                      size_t count)
+{
+    char why[512];
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    for (size_t at = 0; at < count; at++) {
+        if (rd_kafka_conf_set(conf, settings[at][0], settings[at][1], why, sizeof why)) fail(why);
+    }
+    rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
+    if (!client) fail(why);
+    return client;
+}
+
 static inline rd_kafka_t *open_consumer(const char *bootstrap)
 {
     const char *const settings[][2] = {
         {"bootstrap.servers", bootstrap}, {"isolation.level", "read_committed"},
         {"enable.partition.eof", "true"}, {"fetch.queue.backoff.ms", "1"},
         {"fetch.wait.max.ms", "10"},      {"auto.offset.reset", "error"},
+        {"socket.nagle.disable", "true"},
     };
-    char why[512];
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    for (size_t at = 0; at < sizeof settings / sizeof *settings; at++) {
-        if (rd_kafka_conf_set(conf, settings[at][0], settings[at][1], why, sizeof why)) fail(why);
+    return open_client(RD_KAFKA_CONSUMER, settings, sizeof settings / sizeof *settings);
+}
+
+static inline rd_kafka_queue_t *start_reading(rd_kafka_t *consumer, rd_kafka_topic_t *topic,
+                                              int partitions)
+{
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(consumer);
+    for (int partition = 0; partition < partitions; partition++) {
+        if (rd_kafka_consume_start_queue(topic, partition, 0, queue) != 0) {
+            fail(rd_kafka_err2str(rd_kafka_last_error()));
+        }
     }
-    rd_kafka_t *consumer = rd_kafka_new(RD_KAFKA_CONSUMER, conf, why, sizeof why);
-    if (!consumer) fail(why);
-    return consumer;
+    return queue;
 }
 
 /* Transaction markers take offsets but are never delivered, so a partition is also done at the end
@@ -85,12 +104,7 @@ static inline void read_back(int argc, char **argv, record_visitor *visit, void 
     rd_kafka_t *consumer = open_consumer(argv[1]);
     rd_kafka_topic_t *topic = rd_kafka_topic_new(consumer, argv[2], NULL);
     if (!topic) fail(rd_kafka_err2str(rd_kafka_last_error()));
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(consumer);
-    for (int partition = 0; partition < partitions; partition++) {
-        if (rd_kafka_consume_start_queue(topic, partition, 0, queue) != 0) {
-            fail(rd_kafka_err2str(rd_kafka_last_error()));
-        }
-    }
+    rd_kafka_queue_t *queue = start_reading(consumer, topic, partitions);
     read_records(queue, ends, partitions, visit, user);
 
     for (int partition = 0; partition < partitions; partition++)

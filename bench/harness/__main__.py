@@ -1,4 +1,4 @@
-"""Builds both sides, starts a broker, runs the workloads and reports them."""
+"""Builds what the workloads need, starts a broker, runs them and reports."""
 
 import fcntl
 import json
@@ -6,6 +6,8 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +15,12 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from . import inputs
-from .bench import LAKE_JOBS, NEXMARK_JOBS, Bench
+from .bench import Bench
 from .broker import running_broker
 from .common import ROOT, BenchError, Mismatch, run_script, say
 from .options import Options, parse
-from .workloads import WITHOUT_PEER, WORKLOADS
+from .report import Figures
+from .workloads import GROUPS, WORKLOADS
 
 FAILURES = (BenchError, KafkaException, OSError)
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -44,58 +47,66 @@ def work_folder(keep: Path | None) -> Iterator[Path]:
         yield keep.resolve()
 
 
-def _workloads_of(side: str, options: Options) -> set[str]:
-    """Those that this call runs on that side."""
-    if options.side not in (None, side):
-        return set()
-    asked = set(options.workloads)
-    return {"leat": asked, "peer": asked - WITHOUT_PEER, "flink": asked & set(NEXMARK_JOBS)}[side]
+def build(options: Options, names: list[str]) -> dict[str, Path]:
+    """The programs that those workloads need."""
+    needed = sorted({program for name in names for program in WORKLOADS[name].programs})
+    if needed and not options.bin:
+        run_script(ROOT / "scripts/build", *needed)
+    folder = (options.bin or ROOT / "build/release/bin").resolve()
+    if missing := [program for program in needed if not (folder / program).is_file()]:
+        raise BenchError(f"{folder} lacks {', '.join(missing)}")
+    return {program: folder / program for program in needed}
 
 
-@contextmanager
-def prepared(options: Options) -> Iterator[Bench]:
-    if options.perf and not shutil.which("perf"):
-        raise BenchError("--perf needs the perf command, which Debian has in linux-perf")
-    with work_folder(options.keep) as folder:
-        if not options.bin:
-            run_script(ROOT / "scripts/build")
-        programs = (options.bin or ROOT / "build/release/bin").resolve()
-        compared = _workloads_of("peer", options)
-        peer = run_script(ROOT / "bench/peer/build").splitlines() if compared - LAKE_JOBS else []
-        spark = run_script(ROOT / "bench/spark/build").splitlines() if compared & LAKE_JOBS else []
-        with_flink = _workloads_of("flink", options)
-        flink = run_script(ROOT / "bench/flink/build").splitlines() if with_flink else []
-        (folder / "logs").mkdir(exist_ok=True)
-        with running_broker(folder / "kafka") as broker:
-            bench = Bench(options, broker, folder, programs, peer, spark, flink)
-            inputs.delete_leftovers(bench)
-            yield bench
+def run_workload(bench: Bench, name: str) -> dict[str, object]:
+    """Returns its entry in the JSON, whatever goes wrong."""
+    try:
+        inputs.delete_leftovers(bench)
+        result = WORKLOADS[name].run(bench)
+        print(result.to_text(name), flush=True)
+        return result.to_json()
+    except Mismatch as mismatch:
+        print(f"{name}: RESULTS DIFFER, so there are no figures: {mismatch}\n", flush=True)
+        return {"agree": False, "mismatch": str(mismatch)}
+    except Exception as failure:
+        if not isinstance(failure, FAILURES):
+            traceback.print_exc()
+        print(f"{name}: FAILED: {failure}\n", flush=True)
+        return {"agree": False, "error": str(failure)}
 
 
-def run_workloads(bench: Bench) -> bool:
-    """Returns whether all of them ran and agreed. One that fails does not stop the rest."""
-    options = bench.options
-    results: dict[str, dict[str, object]] = {}
+def run_workloads(options: Options, folder: Path) -> bool:
+    """Returns whether all of them ran and agreed. A broker that dies is started again."""
+    waiting = []
     for name in options.workloads:
-        if options.side and name not in _workloads_of(options.side, options):
+        if options.side in (None, *WORKLOADS[name].sides):
+            waiting.append(name)
+        else:
             say(f"Skipping {name}, which has no side '{options.side}'")
-            continue
-        say(f"Workload {name}")
-        try:
-            result = WORKLOADS[name](bench)
-            results[name] = result.to_json()
-            print(result.to_text(name), flush=True)
-        except Mismatch as mismatch:
-            results[name] = {"agree": False, "mismatch": str(mismatch)}
-            print(f"{name}: RESULTS DIFFER, so there are no figures: {mismatch}\n", flush=True)
-        except FAILURES as failure:
-            results[name] = {"agree": False, "error": str(failure)}
-            print(f"{name}: FAILED: {failure}\n", flush=True)
-        if options.set:
-            results[name]["leat_settings"] = options.set
-        if options.json:
-            options.json.write_text(json.dumps(results, indent=2) + "\n")
-    return all(entry["agree"] for entry in results.values())
+    programs = build(options, waiting)
+    (folder / "logs").mkdir(exist_ok=True)
+    results: dict[str, dict[str, object]] = {}
+    shared_runs: dict[str, list[Figures]] = {}
+    while waiting:
+        with running_broker(folder / "kafka") as broker:
+            while waiting:
+                name, began_s = waiting.pop(0), time.monotonic()
+                say(f"Workload {name}")
+                own = {program: programs[program] for program in WORKLOADS[name].programs}
+                results[name] = run_workload(Bench(options, broker, folder, own, shared_runs), name)
+                results[name] |= conditions(options, time.monotonic() - began_s)
+                if options.json:
+                    options.json.write_text(json.dumps(results, indent=2) + "\n")
+                if not broker.is_running():
+                    break
+    if failed := [name for name, entry in results.items() if not entry["agree"]]:
+        say(f"No figures for {', '.join(failed)}")
+    return not failed
+
+
+def conditions(options: Options, took_s: float) -> dict[str, object]:
+    known = {"rounds": options.rounds, "scale": options.scale, "minutes": round(took_s / 60, 2)}
+    return {**known, "leat_settings": options.set} if options.set else {**known}
 
 
 def interrupt(_signal: int, _frame: object) -> None:
@@ -106,12 +117,14 @@ def interrupt(_signal: int, _frame: object) -> None:
 
 
 def main() -> int:
-    options = parse(WORKLOADS)
+    options = parse(WORKLOADS, GROUPS)
     for ending in ENDINGS:
         signal.signal(ending, interrupt)
     try:
-        with prepared(options) as bench:
-            return 0 if run_workloads(bench) else 1
+        if options.perf and not shutil.which("perf"):
+            raise BenchError("--perf needs the perf command, which Debian has in linux-perf")
+        with work_folder(options.keep) as folder:
+            return 0 if run_workloads(options, folder) else 1
     except FAILURES as failure:
         print(f"bench: {failure}", file=sys.stderr)
         return 1

@@ -1,22 +1,29 @@
 """What a workload is given, and one run of an application within it."""
 
+import functools
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .broker import Broker, GroupOffsets
-from .common import wait_until
+from .common import PARTITIONS, ROOT, flags, run_script, wait_until
 from .node import Node
 from .options import Options
 from .report import Figures
 
 LEAT_SETTINGS = ["threads=1", "memory.bytes=256M"]
-OPERATOR_JOBS = {"windows", "late-windows", "sessions", "join-stream", "join-table"}
+OPERATOR_JOBS = {"windows", "late-windows", "sessions", "join-stream", "join-table", "soak"}
 LAKE_JOBS = {"lake-append", "lake-upsert"}
 NEXMARK_JOBS = [f"nexmark-q{number}" for number in (1, 2, 3, 5, 7, 8)]
+
+
+@functools.cache
+def _built(peer: str) -> list[str]:
+    """The command that runs the peer in that folder of bench/."""
+    return run_script(ROOT / "bench" / peer / "build").splitlines()
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Job:
     input: str
     output: str
     right: str = ""  # A second input, such as a join's.
+    partitions: int = PARTITIONS  # Of the output.
 
     @property
     def inputs(self) -> list[str]:
@@ -38,10 +46,7 @@ class Bench:
     options: Options
     broker: Broker
     folder: Path
-    programs: Path
-    peer: list[str]
-    spark: list[str]  # The peer of the lake's jobs.
-    flink: list[str]  # The second peer of Nexmark's.
+    programs: dict[str, Path]  # Those that the workload has declared.
     # Runs that one workload has made, and another may use.
     shared_runs: dict[str, list[Figures]] = field(default_factory=dict)
 
@@ -49,22 +54,25 @@ class Bench:
     def sides(self) -> list[str]:
         return [self.options.side] if self.options.side else ["leat", "peer"]
 
+    def with_settings(self, *settings: str) -> "Bench":
+        return replace(self, options=replace(self.options, set=[*self.options.set, *settings]))
+
     def command(self, side: str, job: Job) -> list[str]:
         arguments = [job.name, ",".join(job.inputs), job.output, "run"]
         if side == "peer":
-            return [*(self.spark if job.name in LAKE_JOBS else self.peer), *arguments]
+            return [*_built("spark" if job.name in LAKE_JOBS else "peer"), *arguments]
         if side == "flink":
-            return [*self.flink, *arguments]
-        settings = _flags([*LEAT_SETTINGS, *self.options.set])
+            return [*_built("flink"), *arguments]
+        settings = flags([*LEAT_SETTINGS, *self.options.set])
         if job.name == "profiles":
-            return [str(self.programs / "customer360"), "run", *settings]
+            return [str(self.programs["customer360"]), "run", *settings]
         if job.name in NEXMARK_JOBS:
             query = job.name.removeprefix("nexmark-")
-            return [str(self.programs / "nexmark"), query, "run", *settings]
+            return [str(self.programs["nexmark"]), query, "run", *settings]
         if job.name in LAKE_JOBS:
-            return [str(self.programs / "bench-lake"), *arguments, *settings]
+            return [str(self.programs["bench-lake"]), *arguments, *settings]
         program = "bench-operators" if job.name in OPERATOR_JOBS else "bench-count"
-        return [str(self.programs / program), *arguments, *settings]
+        return [str(self.programs[program]), *arguments, *settings]
 
     @contextmanager
     def application(self, side: str, job: Job, name: str = "") -> Iterator["Application"]:
@@ -72,7 +80,7 @@ class Bench:
         name = name or f"{side}-{job.name}-{secrets.token_hex(4)}"
         application = Application(self, side, job, name)
         earlier_topics = self.broker.topics()
-        self.broker.create(job.output)
+        self.broker.create(job.output, partitions=job.partitions)
         try:
             yield application
         finally:
@@ -103,7 +111,7 @@ class Application:
             f"application.id={self.id}",
             f"state.dir={self.bench.folder / 'state' / name}",
         ]
-        command = [*self.bench.command(self.side, self.job), *_flags([*common, *settings])]
+        command = [*self.bench.command(self.side, self.job), *flags([*common, *settings])]
         self.nodes.append(Node(command, self.bench.folder / "logs" / f"{name}.log", env or {}))
         return self.nodes[-1]
 
@@ -133,7 +141,3 @@ class Application:
     def kill(self) -> None:
         for node in self.nodes:
             node.kill()
-
-
-def _flags(settings: list[str]) -> list[str]:
-    return [word for setting in settings for word in ("--set", setting)]

@@ -1,5 +1,6 @@
 """The benchmark's own broker, and questions to it."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,10 +22,6 @@ _NOT_YET = {
 }
 
 
-def partitions_of(topic: str) -> list[TopicPartition]:
-    return [TopicPartition(topic, partition) for partition in range(PARTITIONS)]
-
-
 class Broker:
     def __init__(self, address: str, pid: int, data: Path) -> None:
         self.address = address
@@ -36,10 +33,22 @@ class Broker:
         names = self._admin.list_topics(timeout=TIMEOUT_S).topics
         return {name for name in names if not name.startswith("__")}
 
-    def create(self, topic: str, cleanup: str = "delete") -> None:
+    def partitions_of(self, topic: str) -> list[TopicPartition]:
+        found = self._admin.list_topics(topic, timeout=TIMEOUT_S).topics[topic]
+        if found.error:
+            raise KafkaException(found.error)
+        return [TopicPartition(topic, partition) for partition in range(len(found.partitions))]
+
+    def is_running(self) -> bool:
+        try:
+            return bool(Path(f"/proc/{self.pid}/cmdline").read_bytes())
+        except OSError:
+            return False
+
+    def create(self, topic: str, cleanup: str = "delete", partitions: int = PARTITIONS) -> None:
         # Retention goes by record timestamps, and those of the sales are years old.
         wanted = NewTopic(
-            topic, PARTITIONS, config={"retention.ms": "-1", "cleanup.policy": cleanup}
+            topic, partitions, config={"retention.ms": "-1", "cleanup.policy": cleanup}
         )
         self._admin.create_topics([wanted])[topic].result(TIMEOUT_S)
         self.await_topic(topic)
@@ -65,11 +74,11 @@ class Broker:
 
     def _offsets(self, topic: str, which: OffsetSpec, level: IsolationLevel) -> list[int]:
         answers = self._admin.list_offsets(
-            dict.fromkeys(partitions_of(topic), which),
+            dict.fromkeys(self.partitions_of(topic), which),
             isolation_level=level,
         )
         ends = {key.partition: answer.result(TIMEOUT_S).offset for key, answer in answers.items()}
-        return [ends[partition] for partition in range(PARTITIONS)]
+        return [ends[partition] for partition in range(len(ends))]
 
     def await_markers(self, topic: str) -> None:
         """A commit can show in a group's offsets a moment before it does in its other topics."""
@@ -91,6 +100,7 @@ class GroupOffsets:
     """Reads a group's committed offsets without joining it."""
 
     def __init__(self, broker: Broker, group: str) -> None:
+        self._partitions_of = functools.cache(broker.partitions_of)
         # A read-committed consumer would wait for open transactions. This one is told at once of
         # the last that ended.
         self._consumer = Consumer(
@@ -104,7 +114,7 @@ class GroupOffsets:
         )
 
     def committed(self, *topics: str) -> list[int]:
-        partitions = [partition for topic in topics for partition in partitions_of(topic)]
+        partitions = [partition for topic in topics for partition in self._partitions_of(topic)]
         answers = self._consumer.committed(partitions, timeout=TIMEOUT_S)
         return [max(answer.offset, 0) for answer in answers]
 

@@ -19,7 +19,7 @@ def ceiling(bench: Bench) -> Result:
             bench.broker.create(OUTPUT)
             try:
                 broker_cpu_s = cpu_seconds(bench.broker.pid)
-                program = bench.programs / "bench-ceiling"
+                program = bench.programs["bench-ceiling"]
                 answer = json.loads(run_program(program, mode, bench.broker.address, *topics))
                 broker_cpu_s = cpu_seconds(bench.broker.pid) - broker_cpu_s
             finally:

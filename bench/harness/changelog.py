@@ -2,6 +2,7 @@
 
 import struct
 import time
+from contextlib import suppress
 
 from .bench import Application
 from .broker import Broker
@@ -30,7 +31,8 @@ def megabytes(broker: Broker, topic: str) -> float:
     total = 0
     for partition, start in enumerate(broker.starts(topic)):
         for path in (broker.data / f"{topic}-{partition}").glob("*.log"):
-            with path.open("rb") as segment:
+            # A running broker may delete a segment that has been trimmed.
+            with suppress(FileNotFoundError), path.open("rb") as segment:
                 while len(head := segment.read(_BATCH.size)) == _BATCH.size:
                     first, size, further = _BATCH.unpack(head)
                     total += _UNCOUNTED_BYTES + size if first + further >= start else 0
@@ -53,4 +55,4 @@ def await_rest(application: Application, node: Node) -> None:
             since_s = time.monotonic()
         return time.monotonic() - since_s >= REST_S
 
-    wait_until("the changelog to come to rest", rests, 300, every_s=0)
+    wait_until("the changelog to come to rest", rests, 1200, every_s=0)

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -41,6 +41,10 @@ def run_program(*command: str | Path) -> str:
     if done.returncode:
         raise BenchError(f"{command[0]} exited with {done.returncode}: {done.stderr[-2000:]}")
     return done.stdout
+
+
+def flags(settings: Iterable[str]) -> list[str]:
+    return [word for setting in settings for word in ("--set", setting)]
 
 
 def wait_until(

@@ -1,63 +1,85 @@
 """Counting Zipf keys on a state five times the memory.
 
-Each side builds that state once, with a count of 1 for every key. Every round then adds the same
-records, so the sides must agree after each.
+Each side builds that state once, with a count of 1 for every key. Every run then adds the same
+records, so after a side's nth run each count has grown by n times what the very first run added.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
 
-from . import changelog, inputs, span, tables, throughput
+from . import changelog, inputs, rounds, shares, span, tables, throughput
 from .bench import Application, Bench, Job
 from .common import Mismatch, say
 from .inputs import Input
-from .report import Figures, Result, describe
+from .report import Figures, Result, at_least
 from .restore_runs import await_peer
 
 KEYS = 50_000_000
 RECORDS = 5_000_000
+PER_CPU_SECOND = 3
 
 
 def count_cold(bench: Bench) -> Result:
     keys, records = bench.options.scaled(KEYS), bench.options.scaled(RECORDS)
     result = Result(f"{records:,} records with Zipf keys, over {keys:,} keys")
+    runs: Counter[str] = Counter()
+    summaries: list[tables.Summary] = []
     with ExitStack() as stack:
-        applications = [stack.enter_context(_loaded(bench, side, keys)) for side in bench.sides]
-        for number in range(1, bench.options.rounds + 1):
-            first_table = None
-            for application in applications:
-                side = application.side
-                say(f"Round {number} of {bench.options.rounds}: {side}")
-                figures, table = _run(application, records, keys)
-                first_table = first_table or table
-                if table.counted != (expected := table.keys + number * records):
-                    raise Mismatch(f"{side}'s counts add up to {table.counted:,}, not {expected:,}")
-                if table != first_table:
-                    raise Mismatch(f"{side}'s table is not {bench.sides[0]}'s")
-                say(f"  {describe(figures)}")
-                result.add(side, figures)
+        applications = {}
+        for side in bench.sides:
+            job = Job("count", f"zipf-of-{side}", f"counts-of-{side}")
+            applications[side] = stack.enter_context(bench.application(side, job))
+            _begin_loading(applications[side], keys)
+        for application in applications.values():
+            _finish_loading(application, keys)
+
+        def checked_run(variant: Bench, side: str) -> Figures:
+            runs[side] += 1
+            figures, table = _run(replace(applications[side], bench=variant), records, keys)
+            summaries.append(table)
+            if table.counted != (expected := table.keys + runs[side] * records):
+                raise Mismatch(f"{side}'s counts add up to {table.counted:,}, not {expected:,}")
+            if not _has_grown(table, summaries[0], runs[side]):
+                raise Mismatch(f"{side}'s table does not follow from {bench.sides[0]}'s first")
+            return figures
+
+        rounds.beside_peers(bench, result, bench.sides, checked_run)
+    if len(bench.sides) == 2:
+        result.targets = [at_least(*result.ratios("records_per_cpu_s"), PER_CPU_SECOND)]
     return result
 
 
-@contextmanager
-def _loaded(bench: Bench, side: str, keys: int) -> Iterator[Application]:
-    say(f"Giving {side} {keys:,} keys")
-    job = Job("count", f"zipf-of-{side}", f"counts-of-{side}")
-    with bench.application(side, job) as application:
-        bench.broker.create(job.input)
-        if side == "leat":
-            inputs.fill_keys(bench, job.input, "in-turn", keys, keys)
-            node = application.start_node()
-            application.await_input()
-            changelog.await_rest(application, node)
-        else:
-            topic = f"{application.id}-counts-changelog"
-            bench.broker.create(topic, "compact")
-            inputs.fill_keys(bench, topic, "ones", keys, keys)
-            node = application.start_node("restores=true")
-            await_peer(node, keys)
-        node.terminate()
-        yield application
+def _has_grown(table: tables.Summary, first: tables.Summary, times: int) -> bool:
+    """A digest is linear in the counts."""
+    digest = (first.key_digest + times * (first.digest - first.key_digest)) % 2**64
+    return (table.key_digest, table.digest) == (first.key_digest, digest)
+
+
+def _begin_loading(application: Application, keys: int) -> None:
+    """Loading is not timed, so the sides do it at once."""
+    bench, job = application.bench, application.job
+    say(f"Giving {application.side} {keys:,} keys")
+    bench.broker.create(job.input)
+    if application.side == "leat":
+        application.start_node()
+        inputs.fill_keys(bench, job.input, "in-turn", keys, keys)
+    else:
+        topic = f"{application.id}-counts-changelog"
+        bench.broker.create(topic, "compact")
+        inputs.fill_keys(bench, topic, "ones", keys, keys)
+        application.start_node("restores=true")
+
+
+def _finish_loading(application: Application, keys: int) -> None:
+    (node,) = application.nodes
+    if application.side == "leat":
+        application.await_input(every_s=0.5)
+        changelog.await_rest(application, node)
+    else:
+        await_peer(node, keys)
+    node.terminate()
+    say(f"  {application.side} has them")
 
 
 def _run(application: Application, records: int, keys: int) -> tuple[Figures, tables.Summary]:
@@ -66,12 +88,13 @@ def _run(application: Application, records: int, keys: int) -> tuple[Figures, ta
     bench.broker.delete([job.output])
     bench.broker.create(job.output)
     inputs.fill_keys(bench, job.input, "zipf", records, keys)
-    node.start()
-    perf = bench.options.perf if application.side == "leat" else None
-    with span.profiler(perf, node.pid) as start_perf:
-        measured = span.measure(application, Input(job.input, "", records, records), start_perf)
-    within = measured.last.records - measured.first.records
-    figures = throughput.figures_of(application.side, measured, within, node.peak_rss_mb())
-    bench.broker.await_markers(job.output)
-    node.terminate()
+    node.start(*bench.options.set if application.side == "leat" else [])
+    try:
+        with shares.profiler(application, node) as start_perf:
+            measured = span.measure(application, Input(job.input, "", records, records), start_perf)
+        within = measured.last.records - measured.first.records
+        figures = throughput.figures_of(application.side, measured, within, node.peak_rss_mb())
+        bench.broker.await_markers(job.output)
+    finally:
+        node.terminate()
     return figures, tables.summarize(bench, job)

@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 
 from .bench import Bench
 from .broker import TIMEOUT_S
-from .common import ROOT, BenchError, run_program, say
+from .common import PARTITIONS, ROOT, BenchError, run_program, say
 
 RETAIL = ROOT.parent / "shared/retail/online-retail.csv.gz"
 REPLAYS = 30
@@ -41,7 +41,7 @@ def sales(bench: Bench) -> Input:
     version = f"{file.resolve()} {file.stat().st_mtime_ns}" if file else ""
 
     def fill() -> int:
-        customer360 = bench.programs / "customer360"
+        customer360 = bench.programs["customer360"]
         csv = file or _generate(bench)
         address = f"bootstrap.servers={bench.broker.address}"
         for _ in range(replays):
@@ -57,7 +57,9 @@ def wide(bench: Bench) -> Input:
     return keyed(bench, "wide", "uniform", records, keys)
 
 
-def keyed(bench: Bench, topic: str, kind: str, records: int, keys: int) -> Input:
+def keyed(
+    bench: Bench, topic: str, kind: str, records: int, keys: int, partitions: int = PARTITIONS
+) -> Input:
     """`kind` is one of bench/fill.c's."""
 
     def fill() -> int:
@@ -65,7 +67,14 @@ def keyed(bench: Bench, topic: str, kind: str, records: int, keys: int) -> Input
         return records
 
     cleanup = "compact" if kind == "ones" else "delete"
-    return _filled(bench, topic, f"{records:,} records over {keys:,} keys", fill, cleanup=cleanup)
+    return _filled(
+        bench,
+        topic,
+        f"{records:,} records over {keys:,} keys",
+        fill,
+        cleanup=cleanup,
+        partitions=partitions,
+    )
 
 
 def timed(bench: Bench, topic: str, kind: str, full_records: int, full_keys: int) -> Input:
@@ -73,7 +82,7 @@ def timed(bench: Bench, topic: str, kind: str, full_records: int, full_keys: int
     records, keys = bench.options.scaled(full_records), bench.options.scaled(full_keys)
 
     def fill() -> int:
-        program = bench.programs / "bench-events"
+        program = bench.programs["bench-events"]
         return int(run_program(program, bench.broker.address, topic, kind, str(records), str(keys)))
 
     return _filled(bench, topic, f"{records:,} records over {keys:,} keys", fill)
@@ -83,7 +92,7 @@ def orders(bench: Bench, topic: str, kind: str, records: int, keys: int) -> Inpu
     """`kind` is one of bench/orders.h's."""
 
     def fill() -> int:
-        program = bench.programs / "bench-orders"
+        program = bench.programs["bench-orders"]
         run_program(program, bench.broker.address, topic, kind, str(records), str(keys))
         return records
 
@@ -95,7 +104,7 @@ def nexmark(bench: Bench, topic: str, events: int) -> Input:
 
     def fill() -> int:
         address = f"bootstrap.servers={bench.broker.address}"
-        run_program(bench.programs / "nexmark", "load", topic, str(events), "--set", address)
+        run_program(bench.programs["nexmark"], "load", topic, str(events), "--set", address)
         return sum(bench.broker.ends(topic))
 
     return _filled(bench, topic, f"the {topic} among {events:,} events", fill)
@@ -106,8 +115,8 @@ def forget(bench: Bench, topic: str) -> None:
     _receipt(bench, topic).unlink(missing_ok=True)
 
 
-def send_keys(bench: Bench, topic: str, keys: Iterable[bytes]) -> None:
-    producer = Producer(
+def new_producer(bench: Bench) -> Producer:
+    return Producer(
         {
             "bootstrap.servers": bench.broker.address,
             "enable.idempotence": True,
@@ -116,6 +125,10 @@ def send_keys(bench: Bench, topic: str, keys: Iterable[bytes]) -> None:
             "queue.buffering.max.messages": 0,
         }
     )
+
+
+def send_keys(bench: Bench, topic: str, keys: Iterable[bytes]) -> None:
+    producer = new_producer(bench)
     expected = sum(bench.broker.ends(topic))
     for key in keys:
         producer.produce(topic, key, key)
@@ -125,7 +138,7 @@ def send_keys(bench: Bench, topic: str, keys: Iterable[bytes]) -> None:
 
 
 def fill_keys(bench: Bench, topic: str, kind: str, records: int, keys: int) -> None:
-    program = bench.programs / "bench-fill"
+    program = bench.programs["bench-fill"]
     run_program(program, bench.broker.address, topic, kind, str(records), str(keys))
 
 
@@ -145,7 +158,7 @@ def delete_leftovers(bench: Bench) -> None:
 
 def _generate(bench: Bench) -> Path:
     csv = bench.folder / "generated.csv"
-    csv.write_text(run_program(bench.programs / "customer360", "generate", str(GENERATED_SALES)))
+    csv.write_text(run_program(bench.programs["customer360"], "generate", str(GENERATED_SALES)))
     return csv
 
 
@@ -160,6 +173,7 @@ def _filled(
     fill: Callable[[], int],
     version: str = "",
     cleanup: str = "delete",
+    partitions: int = PARTITIONS,
 ) -> Input:
     """`fill` returns how many of its records a job counts."""
     receipt = _receipt(bench, topic)
@@ -171,7 +185,7 @@ def _filled(
         say(f"Filling {topic}: {description}")
         receipt.unlink(missing_ok=True)
         bench.broker.delete([topic])
-        bench.broker.create(topic, cleanup)
+        bench.broker.create(topic, cleanup, partitions)
         receipt.write_text(json.dumps({"holds": wanted, "counted": fill()}))
         os.sync()  # Or the kernel would write the input out during the first run.
     counted = json.loads(receipt.read_text())["counted"]

@@ -1,11 +1,11 @@
 """From a topic to a Hudi table, beside Spark, and what a table ten times larger costs."""
 
-from . import inputs, lake_runs
+from . import inputs, lake_runs, rounds, shares
 from .bench import Bench
-from .common import PARTITIONS, say
+from .common import PARTITIONS
 from .inputs import Input
 from .lake_runs import Plan
-from .report import Result, at_least, at_most, describe
+from .report import Result, at_least, at_most
 
 APPENDED_ROWS = 6_000_000
 TABLE_ROWS = 500_000
@@ -42,7 +42,7 @@ def lake_growth(bench: Bench) -> Result:
         "large": _upserts(bench, "many-order", 10 * TABLE_ROWS, LARGE_TABLE_CHANGES),
     }
     result = Result("; ".join(plan.source.description for plan in plans.values()))
-    _run_rounds(bench, result, {row: ("leat", plan) for row, plan in plans.items()})
+    rounds.alternate(bench, result, plans, lambda row: lake_runs.run(bench, "leat", plans[row]))
     result.targets = [at_least(*result.ratios("records_per_cpu_s", "large", "small"), FLAT_SHARE)]
     return result
 
@@ -66,7 +66,9 @@ def _plan(bench: Bench, source: Input, load: Input | None, *batches: list[int]) 
 
 def _beside_spark(bench: Bench, plan: Plan, description: str) -> Result:
     result = Result(description)
-    _run_rounds(bench, result, {side: (side, plan) for side in bench.sides})
+    rounds.alternate(bench, result, bench.sides, lambda side: lake_runs.run(bench, side, plan))
+    if "leat" in bench.sides:
+        shares.add(bench, result, "leat", lambda profiled: lake_runs.run(profiled, "leat", plan))
     if len(bench.sides) == 2:
         result.targets = [
             at_least(*result.ratios("records_per_cpu_s"), PER_CPU_SECOND),
@@ -74,13 +76,3 @@ def _beside_spark(bench: Bench, plan: Plan, description: str) -> Result:
             at_most(*result.ratios("bytes_per_row"), FILE_SIZE),
         ]
     return result
-
-
-def _run_rounds(bench: Bench, result: Result, runs: dict[str, tuple[str, Plan]]) -> None:
-    """`runs` has the side and the plan of each row of the report."""
-    for number in range(1, bench.options.rounds + 1):
-        for row, (side, plan) in runs.items():
-            say(f"Round {number} of {bench.options.rounds}: {row}")
-            figures = lake_runs.run(bench, side, plan)
-            say(f"  {describe(figures)}")
-            result.add(row, figures)

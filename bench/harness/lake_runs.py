@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from . import span
+from . import shares
 from .bench import Application, Bench, Job
 from .common import Mismatch, wait_until
 from .inputs import Input
@@ -55,7 +55,7 @@ def run(bench: Bench, side: str, plan: Plan) -> Figures:
             application.kill()
             records = plan.source.records if side == "leat" else sum(plan.warm_up + plan.batches)
             kind, keys = ("changes", plan.load.records) if plan.load else ("late", records)
-            auditor = bench.programs / "bench-audit"
+            auditor = bench.programs["bench-audit"]
             if mistake := table.audit(str(auditor), kind, str(records), str(keys)):
                 raise Mismatch(f"{side}'s table {mistake}")
         finally:
@@ -82,7 +82,7 @@ def _run_leat(application: Application, plan: Plan, table: LakeTable) -> Figures
         finally:
             loader.kill()
     node = application.start_node(*settings)
-    with span.profiler(bench.options.perf, node.pid) as start_perf:
+    with shares.profiler(application, node) as start_perf:
         started = _mark(bench, node)
         _await("an active task", lambda: node.tasks("active") > 0)
         first = replace(started, time_s=time.monotonic())

@@ -82,7 +82,7 @@ class _Load:
     def _run(self, seconds: int, rate: int) -> Any:
         nodes = self.owners if self.routed else sorted(set(self.owners))
         arguments = ["routed" if self.routed else "any", str(self.keys), str(seconds), str(rate)]
-        program = self.application.bench.programs / "bench-lookups"
+        program = self.application.bench.programs["bench-lookups"]
         return json.loads(run_program(program, *arguments, *(it.partition(":")[2] for it in nodes)))
 
     def warm_up(self) -> None:

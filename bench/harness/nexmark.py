@@ -3,11 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from . import inputs, span, tables
+from . import inputs, rounds, shares, span, tables
 from .bench import Bench, Job
-from .common import Mismatch, run_program, say
+from .common import Mismatch, run_program
 from .inputs import Input
-from .report import Figures, Result, describe
+from .report import Figures, Result
 from .throughput import figures_of
 
 BID_EVENTS = 10_000_000
@@ -36,13 +36,10 @@ class Nexmark:
         expected = self._modelled(bench, events)
         result = Result(source.description)
         sides = [bench.options.side] if bench.options.side else ["leat", "peer", "flink"]
-        for number in range(1, bench.options.rounds + 1):
-            for side in sides:
-                say(f"Round {number} of {bench.options.rounds}: {side}")
-                figures = self._run(bench, side, source, expected)
-                say(f"  {_count(expected):,} results agree; {describe(figures)}")
-                result.add(side, figures)
-        result.compared = [("leat", side) for side in sides[1:]]
+        rounds.beside_peers(
+            bench, result, sides, lambda variant, side: self._run(variant, side, source, expected)
+        )
+        result.compared += [("leat", side) for side in sides[1:]]
         return result
 
     def _run(self, bench: Bench, side: str, source: Input, expected: Answers) -> Figures:
@@ -50,8 +47,7 @@ class Nexmark:
         job = Job(name, source.topic, name, source.right)
         with bench.application(side, job) as application:
             node = application.start_node()
-            perf = bench.options.perf if side == "leat" else None
-            with span.profiler(perf, node.pid) as start_perf:
+            with shares.profiler(application, node) as start_perf:
                 measured = span.measure(application, source, start_perf)
             peak_rss_mb = node.peak_rss_mb()
             # Flink commits its output apart from its offsets, and its last watermark comes later.
@@ -74,7 +70,7 @@ class Nexmark:
 
     def _modelled(self, bench: Bench, events: int) -> Answers:
         form = "rows" if self.is_table else "digest"
-        printed = run_program(bench.programs / "bench-answers", form, self.query, str(events))
+        printed = run_program(bench.programs["bench-answers"], form, self.query, str(events))
         if self.is_table:
             return dict(line.split(" ", 1) for line in printed.splitlines())
         records, digest = map(int, printed.split())

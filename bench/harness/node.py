@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .common import ENVIRONMENT, BenchError, free_port
+from .common import ENVIRONMENT, BenchError, flags, free_port
 
 STOP_TIMEOUT_S = 90
 
@@ -62,11 +62,13 @@ class Node:
     def pid(self) -> int:
         return self._process.pid
 
-    def start(self) -> None:
+    def start(self, *settings: str) -> None:
+        """The settings hold for this start alone."""
+        command = [*self._command, *flags(settings)]
         with self._log.open("ab") as log:
             self._log_start = log.tell()
             self._process = subprocess.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self._env
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self._env
             )
         self.is_up = True
 
@@ -93,9 +95,13 @@ class Node:
         return BenchError(f"{self.name} {what}. Its log ends:\n{tail}")
 
     def peak_rss_mb(self) -> float:
+        return self.process_status("VmHWM") / 1024
+
+    def process_status(self, name: str) -> int:
+        """A number from /proc/PID/status, where sizes are in KB."""
         self.check()
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(f"\n{name}:")[2].split()[0])
 
     def caught_up(self) -> bool:
         return self.get("/readyz?caught_up") is not None

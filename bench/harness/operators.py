@@ -1,10 +1,9 @@
 """The inputs of the windows and joins, and what ten times the open windows cost."""
 
-from . import inputs, throughput
+from . import inputs, rounds, throughput
 from .bench import Bench, Job
-from .common import Mismatch, say
 from .inputs import Input
-from .report import Result, at_least, describe
+from .report import Figures, Result, at_least
 
 KEYS = 100_000
 # At six records a key and minute, these three give spans of whole minutes, which close as many
@@ -44,15 +43,12 @@ def open_windows(bench: Bench) -> Result:
         "many": inputs.timed(bench, "many-events", "events", MANY_WINDOWS_RECORDS, 10 * KEYS),
     }
     result = Result("; ".join(source.description for source in sources.values()))
-    for number in range(1, bench.options.rounds + 1):
-        for row, source in sources.items():
-            say(f"Round {number} of {bench.options.rounds}: {row}")
-            job = Job("late-windows" if row == "grace" else "windows", source.topic, "counts")
-            figures, table = throughput.run(bench, "leat", job, source)
-            if mistake := throughput.miscount("leat", table, source):
-                raise Mismatch(mistake)
-            say(f"  {describe(figures)}")
-            result.add(row, figures)
+
+    def run(row: str) -> Figures:
+        job = Job("late-windows" if row == "grace" else "windows", sources[row].topic, "counts")
+        return throughput.run(bench, "leat", job, sources[row])[0]
+
+    rounds.alternate(bench, result, sources, run)
     result.targets = [
         at_least(*result.ratios("records_per_cpu_s", row, "few"), FLAT_SHARE)
         for row in ("grace", "many")

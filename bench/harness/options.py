@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 QUICK_SCALE = 0.2
+LIBRDKAFKA = "transport=librdkafka"
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,15 @@ class Options:
     perf: Path | None
     bin: Path | None
     set: list[str]
+    librdkafka: bool
+    shares: bool
 
     def scaled(self, full_size: int) -> int:
         return max(1, round(full_size * self.scale))
 
 
-def parse(workloads: Iterable[str]) -> Options:
+def parse(workloads: Iterable[str], groups: dict[str, list[str]]) -> Options:
+    """The group `all` is the default."""
     known = list(workloads)
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
@@ -36,7 +40,10 @@ def parse(workloads: Iterable[str]) -> Options:
         "is only reported.",
     )
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(known)}; by default all")
+    choices = f"{', '.join(known)}; or the groups {', '.join(groups)}"
+    add(
+        "workloads", nargs="*", metavar="WORKLOAD", help=f"{choices}. The default, all, has no soak"
+    )
     add("--quick", action="store_true", help=f"one round, at scale {QUICK_SCALE}")
     add("--json", type=Path, metavar="FILE", help="write the figures there after each workload")
     add("--side", choices=["leat", "peer", "flink"], help="run only this side")
@@ -47,9 +54,12 @@ def parse(workloads: Iterable[str]) -> Options:
     add("--perf", type=Path, metavar="FILE", help="perf record of leat's last measured span")
     add("--bin", type=Path, metavar="DIR", help="use the programs in DIR instead of building")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="try a setting of leat's")
+    add("--librdkafka", action="store_true", help=f"add a row for leat with {LIBRDKAFKA}")
+    add("--no-shares", dest="shares", action="store_false", help="skip the runs for CPU shares")
     given = parser.parse_intermixed_args()
 
-    given.workloads = list(dict.fromkeys(given.workloads)) or known
+    asked = [groups.get(word, [word]) for word in given.workloads or ["all"]]
+    given.workloads = list(dict.fromkeys(name for names in asked for name in names))
     if given.rounds is None:
         given.rounds = 1 if given.quick else 3
     if given.scale is None:

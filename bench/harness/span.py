@@ -5,13 +5,10 @@ Asking costs the broker CPU that the node could use, so samples are 5 ms apart o
 commits. Each is timed to within the interval before the sample that saw it, which is kept.
 """
 
-import signal
-import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from .bench import Application
 from .broker import GroupOffsets
@@ -68,26 +65,6 @@ def measure(application: Application, source: Input, on_open: Callable[[], None]
     if first.records == sum(input_ends):
         raise BenchError(f"{application.side} had nothing left after warming up; raise --scale")
     return Span(first, last, first_output_ends)
-
-
-@contextmanager
-def profiler(file: Path | None, pid: int) -> Iterator[Callable[[], None]]:
-    """Gives a function that starts perf, which then runs to the end of the block."""
-    started: list[subprocess.Popen[bytes]] = []
-
-    def start() -> None:
-        if file:
-            command = ["perf", "record", "--quiet", "-F", "1999", "-p", str(pid), "-o", str(file)]
-            started.append(subprocess.Popen(command))
-
-    try:
-        yield start
-    finally:
-        for perf in started:
-            if perf.poll() is not None:
-                say(f"perf stopped early, with {perf.returncode}; {file} is not complete")
-            perf.send_signal(signal.SIGINT)
-            perf.wait()
 
 
 class _Watch:

@@ -1,9 +1,9 @@
 """What sweeping costs: count-wide on a longer input, with sweeps and without."""
 
-from . import inputs, throughput
+from . import inputs, rounds, throughput
 from .bench import Bench, Job
-from .common import BenchError, Mismatch, say
-from .report import Result, at_least, describe
+from .common import BenchError, Mismatch
+from .report import Figures, Result, at_least
 
 RECORDS = 20_000_000
 TARGET_SHARE = 0.9
@@ -15,18 +15,16 @@ def sweep_cost(bench: Bench) -> Result:
     source = inputs.keyed(bench, "long", "uniform", records, keys)
     job = Job("count", source.topic, "counts")
     result = Result(source.description)
-    first_table = None
-    for number in range(1, bench.options.rounds + 1):
-        for row, settings in CASES.items():
-            say(f"Round {number} of {bench.options.rounds}: {row}")
-            figures, table = throughput.run(bench, "leat", job, source, *settings)
-            first_table = first_table or table
-            if mistake := throughput.miscount("leat", table, source):
-                raise Mismatch(mistake)
-            if table != first_table:
-                raise Mismatch(f"the table of {row} is not that of the first run")
-            say(f"  {describe(figures)}")
-            result.add(row, figures)
+    summaries = set()
+
+    def run(row: str) -> Figures:
+        figures, table = throughput.run(bench, "leat", job, source, *CASES[row])
+        summaries.add(table)
+        if len(summaries) > 1:
+            raise Mismatch(f"the table of {row} is not that of the first run")
+        return figures
+
+    rounds.alternate(bench, result, CASES, run)
     if not all(result.samples("sweeping", "sweeps_per_task")):
         raise BenchError("a run had no sweep within its span; raise --scale")
     result.targets = [at_least(*result.ratios("records_per_s", *CASES), TARGET_SHARE)]

@@ -17,12 +17,13 @@ class Summary:
     keys: int
     counted: int  # The input records that the rows account for.
     digest: int
+    key_digest: int = 0  # Of counts: what `digest` would be if each were 1.
 
 
 def rows(bench: Bench, topic: str, ends: list[int] | None = None) -> Iterator[tuple[bytes, bytes]]:
     """The table as it stood at `ends`; by default, now."""
     offsets = map(str, ends or bench.broker.ends(topic))
-    command = [str(bench.programs / "bench-finals"), bench.broker.address, topic, *offsets]
+    command = [str(bench.programs["bench-finals"]), bench.broker.address, topic, *offsets]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reader:
         assert reader.stdout
         for line in reader.stdout:
@@ -35,14 +36,16 @@ def rows(bench: Bench, topic: str, ends: list[int] | None = None) -> Iterator[tu
 def summarize(bench: Bench, job: Job, ends: list[int] | None = None) -> Summary:
     if job.right:
         return summarize_stream(bench, job.output)
+    if job.name != "profiles":
+        offsets = map(str, ends or bench.broker.ends(job.output))
+        program = bench.programs["bench-finals"]
+        printed = run_program(program, "--counts", bench.broker.address, job.output, *offsets)
+        return Summary(*map(int, printed.split()))
     keys = counted = digest = 0
     for key, value in rows(bench, job.output, ends):
-        if job.name == "profiles":
-            profile = json.loads(value)
-            counted += profile["lines"]
-            value = json.dumps(profile, sort_keys=True).encode()
-        else:
-            counted += int.from_bytes(value)
+        profile = json.loads(value)
+        counted += profile["lines"]
+        value = json.dumps(profile, sort_keys=True).encode()
         keys += 1
         row = b"%d %b%b" % (len(key), key, value)
         digest ^= int.from_bytes(hashlib.blake2b(row, digest_size=16).digest())
@@ -52,7 +55,7 @@ def summarize(bench: Bench, job: Job, ends: list[int] | None = None) -> Summary:
 def summarize_stream(bench: Bench, topic: str, *flags: str) -> Summary:
     """Each record is a row, and accounts for itself."""
     ends = map(str, bench.broker.ends(topic))
-    program = bench.programs / "bench-digest"
+    program = bench.programs["bench-digest"]
     printed = run_program(program, *flags, bench.broker.address, topic, *ends)
     records, digest = map(int, printed.split())
     return Summary(records, records, digest)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import span, tables
+from . import rounds, shares, span, tables
 from .bench import Bench, Job
-from .common import PARTITIONS, BenchError, say
+from .common import BenchError, Mismatch
 from .inputs import Input
-from .report import Figures, Result, Target, at_least, at_most, describe
+from .report import Figures, Result, Target, at_least, at_most
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,16 @@ class Throughput:
         source = self.fill(bench)
         job = Job(self.job, source.topic, self.output, source.right)
         result = Result(source.description)
-        first_table = None
-        for number in range(1, bench.options.rounds + 1):
-            for side in bench.sides:
-                say(f"Round {number} of {bench.options.rounds}: {side}")
-                figures, table = run(bench, side, job, source)
-                first_table = first_table or table
-                result.mismatch = miscount(side, table, source)
-                if not result.mismatch and table != first_table:
-                    result.mismatch = f"{side}'s output is not that of {bench.sides[0]}'s first run"
-                if result.mismatch:
-                    return result
-                say(f"  {describe(figures)}")
-                result.add(side, figures)
+        summaries: list[tables.Summary] = []
+
+        def checked_run(variant: Bench, side: str) -> Figures:
+            figures, table = run(variant, side, job, source)
+            summaries.append(table)
+            if table != summaries[0]:
+                raise Mismatch(f"{side}'s output is not that of {bench.sides[0]}'s first run")
+            return figures
+
+        rounds.beside_peers(bench, result, bench.sides, checked_run)
         if len(bench.sides) == 2:
             result.targets = self._targets(result)
         return result
@@ -58,15 +55,16 @@ def miscount(side: str, table: tables.Summary, source: Input) -> str | None:
 def run(
     bench: Bench, side: str, job: Job, source: Input, *settings: str
 ) -> tuple[Figures, tables.Summary]:
+    """The output is checked to account for all of the input."""
     with bench.application(side, job) as application:
         node = application.start_node(*settings)
         sweeps: list[float] = []
 
         def count_sweeps() -> None:
             if side == "leat":
-                sweeps.append(node.metric("leat_sweeps_total") / PARTITIONS)
+                sweeps.append(node.metric("leat_sweeps_total") / job.partitions)
 
-        with span.profiler(bench.options.perf if side == "leat" else None, node.pid) as start_perf:
+        with shares.profiler(application, node) as start_perf:
 
             def on_open() -> None:
                 start_perf()
@@ -75,9 +73,12 @@ def run(
             measured = span.measure(application, source, on_open)
             count_sweeps()
         peak_rss_mb = node.peak_rss_mb()
+        state_mb = node.metric("leat_disk_bytes") / 2**20 if side == "leat" else None
         bench.broker.await_markers(job.output)
         node.kill()
         table = tables.summarize(bench, job)
+        if mistake := miscount(side, table, source):
+            raise Mismatch(mistake)
         done_before: float = measured.first.records
         if job.name == "rekey":
             # A record is half done in the repartition topic, and done once it is counted.
@@ -86,7 +87,8 @@ def run(
 
     figures = figures_of(side, measured, source.records - done_before, peak_rss_mb)
     figures["whole_run_records_per_cpu_s"] = source.records / measured.last.node_cpu_s[0]
-    if sweeps:
+    if state_mb is not None:
+        figures["state_mb"] = state_mb
         figures["sweeps_per_task"] = sweeps[1] - sweeps[0]
     return figures, table
 

@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.Properties;
 import org.apache.kafka.common.serialization.Serdes;
 
-/** Kafka Streams' configuration. docs/performance.md sums it up. */
+/** Kafka Streams' configuration. docs/benchmarks.md sums it up. */
 final class Tuning {
     private Tuning() {}
 
@@ -14,7 +14,7 @@ final class Tuning {
             config.put(key, settings.get(key));
         }
         config.put("processing.guarantee", "exactly_once_v2");
-        config.put("commit.interval.ms", "100");
+        config.put("commit.interval.ms", settings.getOrDefault("commit.interval.ms", "100"));
         config.put("num.stream.threads", "1");
         config.put("default.key.serde", Serdes.ByteArraySerde.class);
         config.put("default.value.serde", Serdes.ByteArraySerde.class);
@@ -36,6 +36,11 @@ final class Tuning {
         if (job.joins()) {
             // While one input is paused, a fetch of the other that finds nothing holds up the next.
             config.put("consumer.fetch.max.wait.ms", "10");
+        }
+        if (settings.containsKey("commit.interval.ms")) {
+            // For latency: outputs leave as they come, so that a commit has little to wait for.
+            config.put("producer.linger.ms", "5");
+            config.put("poll.ms", "5");
         }
         if (settings.containsKey("rack")) {
             addCluster(config, settings);
