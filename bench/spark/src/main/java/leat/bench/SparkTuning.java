@@ -3,7 +3,7 @@ package leat.bench;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The settings of Spark, its Kafka source and Hudi. docs/performance.md gives the reasons. */
+/** The settings of Spark, its Kafka source and Hudi. docs/benchmarks.md gives the reasons. */
 final class SparkTuning {
     private SparkTuning() {}
 
