@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from . import changelog, inputs, rounds, shares, span, tables, throughput
 from .bench import Application, Bench, Job
-from .common import Mismatch, say
+from .common import Mismatch, say, wait_until
 from .inputs import Input
 from .report import Figures, Result, at_least
-from .restore_runs import await_peer
+from .restore_runs import TIMEOUT_S, await_peer
 
 KEYS = 50_000_000
 RECORDS = 5_000_000
@@ -90,6 +90,9 @@ def _run(application: Application, records: int, keys: int) -> tuple[Figures, ta
     inputs.fill_keys(bench, job.input, "zipf", records, keys)
     node.start(*bench.options.set if application.side == "leat" else [])
     try:
+        if application.side == "peer":
+            # One that did not close in time restores again, which would look like a stall.
+            wait_until("the peer to run", lambda: bool(node.logged(" state RUNNING")), TIMEOUT_S)
         with shares.profiler(application, node) as start_perf:
             measured = span.measure(application, Input(job.input, "", records, records), start_perf)
         within = measured.last.records - measured.first.records

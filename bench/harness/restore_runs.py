@@ -14,7 +14,7 @@ from .report import Figures
 
 PEER_ID = "peer-restore"
 PEER_CHANGELOG = f"{PEER_ID}-counts-changelog"
-TIMEOUT_S = 900
+TIMEOUT_S = 1800
 FINE_S = 0.005
 LOG_INTERVAL_S = 0.02
 

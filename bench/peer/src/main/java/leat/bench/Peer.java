@@ -48,7 +48,7 @@ public final class Peer {
      */
     private static void leave(KafkaStreams streams) {
         streams.close(
-                CloseOptions.timeout(Duration.ofSeconds(30))
+                CloseOptions.timeout(Duration.ofSeconds(80))
                         .withGroupMembershipOperation(
                                 CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
     }
