@@ -10,7 +10,8 @@
 
 /* Well below the limits that brokers and clients have by default. */
 #define CHANGELOG_PART_BYTES ((size_t)512 << 10)
-#define KEPT_OUTPUTS ((size_t)1024)
+#define KEPT_OUTPUTS ((size_t)64)
+#define KEPT_ARENA_BYTES ((size_t)4 << 10)
 
 bool leat__task_dirty(const leat__task *task)
 {
@@ -117,6 +118,7 @@ leat_error *leat__task_seal(leat__task *task, int64_t wall_ms, const leat__epoch
                                  .step_count = task->step_count};
     task->sealed = draft;
     task->open = &task->drafts[draft == &task->drafts[0]];
+    task->open->usual_output_count = draft->output_count;
     task->dirty = more;
     task->took_input = false;
     task->sealed_wall_ms = wall_ms;
@@ -130,12 +132,14 @@ void leat__task_commit(leat__task *task, int64_t next_offset)
     leat__draft *draft = task->sealed;
     assert(draft);
     leat__state_commit(task->state, next_offset);
-    /* Memory that a burst needed goes back once the burst is over. */
-    if (draft->output_capacity > KEPT_OUTPUTS && draft->output_count < draft->output_capacity / 8) {
+    /* Its memory serves whichever task fills the next epoch. Tasks take turns at that, and if each
+     * kept its largest, a lane would hold that many epochs. */
+    if (draft->output_capacity > KEPT_OUTPUTS) {
         free(draft->outputs);
         draft->outputs = NULL;
         draft->output_capacity = 0;
     }
+    if (draft->arena.reserved_bytes > KEPT_ARENA_BYTES) leat__arena_release(&draft->arena);
     leat_arena_reset(&draft->arena);
     draft->output_count = 0;
     draft->bytes = 0;

@@ -33,7 +33,9 @@ leat_error *leat__too_large(const leat__topic *topic, size_t size)
 
 static bool grow_outputs(leat__draft *draft)
 {
-    size_t capacity = draft->output_capacity ? 2 * draft->output_capacity : FIRST_OUTPUT_CAPACITY;
+    size_t capacity = draft->output_capacity + draft->output_capacity / 2;
+    if (!capacity) capacity = draft->usual_output_count + draft->usual_output_count / 8;
+    capacity += FIRST_OUTPUT_CAPACITY;
     leat__output *outputs = realloc(draft->outputs, capacity * sizeof *outputs);
     if (!outputs) return false;
     draft->outputs = outputs;

@@ -13,7 +13,7 @@
 
 /* Large enough that Kafka's cost per record vanishes, small enough to stay in the CPU's cache. */
 #define PACK_BYTES ((size_t)32 << 10)
-#define KEPT_STAGING_BYTES ((size_t)256 << 10)
+#define KEPT_STAGING_BYTES ((size_t)4 << 10)
 
 typedef struct entry {
     uint32_t destination;
@@ -113,9 +113,7 @@ leat_error *leat__pack_staged(leat__task *task)
         if (!append(task, head, staged->data + at + sizeof head)) return leat_error_no_memory();
         at += sizeof head + head.size;
     }
-    /* Memory that a burst needed goes back once the burst is over. */
-    if (staged->capacity > KEPT_STAGING_BYTES && staged->size < staged->capacity / 8)
-        leat_buf_free(staged);
+    if (staged->capacity > KEPT_STAGING_BYTES) leat_buf_free(staged);
     leat_buf_clear(staged);
     return NULL;
 }

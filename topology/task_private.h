@@ -120,6 +120,7 @@ typedef struct leat__draft {
     leat__output *outputs;
     size_t output_count;
     size_t output_capacity;
+    size_t usual_output_count; /**< Of the epoch before. */
     size_t bytes;
     bool has_poison;
     leat__offset *offsets;
