@@ -38,7 +38,7 @@ typedef struct change {
 static bool stage_batch(change *batch, size_t count)
 {
     for (change *each = batch; each < batch + count; each++) {
-        each->hash = leat__hash_key(each->key, each->store->state->hash_seed);
+        each->hash = leat__hash_key(&each->store->table, each->key);
         leat__store_prefetch_slot(each->store, each->hash);
     }
     for (size_t i = 0; i < count; i++)

@@ -19,6 +19,7 @@
 enum {
     FORMAT_VERSION = 1,
     LARGEST_PART_BYTES = 1 << 30,
+    KEPT_BYTES = 4096,
 
     CHANGE_DELETES = 1,
     CHANGE_HAS_TIMESTAMP = 2,
@@ -152,8 +153,14 @@ leat_error *leat__changelog_finish(leat__changelog_writer *writer, uint64_t sequ
         parts[envelope.part].data = records + writer->records.size;
         parts[envelope.part].size = append_record(&writer->records, &envelope);
     }
+    if (writer->body.capacity > KEPT_BYTES) leat_buf_free(&writer->body);
     *sealed = (leat__sealed){.sequence = sequence, .parts = parts, .part_count = count};
     return NULL;
+}
+
+void leat__changelog_committed(leat__changelog_writer *writer)
+{
+    if (writer->records.capacity > KEPT_BYTES) leat_buf_free(&writer->records);
 }
 
 size_t leat__changelog_writer_bytes(const leat__changelog_writer *writer)

@@ -20,7 +20,7 @@ typedef struct leat__envelope {
     leat_bytes body;
 } leat__envelope;
 
-/** `{0}` is a writer. It reuses its memory from epoch to epoch. */
+/** `{0}` is a writer. It keeps its memory from epoch to epoch only while that is little. */
 typedef struct leat__changelog_writer {
     leat_buf body;
     leat_buf records;
@@ -36,9 +36,10 @@ void leat__changelog_echo(leat__changelog_writer *writer, leat_bytes echo);
 void leat__changelog_store(leat__changelog_writer *writer, leat_bytes name, size_t change_count);
 void leat__changelog_change(leat__changelog_writer *writer, leat_bytes key,
                             const leat__value *value);
-/** `*sealed` borrows from the writer until the next epoch begins. */
+/** `*sealed` borrows from the writer until leat__changelog_committed(), or the next epoch. */
 leat_error *leat__changelog_finish(leat__changelog_writer *writer, uint64_t sequence,
                                    uint64_t grant, size_t part_bytes, leat__sealed *sealed);
+void leat__changelog_committed(leat__changelog_writer *writer);
 size_t leat__changelog_writer_bytes(const leat__changelog_writer *writer);
 void leat__changelog_writer_free(leat__changelog_writer *writer);
 

@@ -14,7 +14,7 @@ static bool misplaced_in_memory(leat_store *store)
 {
     for (size_t at = 0; at < store->table.capacity; at++) {
         const leat__entry *entry = leat__hash_table_at(&store->table, at);
-        if (entry && leat__entry_current(entry).bytes.data &&
+        if (entry && leat__store_current(store, entry).bytes.data &&
             belongs_elsewhere(store, leat__entry_key(entry)))
             return true;
     }
@@ -25,7 +25,7 @@ static bool misplaced_in_memory(leat_store *store)
 static bool is_cached(const leat_store *store, leat_bytes key)
 {
     const leat__entry *entry =
-        leat__hash_table_find(&store->table, key, leat__hash_key(key, store->state->hash_seed));
+        leat__hash_table_find(&store->table, key, leat__hash_key(&store->table, key));
     return entry && leat__entry_is_known(entry);
 }
 

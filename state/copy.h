@@ -6,7 +6,8 @@
  *
  *  Invariants:
  *  - A key with no entry, or whose entry holds "unknown", has its committed value on the disk.
- *  - An entry stays in memory while it is dirty or has a pending version.
+ *  - An entry stays in memory while it has a pending version, and while it is dirty unless both it
+ *    and the disk say that its key is absent.
  *  - A dirty entry is in its store's `dirty` list exactly once.
  *  - Entries are freed, and committed values replaced, only between units of work.
  *  - An index that has been built holds every entry that is dirty or pending, and, while the store
@@ -59,8 +60,9 @@ struct leat_store {
     void *owner;
     leat__hash_table table;
     leat__entry *recent; /**< The last one found: a put mostly follows a get of the same key. */
-    leat__entries open;  /**< In the order of their first write. */
-    leat__entries sealed;
+    leat__writes open;   /**< In the order of their first write. */
+    leat__writes sealed;
+    size_t usual_write_count; /**< Of the last epoch. */
     size_t usual_value_size;
     uint64_t reads; /**< These two count from the last commit. */
     uint64_t disk_reads;
@@ -85,6 +87,7 @@ struct leat_store {
     size_t clock_hand;
     size_t litter_count;        /**< Entries that came to hold nothing since the last sweep. */
     uint32_t litter_generation; /**< The flush after which they can all go. */
+    size_t traceless_count;     /**< Of those, the ones that need not wait for it; roughly. */
 
     /* Written under the lock. */
     leat_store *next; /**< In order of name, which is their order on the disk. */
@@ -105,6 +108,7 @@ typedef struct leat__undo {
     leat_store *store;
     leat__entry *entry;
     leat__version *replaced; /**< NULL: this was the key's first write of the epoch. */
+    uint32_t pending;        /**< Then the entry's before it, which is of the sealed epoch. */
     bool misplaced;
 } leat__undo;
 
@@ -113,7 +117,6 @@ struct leat__state {
     void *disk; /**< NULL with no disk. */
     char *name;
     leat__archive archive;
-    uint64_t hash_seed;
 
     /* The owner's: the unit of work. */
     leat__undo *undo;
@@ -178,6 +181,21 @@ struct leat__state {
 static inline uint32_t leat__state_clean_generation(leat__state *state)
 {
     return atomic_load_explicit(&state->clean_generation, memory_order_acquire);
+}
+
+/** For the owner: the newest write of an entry that is pending. */
+static inline leat__write *leat__store_write_of(const leat_store *store, const leat__entry *entry)
+{
+    const leat__writes *epoch =
+        entry->parity == store->state->open_parity ? &store->open : &store->sealed;
+    return &epoch->items[entry->pending - 1];
+}
+
+/** The value that the owner sees. */
+static inline leat__value leat__store_current(const leat_store *store, const leat__entry *entry)
+{
+    if (!entry->pending) return leat__entry_committed(entry);
+    return leat__version_value(leat__store_write_of(store, entry)->version);
 }
 
 static inline size_t leat__storage_cached_bytes(const leat__storage *storage)
@@ -298,6 +316,9 @@ void leat__state_end_inner_scans(leat__state *state, const leat__inner_unit *inn
 /** Seals the open epoch without encoding it. `log_bytes` is its size in the changelog. */
 leat_error *leat__state_close_epoch(leat__state *state, leat__position position,
                                     leat_bytes progress, size_t log_bytes);
+
+/** Forgets the store's writes of both epochs. */
+void leat__store_drop_writes(leat_store *store);
 
 /* memory.c */
 

@@ -1,10 +1,10 @@
 /** A cached key, with every version of its value.
  *
- *      entry ─pending─► open version ─older─► sealed version      (either may be missing)
+ *      entry ─pending─► write ─► open version ─older─► sealed version    (either may be missing)
  *        └─ key, then the committed value, or a pointer to the version that holds it
  *
- *  A 16-byte key with an 8-byte value fills one cache line. The key never changes. The owner alone
- *  uses `pending`, `referenced` and `indexed`; it writes the rest only under the copy's lock. */
+ *  Entries are most of a node's memory, so the header is packed into 24 bytes. The key never
+ *  changes. The owner alone uses the first word; it writes the rest only under the copy's lock. */
 #ifndef LEAT_STATE_ENTRY_H
 #define LEAT_STATE_ENTRY_H
 
@@ -43,7 +43,6 @@ typedef struct leat__version {
     int64_t written_ms;
     uint32_t size;
     bool deleted;
-    bool parity; /**< Tells the open epoch from the sealed one. */
     uint8_t marks;
     uint8_t author;
     char bytes[];
@@ -57,21 +56,31 @@ typedef enum leat__holding {
     LEAT__HOLDS_POINTER
 } leat__holding;
 
+/** An inline value's two times have so many bits, which reach the year 2527. A value with any other
+ *  time stays in its version. */
+#define LEAT__ENTRY_TIME_BITS 44
+#define LEAT__WRITTEN_LOW_BITS (64 - LEAT__ENTRY_TIME_BITS)
+#define LEAT__WRITTEN_LOW_MASK ((UINT64_C(1) << LEAT__WRITTEN_LOW_BITS) - 1)
+
+/** Of one store in one epoch. */
+#define LEAT__MOST_WRITES ((UINT32_C(1) << 29) - 1)
+
 typedef struct leat__entry {
-    leat__version *pending;
-    int64_t timestamp_ms;
-    int64_t written_ms;
-    uint32_t hash;       /**< The low half. */
+    uint32_t pending : 29;   /**< Unless 0, its newest write's place in its epoch, from 1. */
+    uint32_t parity : 1;     /**< Tells whether that is the open epoch or the sealed one. */
+    uint32_t referenced : 1; /**< Since the clock hand last passed. */
+    uint32_t indexed : 1;
+
     uint32_t generation; /**< Of the flush that takes its committed value to the disk. */
+    uint64_t times;      /**< The timestamp, above the low bits of the write time. */
+    uint32_t written_high : 24;
+    uint32_t holding : 2;
+    uint32_t marks : 4;
+    /** Of a dirty entry: the disk lacks its key, so a deletion need not be written. */
+    uint32_t never_flushed : 1;
     uint16_t key_size;
-    uint8_t holding;
     uint8_t inline_size;
     uint8_t inline_capacity;
-    bool referenced; /**< Since the clock hand last passed. */
-    bool indexed;
-    uint8_t marks : 7;
-    /** Of a dirty entry: the disk lacks its key, so a deletion need not be written. */
-    bool never_flushed : 1;
     char bytes[];
 } leat__entry;
 
@@ -122,6 +131,18 @@ typedef struct leat__entries {
     size_t count;
     size_t capacity;
 } leat__entries;
+
+typedef struct leat__write {
+    leat__entry *entry;
+    leat__version *version;
+} leat__write;
+
+/** What an epoch has written to a store, each key once. */
+typedef struct leat__writes {
+    leat__write *items;
+    size_t count;
+    size_t capacity;
+} leat__writes;
 
 /** How many entries ahead a walk asks the processor to fetch. */
 #define LEAT__LOOKAHEAD 16
@@ -199,18 +220,19 @@ static inline leat__version *leat__entry_pointer(const leat__entry *entry)
 /** An unknown value reads as absent. */
 static inline leat__value leat__entry_committed(const leat__entry *entry)
 {
-    leat__value value = {LEAT_NULL, entry->timestamp_ms, entry->written_ms, entry->marks, 0};
+    if (entry->holding == LEAT__HOLDS_POINTER) {
+        leat__value value = leat__version_value(leat__entry_pointer(entry));
+        value.author = 0;
+        return value;
+    }
+    leat__value value = {.timestamp_ms = (int64_t)(entry->times >> LEAT__WRITTEN_LOW_BITS),
+                         .written_ms =
+                             (int64_t)((uint64_t)entry->written_high << LEAT__WRITTEN_LOW_BITS |
+                                       (entry->times & LEAT__WRITTEN_LOW_MASK)),
+                         .marks = entry->marks};
     if (entry->holding == LEAT__HOLDS_INLINE)
         value.bytes = (leat_bytes){entry->bytes + entry->key_size, entry->inline_size};
-    else if (entry->holding == LEAT__HOLDS_POINTER)
-        value.bytes = leat__version_value(leat__entry_pointer(entry)).bytes;
     return value;
-}
-
-/** The value that the owner sees. */
-static inline leat__value leat__entry_current(const leat__entry *entry)
-{
-    return entry->pending ? leat__version_value(entry->pending) : leat__entry_committed(entry);
 }
 
 static inline bool leat__entry_is_known(const leat__entry *entry)
@@ -223,21 +245,35 @@ static inline bool leat__entry_is_live(const leat__entry *entry)
     return entry->holding >= LEAT__HOLDS_INLINE;
 }
 
-/** Readies the entries that a walk at `at` will come to, and their versions. */
-static inline void leat__entries_prefetch(const leat__entries *list, size_t at)
+/** Points an entry at the write in place `at` of an epoch. */
+static inline void leat__entry_set_pending(leat__entry *entry, size_t at, bool parity)
 {
-    if (at + 2 * LEAT__LOOKAHEAD >= list->count) return;
-    const leat__entry *far = list->items[at + 2 * LEAT__LOOKAHEAD];
-    leat__prefetch(far);
-    leat__prefetch(far->bytes + 23);
-    const leat__version *near = list->items[at + LEAT__LOOKAHEAD]->pending;
-    leat__prefetch(near);
-    leat__prefetch(near->bytes + 7);
+    entry->pending = (uint32_t)(at + 1) & LEAT__MOST_WRITES;
+    entry->parity = parity;
+}
+
+/** Most entries that are longer than a line, or lie across two, end in the second. */
+static inline void leat__entry_prefetch(const leat__entry *entry)
+{
+    leat__prefetch(entry);
+    leat__prefetch((const char *)entry + 63);
+}
+
+/** Readies the entry that a walk at `at` will come to, and its version. */
+static inline void leat__writes_prefetch(const leat__writes *list, size_t at)
+{
+    if (at + LEAT__LOOKAHEAD >= list->count) return;
+    const leat__write *ahead = &list->items[at + LEAT__LOOKAHEAD];
+    leat__entry_prefetch(ahead->entry);
+    leat__prefetch(ahead->version);
+    leat__prefetch(ahead->version->bytes + 7);
 }
 
 /** An entry that holds nothing, with room for a value of about `value_size`. NULL if memory ran
  *  out. */
-leat__entry *leat__entry_new(leat__pool *pool, leat_bytes key, uint64_t hash, size_t value_size);
+leat__entry *leat__entry_new(leat__pool *pool, leat_bytes key, size_t value_size);
+
+/** Its pending versions belong to their epochs. */
 void leat__entry_free(leat__pool *pool, leat__entry *entry);
 
 /** The memory of the entry and its committed value. */
@@ -249,5 +285,9 @@ void leat__entry_adopt(leat__pool *pool, leat__entry *entry, leat__version *vers
 /** False if memory ran out. */
 bool leat__entries_reserve(leat__pool *pool, leat__entries *list, size_t needed);
 void leat__entries_free(leat__pool *pool, leat__entries *list);
+
+/** The same for writes. Freeing them leaves their entries and versions alone. */
+bool leat__writes_reserve(leat__pool *pool, leat__writes *list, size_t needed);
+void leat__writes_free(leat__pool *pool, leat__writes *list);
 
 #endif

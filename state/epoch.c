@@ -5,23 +5,25 @@
 #include "state/ledger.h"
 
 enum {
-    SMALLEST_SPARE_BYTES = 8192
+    SMALLEST_SPARE_BYTES = 8192,
+    SPARES_PER_CACHE = 32, /* All the copies' spare blocks take at most this part of it. */
+    KEPT_WRITES = 128
 };
 
 static void encode_store(leat__changelog_writer *writer, leat_store *store, int64_t wall_ms)
 {
-    const leat__entries *open = &store->open;
+    const leat__writes *open = &store->open;
     if (!open->count) return;
     /* A slow clock must not date a write behind the horizon. */
     if (store->ages && wall_ms < leat__store_expiry(store).now.wall_ms)
         wall_ms = leat__store_expiry(store).now.wall_ms;
     leat__changelog_store(writer, (leat_bytes){store->name, store->name_size}, open->count);
     for (size_t i = 0; i < open->count; i++) {
-        leat__entries_prefetch(open, i);
-        leat__entry *entry = open->items[i];
-        if (entry->pending->written_ms == LEAT__NOT_YET_MS) entry->pending->written_ms = wall_ms;
-        leat__value value = leat__version_value(entry->pending);
-        leat__changelog_change(writer, leat__entry_key(entry), &value);
+        leat__writes_prefetch(open, i);
+        leat__version *version = open->items[i].version;
+        if (version->written_ms == LEAT__NOT_YET_MS) version->written_ms = wall_ms;
+        leat__value value = leat__version_value(version);
+        leat__changelog_change(writer, leat__entry_key(open->items[i].entry), &value);
     }
 }
 
@@ -29,9 +31,11 @@ static bool reserve_dirty_lists(leat__state *state)
 {
     bool reserved = true;
     pthread_mutex_lock(&state->lock);
-    for (leat_store *store = state->stores; store && reserved; store = store->next)
+    for (leat_store *store = state->stores; store && reserved; store = store->next) {
+        size_t most = store->dirty.count + store->open.count;
         reserved = leat__entries_reserve(&state->pool, &store->dirty,
-                                         store->dirty.count + store->open.count);
+                                         most < store->table.count ? most : store->table.count);
+    }
     pthread_mutex_unlock(&state->lock);
     return reserved;
 }
@@ -47,7 +51,8 @@ leat_error *leat__state_close_epoch(leat__state *state, leat__position position,
     if (error) return error;
 
     for (leat_store *store = state->stores; store; store = store->next) {
-        leat__entries empty = store->sealed;
+        leat__writes empty = store->sealed;
+        store->usual_write_count = store->open.count;
         store->sealed = store->open;
         store->open = empty;
         store->misplaced_count = 0;
@@ -75,6 +80,7 @@ leat_error *leat__state_seal(leat__state *state, const leat__seal *seal, leat__s
     leat_error *error = state->echo.failed ? leat_error_no_memory() : leat__ledger_expiries(state);
     if (error) return error;
     leat__changelog_begin(writer, seal->wall_ms, seal->progress);
+    (void)leat_buf_reserve(&writer->body, leat__state_open_bytes(state)); /* Mostly enough. */
     leat__changelog_echo(writer, (leat_bytes){state->echo.data, state->echo.size});
     for (leat_store *store = state->stores; store; store = store->next)
         encode_store(writer, store, seal->wall_ms);
@@ -92,18 +98,20 @@ leat_error *leat__state_seal(leat__state *state, const leat__seal *seal, leat__s
     return error;
 }
 
-/** Unlinks the sealed version, which is the last in the chain. */
-static leat__version *take_sealed_version(leat__entry *entry)
+/** Unlinks a sealed write's version, which is the last in its chain. */
+static leat__version *take_sealed_version(leat_store *store, leat__write write)
 {
-    leat__version **link = entry->pending->older ? &entry->pending->older : &entry->pending;
-    leat__version *version = *link;
-    *link = NULL;
-    return version;
+    if (write.entry->parity == store->state->open_parity)
+        leat__store_write_of(store, write.entry)->version->older = NULL;
+    else
+        write.entry->pending = 0;
+    return write.version;
 }
 
 /** Returns by how much the dirty entries have grown. */
-static size_t commit_entry(leat_store *store, leat__entry *entry, uint32_t clean_generation)
+static size_t commit_entry(leat_store *store, leat__write write, uint32_t clean_generation)
 {
+    leat__entry *entry = write.entry;
     leat__state *state = store->state;
     size_t counted = 0;
     if (entry->generation != state->generation)
@@ -116,7 +124,7 @@ static size_t commit_entry(leat_store *store, leat__entry *entry, uint32_t clean
     else if (state->flush)
         leat__flush_preserve(state->flush, store, entry);
     entry->generation = state->generation;
-    leat__entry_adopt(&state->pool, entry, take_sealed_version(entry));
+    leat__entry_adopt(&state->pool, entry, take_sealed_version(store, write));
     size_t footprint = leat__entry_footprint(entry);
     return footprint > counted ? footprint - counted : 0;
 }
@@ -129,27 +137,41 @@ static size_t commit_store(leat_store *store)
     if (store->sealed.count && !leat__is_ledger(store))
         state->changed_sequence = state->sealed_position.sequence;
     for (size_t i = 0; i < store->sealed.count; i++) {
-        leat__entries_prefetch(&store->sealed, i);
-        leat__entry *entry = store->sealed.items[i];
+        leat__writes_prefetch(&store->sealed, i);
+        leat__write write = store->sealed.items[i];
+        leat__entry *entry = write.entry;
         if (state->disk)
-            dirty_bytes += commit_entry(store, entry, clean_generation);
+            dirty_bytes += commit_entry(store, write, clean_generation);
         else
-            leat__entry_adopt(&state->pool, entry, take_sealed_version(entry));
-        if (!leat__entry_is_live(entry)) leat__store_note_litter(store, entry);
+            leat__entry_adopt(&state->pool, entry, take_sealed_version(store, write));
+        if (leat__entry_is_live(entry)) continue;
+        leat__store_note_litter(store, entry);
+        store->traceless_count += entry->never_flushed;
     }
     store->sealed.count = 0;
+    if (store->sealed.capacity > KEPT_WRITES) leat__writes_free(&state->pool, &store->sealed);
     state->usage.reads += store->reads;
     state->usage.disk_reads += store->disk_reads;
     store->reads = store->disk_reads = 0;
     return dirty_bytes;
 }
 
+/* The next epoch will want about as many versions as this one gives back. But tasks that take turns
+ * at filling an epoch must not each keep enough for a whole one. */
+static size_t spare_limit(const leat__state *state)
+{
+    const leat__storage *storage = state->storage;
+    size_t share = storage->cache_limit_bytes / SPARES_PER_CACHE / storage->copy_count;
+    bool capped = state->disk && state->sealed_bytes > share;
+    return (capped ? share : state->sealed_bytes) + SMALLEST_SPARE_BYTES;
+}
+
 void leat__state_commit(leat__state *state, int64_t next_offset)
 {
     if (!state->has_sealed) return;
     leat__state_settle(state);
-    /* The next epoch will want about as many versions as this one gives back. */
-    state->pool.spare_limit = state->sealed_bytes + SMALLEST_SPARE_BYTES;
+    state->pool.spare_limit = spare_limit(state);
+    leat__changelog_committed(&state->writer);
 
     pthread_mutex_lock(&state->lock);
     size_t dirty_bytes = 0;
@@ -174,16 +196,22 @@ void leat__state_commit(leat__state *state, int64_t next_offset)
     leat__state_tidy(state);
 }
 
-static void drop_versions(leat_store *store, leat__entries *list)
+static void drop_versions(leat_store *store, leat__writes *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        leat__entry *entry = list->items[i];
-        leat__version *version = entry->pending;
-        entry->pending = version->older;
-        leat__version_free(&store->state->pool, version);
+        leat__entry *entry = list->items[i].entry;
+        entry->pending = 0;
+        leat__version_free(&store->state->pool, list->items[i].version);
         leat__store_note_litter(store, entry);
     }
     list->count = 0;
+}
+
+void leat__store_drop_writes(leat_store *store)
+{
+    drop_versions(store, &store->open);
+    drop_versions(store, &store->sealed);
+    store->misplaced_count = 0;
 }
 
 void leat__state_discard(leat__state *state)
@@ -192,11 +220,8 @@ void leat__state_discard(leat__state *state)
     leat__state_settle(state);
     leat__ledger_drop(state);
     leat_buf_free(&state->echo);
-    for (leat_store *store = state->stores; store; store = store->next) {
-        drop_versions(store, &store->open);
-        drop_versions(store, &store->sealed);
-        store->misplaced_count = 0;
-    }
+    for (leat_store *store = state->stores; store; store = store->next)
+        leat__store_drop_writes(store);
     state->open_bytes = 0;
     state->has_sealed = false;
     leat_buf_free(&state->assembly.body);

@@ -101,11 +101,17 @@ bool leat__state_take_deletions(leat__state *state)
     return deleted;
 }
 
+static leat__preserved **bucket_of(const leat__flush *flush, const leat__entry *entry)
+{
+    uint64_t hash = (uintptr_t)entry * UINT64_C(0x9e3779b97f4a7c15);
+    return &flush->buckets[hash >> 32 & (flush->bucket_count - 1)];
+}
+
 void leat__flush_preserve(leat__flush *flush, leat_store *store, leat__entry *entry)
 {
     leat__preserved *preserved = leat_arena_alloc(&flush->preserved, sizeof *preserved);
     if (!preserved) return;
-    leat__preserved **bucket = &flush->buckets[entry->hash & (flush->bucket_count - 1)];
+    leat__preserved **bucket = bucket_of(flush, entry);
     *preserved = (leat__preserved){*bucket, store->preserved, entry, leat__entry_committed(entry)};
     preserved->value.bytes = leat_arena_copy(&flush->preserved, preserved->value.bytes);
     *bucket = store->preserved = preserved;
@@ -119,7 +125,7 @@ void leat__flush_preserve(leat__flush *flush, leat_store *store, leat__entry *en
 static leat__value value_to_flush(const leat__flush *flush, const leat__entry *entry)
 {
     if (entry->generation <= flush->generation) return leat__entry_committed(entry);
-    const leat__preserved *preserved = flush->buckets[entry->hash & (flush->bucket_count - 1)];
+    const leat__preserved *preserved = *bucket_of(flush, entry);
     while (preserved->entry != entry)
         preserved = preserved->next_in_bucket;
     return preserved->value;
@@ -192,11 +198,8 @@ static leat_error *fill_batch(leat__flush *flush)
     size_t left = flush->item_count - flush->next_item;
     size_t count = left < BATCH_PAIRS ? left : BATCH_PAIRS;
     const leat__sort_item *items = flush->items + flush->next_item;
-    for (size_t i = 0; i < count; i++) {
-        const leat__entry *entry = items[i].entry;
-        leat__prefetch(entry);
-        leat__prefetch(entry->bytes + 23);
-    }
+    for (size_t i = 0; i < count; i++)
+        leat__entry_prefetch(items[i].entry);
 
     pthread_mutex_lock(&flush->state->lock);
     bool sound = !flush->preserved.failed;

@@ -9,21 +9,38 @@ enum {
     HUGE_PAGE_BYTES = 2 << 20
 };
 
-/** An entry keeps 32 bits of its hash. */
-#define LARGEST_CAPACITY (UINT64_C(1) << 32)
-
 static uint64_t load_slot(const leat__hash_table *table, size_t at)
 {
     return atomic_load_explicit(&table->slots[at], memory_order_relaxed);
 }
 
+static uint64_t hash_of(const leat__hash_table *table, uint64_t slot)
+{
+    return leat__hash_key(table, leat__entry_key(leat__slot_entry(slot)));
+}
+
+/** The largest distance that a slot can hold stands for any from there on. */
+static uint64_t with_distance(uint64_t slot, size_t distance)
+{
+    return (slot & ~LEAT__SLOT_DISTANCE_MASK) |
+           (distance < LEAT__SLOT_DISTANCE_MASK ? distance : LEAT__SLOT_DISTANCE_MASK);
+}
+
+static size_t distance_of(const leat__hash_table *table, uint64_t slot, size_t at)
+{
+    size_t distance = slot & LEAT__SLOT_DISTANCE_MASK;
+    if (distance < LEAT__SLOT_DISTANCE_MASK) return distance;
+    return (at - hash_of(table, slot)) & (table->capacity - 1);
+}
+
 static void place(leat__hash_table *table, uint64_t slot, uint64_t hash)
 {
     size_t mask = table->capacity - 1;
-    size_t at = hash & mask;
-    while (load_slot(table, at))
-        at = (at + 1) & mask;
-    atomic_store_explicit(&table->slots[at], slot, memory_order_release);
+    size_t distance = 0;
+    while (load_slot(table, (hash + distance) & mask))
+        distance++;
+    atomic_store_explicit(&table->slots[(hash + distance) & mask], with_distance(slot, distance),
+                          memory_order_release);
 }
 
 /** Lookups land anywhere in a large table, so it gets huge pages to spare the TLB. */
@@ -43,13 +60,13 @@ static bool resize(leat__hash_table *table, leat__pool *pool, pthread_mutex_t *l
                    size_t capacity)
 {
     leat__hash_table old = *table;
-    leat__hash_table fresh = {.capacity = capacity, .count = old.count};
-    if (capacity > LARGEST_CAPACITY) return false;
+    leat__hash_table fresh = {.capacity = capacity, .count = old.count, .seed = old.seed};
     if (capacity && !(fresh.slots = new_slots(capacity))) return false;
     for (size_t at = 0; capacity && at < old.capacity; at++) {
-        leat__prefetch(leat__hash_table_at(&old, at + 4 * LEAT__LOOKAHEAD));
+        const leat__entry *ahead = leat__hash_table_at(&old, at + 2 * LEAT__LOOKAHEAD);
+        if (ahead) leat__entry_prefetch(ahead);
         uint64_t slot = load_slot(&old, at);
-        if (slot) place(&fresh, slot, leat__slot_entry(slot)->hash);
+        if (slot) place(&fresh, slot, hash_of(&old, slot));
     }
     pthread_mutex_lock(lock);
     *table = fresh;
@@ -64,13 +81,22 @@ bool leat__hash_table_insert(leat__hash_table *table, leat__pool *pool, pthread_
                              leat__entry *entry, uint64_t hash)
 {
     uint64_t address = (uintptr_t)entry;
-    if (address > LEAT__SLOT_ADDRESS_MASK) return false;
-    if (table->count >= table->capacity / 8 * 5 &&
+    if (address & ~LEAT__SLOT_ADDRESS_MASK) return false;
+    if (table->count >= table->capacity / 4 * 3 &&
         !resize(table, pool, lock, table->capacity ? table->capacity * 2 : SMALLEST_CAPACITY))
         return false;
-    place(table, (hash & ~LEAT__SLOT_ADDRESS_MASK) | address, hash);
+    place(table, (hash & ~LEAT__SLOT_BELOW_HASH) | address, hash);
     table->count++;
     return true;
+}
+
+size_t leat__hash_table_slot_of(const leat__hash_table *table, const leat__entry *entry,
+                                uint64_t hash)
+{
+    size_t at = hash;
+    while (leat__hash_table_at(table, at) != entry)
+        at++;
+    return at;
 }
 
 void leat__hash_table_remove_at(leat__hash_table *table, size_t at)
@@ -79,9 +105,10 @@ void leat__hash_table_remove_at(leat__hash_table *table, size_t at)
     size_t hole = at & mask;
     for (size_t next = (hole + 1) & mask; load_slot(table, next); next = (next + 1) & mask) {
         uint64_t slot = load_slot(table, next);
-        size_t displacement = (next - leat__slot_entry(slot)->hash) & mask;
-        if (displacement < ((next - hole) & mask)) continue;
-        atomic_store_explicit(&table->slots[hole], slot, memory_order_relaxed);
+        size_t distance = distance_of(table, slot, next), gap = (next - hole) & mask;
+        if (distance < gap) continue;
+        atomic_store_explicit(&table->slots[hole], with_distance(slot, distance - gap),
+                              memory_order_relaxed);
         hole = next;
     }
     atomic_store_explicit(&table->slots[hole], 0, memory_order_relaxed);

@@ -2,17 +2,19 @@
  * in four reaches the next level. */
 #include "state/index.h"
 
+#include "state/hash_table.h"
 #include "state/sort.h"
 
-static size_t height_of(const leat__entry *entry)
+static size_t height_of(const leat__index *index, const leat__entry *entry)
 {
-    size_t height = 1 + (size_t)__builtin_clz(entry->hash | 1) / 2;
+    uint64_t hash = XXH3_64bits_withSeed(entry->bytes, entry->key_size, index->seed);
+    size_t height = 1 + (size_t)__builtin_clzll(hash | 1) / 2;
     return height < LEAT__INDEX_LEVELS ? height : LEAT__INDEX_LEVELS;
 }
 
-static size_t node_bytes(const leat__entry *entry)
+static size_t node_bytes(size_t height)
 {
-    return sizeof(leat__index_node) + height_of(entry) * sizeof(leat__index_node *);
+    return sizeof(leat__index_node) + height * sizeof(leat__index_node *);
 }
 
 static bool is_before(const leat__index_node *node, leat_bytes key, uint64_t digits)
@@ -38,7 +40,8 @@ static void find_links(leat__index *index, leat_bytes key,
 
 bool leat__index_insert(leat__index *index, leat__pool *pool, leat__entry *entry)
 {
-    leat__index_node *node = leat__pool_take(pool, node_bytes(entry));
+    size_t height = height_of(index, entry);
+    leat__index_node *node = leat__pool_take(pool, node_bytes(height));
     if (!node) return false;
     node->entry = entry;
     node->digits = leat__key_digits(leat__entry_key(entry), 0);
@@ -49,7 +52,7 @@ bool leat__index_insert(leat__index *index, leat__pool *pool, leat__entry *entry
     do {
         node->next[level] = *links[level];
         *links[level] = node;
-    } while (++level < height_of(entry));
+    } while (++level < height);
     entry->indexed = true;
     index->revision++;
     return true;
@@ -61,9 +64,10 @@ void leat__index_remove(leat__index *index, leat__pool *pool, leat__entry *entry
     find_links(index, leat__entry_key(entry), links);
     leat__index_node *node = *links[0];
     if (!node || node->entry != entry) return;
-    for (size_t level = height_of(entry); level--;)
+    size_t height = height_of(index, entry);
+    for (size_t level = height; level--;)
         *links[level] = node->next[level];
-    leat__pool_give(pool, node, node_bytes(entry));
+    leat__pool_give(pool, node, node_bytes(height));
     entry->indexed = false;
     index->revision++;
 }
@@ -80,7 +84,7 @@ void leat__index_clear(leat__index *index, leat__pool *pool)
     for (leat__index_node *node = index->first[0], *next; node; node = next) {
         next = node->next[0];
         node->entry->indexed = false;
-        leat__pool_give(pool, node, node_bytes(node->entry));
+        leat__pool_give(pool, node, node_bytes(height_of(index, node->entry)));
     }
-    *index = (leat__index){.revision = index->revision + 1};
+    *index = (leat__index){.seed = index->seed, .revision = index->revision + 1};
 }

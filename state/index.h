@@ -15,6 +15,7 @@ typedef struct leat__index_node {
 /** `{0}` is an empty index. */
 typedef struct leat__index {
     leat__index_node *first[LEAT__INDEX_LEVELS];
+    uint64_t seed;
     uint64_t revision; /**< While it stays the same, so does every node. */
 } leat__index;
 

@@ -175,7 +175,7 @@ leat_iterator *leat_store_changes(leat_store *store)
 typedef struct timed_change {
     int64_t time_ms;
     size_t place;
-    leat__entry *entry;
+    leat__write write;
 } timed_change;
 
 static int compare_changes(const void *a, const void *b)
@@ -187,30 +187,30 @@ static int compare_changes(const void *a, const void *b)
 
 leat_error *leat__store_sort_changes(leat_store *store)
 {
-    leat__entries *open = &store->open;
+    leat__writes *open = &store->open;
     if (open->count < 2) return NULL;
     timed_change *changes = malloc(open->count * sizeof *changes);
     if (!changes) return leat_error_no_memory();
-    for (size_t at = 0; at < open->count; at++) {
-        leat__entry *entry = open->items[at];
-        changes[at] = (timed_change){leat__version_value(entry->pending).timestamp_ms, at, entry};
-    }
-    qsort(changes, open->count, sizeof *changes, compare_changes);
     for (size_t at = 0; at < open->count; at++)
-        open->items[at] = changes[at].entry;
+        changes[at] = (timed_change){open->items[at].version->timestamp_ms, at, open->items[at]};
+    qsort(changes, open->count, sizeof *changes, compare_changes);
+    for (size_t at = 0; at < open->count; at++) {
+        open->items[at] = changes[at].write;
+        leat__entry_set_pending(open->items[at].entry, at, store->state->open_parity);
+    }
     free(changes);
     return NULL;
 }
 
 static bool next_change(leat_iterator *iterator, leat_entry *out)
 {
-    const leat__entries *open = &iterator->store->open;
+    const leat__writes *open = &iterator->store->open;
     while (iterator->next_change < iterator->change_count && iterator->next_change < open->count) {
         size_t at = iterator->next_change++;
-        leat__entries_prefetch(open, at);
-        leat__value value = leat__version_value(open->items[at]->pending);
+        leat__writes_prefetch(open, at);
+        leat__value value = leat__version_value(open->items[at].version);
         if (value.author != LEAT__BY_USER) continue;
-        *out = (leat_entry){leat__entry_key(open->items[at]), leat__value_content(&value),
+        *out = (leat_entry){leat__entry_key(open->items[at].entry), leat__value_content(&value),
                             value.timestamp_ms};
         return true;
     }
@@ -225,7 +225,7 @@ leat_bytes leat_iterator_previous(leat_iterator *changes)
         changes->next_change > store->open.count)
         return content;
     store->access->error =
-        leat__store_previous(store, store->open.items[changes->next_change - 1], &content);
+        leat__store_previous(store, store->open.items[changes->next_change - 1].entry, &content);
     return content;
 }
 
@@ -287,7 +287,7 @@ static bool step_range(leat_iterator *iterator, leat_bytes *key, leat__value *va
     if (cold_order < 0) {
         *key = iterator->cold.key;
     } else if (order <= 0 && cached) {
-        *value = leat__entry_current(cached);
+        *value = leat__store_current(iterator->store, cached);
         iterator->node = iterator->node->next[0];
     } else if (!take_stored(iterator, key, value)) {
         return false;

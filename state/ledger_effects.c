@@ -119,8 +119,9 @@ leat_error *leat__ledger_prepare(leat__state *state)
     const leat_store *ledger = leat__state_known_store(state, LEAT_LITERAL(LEAT__LEDGER));
     leat_error *error = NULL;
     for (size_t i = 0; ledger && i < ledger->open.count && !error; i++) {
-        const leat__entry *entry = ledger->open.items[i];
-        error = take(state, leat__entry_key(entry), leat__entry_current(entry).bytes);
+        const leat__write *write = &ledger->open.items[i];
+        error =
+            take(state, leat__entry_key(write->entry), leat__version_value(write->version).bytes);
     }
     return finish(state, error);
 }

@@ -8,11 +8,13 @@
  * The hand visits runs of slots in a scattered order. Going straight through would thin out the
  * slots behind it and leave those ahead crowded, which linear probing cannot bear. */
 #include "state/copy.h"
+#include "state/upkeep.h"
 
 enum {
     STEPS_PER_TURN = 256,
     RUN_SLOTS = 16,
     SMALLEST_LITTER = 64,
+    EVICTED_AT_ONCE = 32,
     FRUITLESS_SLOTS = 65536 /* A forced eviction gives up for now after so many in a row. */
 };
 
@@ -95,6 +97,62 @@ static size_t sweep_runs(leat_store *store, size_t first_run, size_t run_count, 
     return count_before - table->count;
 }
 
+/** The cache misses of their slots overlap. Returns the bytes that they took. */
+static size_t evict_all(leat_store *store, leat__entry *const *entries, size_t count)
+{
+    uint64_t hashes[EVICTED_AT_ONCE];
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = leat__hash_key(&store->table, leat__entry_key(entries[i]));
+        leat__store_prefetch_slot(store, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bytes += leat__entry_footprint(entries[i]);
+        evict_at(store, leat__hash_table_slot_of(&store->table, entries[i], hashes[i]));
+    }
+    return bytes;
+}
+
+/** Under the lock, with no flush running. */
+static void evict_traceless(leat_store *store)
+{
+    leat__entries *dirty = &store->dirty;
+    size_t kept = 0, bytes = 0;
+    for (size_t at = 0; at < dirty->count;) {
+        leat__entry *victims[EVICTED_AT_ONCE];
+        size_t count = 0;
+        for (; at < dirty->count && count < EVICTED_AT_ONCE; at++) {
+            if (at + 2 * LEAT__LOOKAHEAD < dirty->count)
+                leat__entry_prefetch(dirty->items[at + 2 * LEAT__LOOKAHEAD]);
+            leat__entry *entry = dirty->items[at];
+            if (entry->never_flushed && entry->holding == LEAT__HOLDS_NOTHING && !entry->pending)
+                victims[count++] = entry;
+            else
+                dirty->items[kept++] = entry;
+        }
+        bytes += evict_all(store, victims, count);
+    }
+    store->litter_count = leat__excess(store->litter_count, dirty->count - kept);
+    store->traceless_count = 0;
+    store->recent = NULL;
+    dirty->count = kept;
+    store->state->dirty_bytes -= bytes;
+    atomic_fetch_sub(&store->state->storage->dirty_bytes, bytes);
+}
+
+/* Most windows, sessions and timers come and go between two flushes. The disk already says of them
+ * all that there is to say, so they need not wait for the next. */
+static void sweep_traceless(leat_store *store)
+{
+    leat__state *state = store->state;
+    if (store->traceless_count < SMALLEST_LITTER) return;
+    pthread_mutex_lock(&state->lock);
+    bool due = !state->flush && store->traceless_count >= store->dirty.count / 4;
+    if (due) evict_traceless(store);
+    pthread_mutex_unlock(&state->lock);
+    if (due) leat__hash_table_shrink(&store->table, &state->pool, &state->lock);
+}
+
 static void sweep_litter(leat_store *store)
 {
     if (store->litter_count < SMALLEST_LITTER + store->table.count / 4 ||
@@ -137,9 +195,9 @@ static void release_buffers(leat__state *state)
 
     pthread_mutex_lock(&state->lock);
     for (leat_store *store = state->stores; store; store = store->next) {
-        if (!store->open.count) leat__entries_free(pool, &store->open);
+        if (!store->open.count) leat__writes_free(pool, &store->open);
         if (store->sealed.count) continue;
-        leat__entries_free(pool, &store->sealed);
+        leat__writes_free(pool, &store->sealed);
         if (!store->dirty.count) leat__entries_free(pool, &store->dirty);
     }
     pthread_mutex_unlock(&state->lock);
@@ -192,8 +250,10 @@ void leat__state_tidy(leat__state *state)
 {
     leat__storage *storage = state->storage;
     leat__state_settle(state);
-    for (leat_store *store = state->stores; store; store = store->next)
+    for (leat_store *store = state->stores; store; store = store->next) {
+        sweep_traceless(store);
         sweep_litter(store);
+    }
     leat__state_report_memory(state);
     if (!state->disk) return;
 

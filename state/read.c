@@ -25,7 +25,7 @@ static bool read_memory(const leat_store *store, leat_bytes key, leat__reading *
                         leat__value *value)
 {
     const leat__entry *entry =
-        leat__hash_table_find(&store->table, key, leat__hash_key(key, store->state->hash_seed));
+        leat__hash_table_find(&store->table, key, leat__hash_key(&store->table, key));
     if (!entry) return store->complete;
     *value = leat__entry_committed(entry);
     keep(reading, value);

@@ -130,7 +130,7 @@ static void choose(const leat_store *store, const leat__scan *scan, const stored
     for (size_t i = 0; i < run->count; i++) {
         leat_bytes key = run->entries[i].key;
         const leat__entry *entry =
-            leat__hash_table_find(&store->table, key, leat__hash_key(key, store->state->hash_seed));
+            leat__hash_table_find(&store->table, key, leat__hash_key(&store->table, key));
         if (!entry || entry->generation <= clean_generation)
             offer_value(store, chosen, key, run->entries[i].value);
     }

@@ -20,7 +20,7 @@ static void sort_from(leat__sort_item *items, size_t count, size_t offset)
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * LEAT__LOOKAHEAD < count) {
             const leat__entry *ahead = items[i + 2 * LEAT__LOOKAHEAD].entry;
-            leat__prefetch(&ahead->key_size);
+            leat__entry_prefetch(ahead);
         }
         items[i].digits = leat__key_digits(leat__entry_key(items[i].entry), offset);
     }

@@ -20,7 +20,6 @@ leat_error *leat__state_open(leat__storage *storage, const char *name, leat__top
     if (!state) return leat_error_no_memory();
     pthread_mutex_init(&state->lock, NULL);
     state->storage = storage;
-    state->hash_seed = storage->hash_seed;
     state->position.changelog_id = changelog_id;
     state->generation = 1;
     state->archive = leat__archive_of(storage->cold.archive, storage->application, name ? name : "",
@@ -43,10 +42,11 @@ leat_error *leat__state_open(leat__storage *storage, const char *name, leat__top
 static void free_store(leat_store *store, leat__pool *pool)
 {
     leat__catalogue_release(store->catalogue);
+    leat__store_drop_writes(store);
     leat__index_clear(&store->index, pool);
     leat__hash_table_free(&store->table, pool);
-    leat__entries_free(pool, &store->open);
-    leat__entries_free(pool, &store->sealed);
+    leat__writes_free(pool, &store->open);
+    leat__writes_free(pool, &store->sealed);
     leat__entries_free(pool, &store->dirty);
     free(store);
 }
@@ -113,6 +113,7 @@ leat_store *leat__state_find_store(leat__state *state, leat_bytes name)
     leat_store *store = calloc(1, sizeof *store + name.size + 1);
     if (!store) return NULL;
     store->state = state;
+    store->table.seed = store->index.seed = state->storage->hash_seed;
     store->complete = true;
     store->expiry = LEAT__NO_EXPIRY;
     store->next = *link;

@@ -25,7 +25,7 @@ static inline leat__entry *find(leat_store *store, leat_bytes key, uint64_t *has
 {
     leat__entry *entry = store->recent;
     if (entry && leat__entry_has_key(entry, key)) return entry;
-    *hash = leat__hash_key(key, store->state->hash_seed);
+    *hash = leat__hash_key(&store->table, key);
     entry = leat__hash_table_find(&store->table, key, *hash);
     if (entry) entry->referenced = true;
     return store->recent = entry;
@@ -36,12 +36,12 @@ static leat__entry *add_entry(leat_store *store, leat_bytes key, uint64_t hash, 
                               leat__holding holding, leat__version *committed)
 {
     leat__state *state = store->state;
-    leat__entry *entry = leat__entry_new(&state->pool, key, hash, value_size);
+    leat__entry *entry = leat__entry_new(&state->pool, key, value_size);
     if (!entry) {
         if (committed) leat__version_free(&state->pool, committed);
         return NULL;
     }
-    entry->holding = (uint8_t)holding;
+    entry->holding = holding & 3U;
     if (committed) leat__entry_adopt(&state->pool, entry, committed);
     if (leat__hash_table_insert(&store->table, &state->pool, &state->lock, entry, hash))
         return store->recent = entry;
@@ -100,7 +100,7 @@ static inline leat_error *read_stored(leat_store *store, leat_bytes key, leat__v
         leat_error *error = load(store, key, hash, &entry);
         if (error) return error;
     }
-    if (entry) *value = leat__entry_current(entry);
+    if (entry) *value = leat__store_current(store, entry);
     return NULL;
 }
 
@@ -112,7 +112,7 @@ leat_error *leat__store_stored(leat_store *store, leat_bytes key, leat__value *v
 
 leat_error *leat__store_previous(leat_store *store, leat__entry *entry, leat_bytes *content)
 {
-    const leat__version *sealed = entry->pending->older;
+    const leat__version *sealed = leat__store_write_of(store, entry)->version->older;
     leat_bytes key = leat__entry_key(entry);
     bool unread = !sealed && entry->holding == LEAT__HOLDS_UNKNOWN;
     leat_error *error = unread ? load(store, key, 0, &entry) : NULL;
@@ -129,7 +129,7 @@ bool leat__store_surely_lacks(leat_store *store, leat_bytes key)
     uint64_t hash = 0;
     const leat__entry *entry = find(store, key, &hash);
     if (store->ages || needs_disk(store, entry)) return false;
-    return !entry || !leat__entry_current(entry).bytes.data;
+    return !entry || !leat__store_current(store, entry).bytes.data;
 }
 
 static inline leat__value look_up(leat_store *store, leat_bytes key)
@@ -155,6 +155,15 @@ leat_entry leat_store_get_entry(leat_store *store, leat_bytes key)
     return (leat_entry){key, value.bytes, value.bytes.data ? value.timestamp_ms : 0};
 }
 
+/* An epoch's list goes with it, so the next one starts with as much room as that needed. */
+static bool grow_open_writes(leat_store *store)
+{
+    size_t count = store->open.count;
+    return leat__writes_reserve(&store->state->pool, &store->open,
+                                count < store->usual_write_count ? store->usual_write_count
+                                                                 : count + 1);
+}
+
 /** Puts a new open version in front, and sets `*replaced` to the open one that it displaces. False
  *  if memory ran out. */
 static inline bool push_version(leat_store *store, leat__entry *entry, const leat__value *value,
@@ -162,28 +171,29 @@ static inline bool push_version(leat_store *store, leat__entry *entry, const lea
 {
     leat__state *state = store->state;
     leat__pool *pool = &state->pool;
-    leat__version *front = entry->pending;
-    bool first = !front || front->parity != state->open_parity;
+    leat__writes *open = &store->open;
+    leat__version *front = entry->pending ? leat__store_write_of(store, entry)->version : NULL;
+    bool first = !front || entry->parity != state->open_parity;
     if (first) {
-        leat__entries *open = &store->open;
-        if (open->count == open->capacity && !leat__entries_reserve(pool, open, open->count + 1))
-            return false;
+        if (open->count == LEAT__MOST_WRITES) return false;
+        if (open->count == open->capacity && !grow_open_writes(store)) return false;
         if (store->has_index && !entry->indexed && !leat__index_insert(&store->index, pool, entry))
             return false;
     }
     leat__version *version = leat__version_new(pool, value);
     if (!version) return false;
 
-    version->parity = state->open_parity;
-    if (!first && front->author < version->author) version->author = front->author;
-    version->older = first ? front : front->older;
-    entry->pending = version;
     *replaced = first ? NULL : front;
     state->open_bytes += version->size;
     if (first) {
-        store->open.items[store->open.count++] = entry;
+        version->older = front;
+        leat__entry_set_pending(entry, open->count, state->open_parity);
+        open->items[open->count++] = (leat__write){entry, version};
         state->open_bytes += sizeof *version + entry->key_size;
     } else {
+        if (front->author < version->author) version->author = front->author;
+        version->older = front->older;
+        open->items[entry->pending - 1].version = version;
         state->open_bytes -= front->size;
     }
     return true;
@@ -205,12 +215,12 @@ static leat_error *refuse_write(const leat_store *store, leat_bytes key, leat_by
                           long_key ? LEAT_MAX_KEY_BYTES : LEAT_MAX_VALUE_BYTES);
 }
 
-static bool holds_value(const leat__entry *entry)
+static bool holds_value(const leat_store *store, const leat__entry *entry)
 {
     if (!entry) return false;
-    const leat__version *front = entry->pending;
-    if (front) return !front->deleted && front->marks != LEAT__MARK_MASK;
-    return leat__entry_is_live(entry) && entry->marks != LEAT__MARK_MASK;
+    if (!entry->pending) return leat__entry_is_live(entry) && entry->marks != LEAT__MARK_MASK;
+    const leat__version *front = leat__store_write_of(store, entry)->version;
+    return !front->deleted && front->marks != LEAT__MARK_MASK;
 }
 
 /** Readies `*entry` for a write to a key that memory holds no value for. */
@@ -223,7 +233,7 @@ static leat_error *admit(leat_store *store, leat_bytes key, uint64_t hash, leat_
         partitioner->partition(key, store->partitions, partitioner->user) != store->partition) {
         leat_error *error = needs_disk(store, *entry) ? load(store, key, hash, entry) : NULL;
         if (error) return error;
-        *misplaced = !holds_value(*entry);
+        *misplaced = !holds_value(store, *entry);
     }
     if (!*entry) *entry = add_unread_entry(store, key, hash, value.size);
     return *entry ? NULL : leat_error_no_memory();
@@ -250,11 +260,12 @@ static inline leat_error *write_value(leat_store *store, leat_bytes key, const l
     undo->store = store;
     undo->entry = find(store, key, &hash);
     undo->misplaced = false;
-    if (!holds_value(undo->entry)) {
+    if (!holds_value(store, undo->entry)) {
         leat_error *error = admit(store, key, hash, content, &undo->entry, &undo->misplaced);
         if (error) return error;
         store->misplaced_count += undo->misplaced;
     }
+    undo->pending = undo->entry->pending;
     if (!push_version(store, undo->entry, value, &undo->replaced)) {
         store->misplaced_count -= undo->misplaced;
         return leat_error_no_memory();
@@ -342,9 +353,8 @@ void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
     for (size_t at = hash; table->capacity; at++) {
         uint64_t slot = atomic_load_explicit(&table->slots[at & mask], memory_order_relaxed);
         if (!slot) return;
-        if ((slot ^ hash) > LEAT__SLOT_ADDRESS_MASK) continue;
-        leat__prefetch(leat__slot_entry(slot));
-        leat__prefetch(leat__slot_entry(slot)->bytes + 23);
+        if ((slot ^ hash) > LEAT__SLOT_BELOW_HASH) continue;
+        leat__entry_prefetch(leat__slot_entry(slot));
         return;
     }
 }
@@ -357,7 +367,7 @@ void leat__store_prefetch(leat_store *store, leat_bytes key)
     size_t ring_size = sizeof store->hinted_hashes / sizeof *store->hinted_hashes;
     uint64_t *hash = &store->hinted_hashes[store->hint_count++ % ring_size];
     leat__store_prefetch_entry(store, *hash);
-    *hash = leat__hash_key(key, store->state->hash_seed);
+    *hash = leat__hash_key(&store->table, key);
     leat__store_prefetch_slot(store, *hash);
 }
 
@@ -373,8 +383,7 @@ void leat__store_prefetch_alike(leat_store *store, leat_bytes key, size_t suffix
 
 void leat_store_prefetch(const leat_store *store, leat_bytes key)
 {
-    if (store && key.data)
-        leat__store_prefetch_slot(store, leat__hash_key(key, store->state->hash_seed));
+    if (store && key.data) leat__store_prefetch_slot(store, leat__hash_key(&store->table, key));
 }
 
 void leat__store_note_litter(leat_store *store, const leat__entry *entry)
@@ -396,14 +405,16 @@ void leat__state_undo(leat__state *state, size_t mark)
     while (state->undo_count > mark) {
         const leat__undo *undo = &state->undo[--state->undo_count];
         leat__entry *entry = undo->entry;
-        leat__version *version = entry->pending;
+        leat__write *write = leat__store_write_of(undo->store, entry);
+        leat__version *version = write->version;
         undo->store->misplaced_count -= undo->misplaced;
         state->open_bytes -= version->size;
         if (undo->replaced) {
-            entry->pending = undo->replaced;
+            write->version = undo->replaced;
             state->open_bytes += undo->replaced->size;
         } else {
-            entry->pending = version->older;
+            entry->pending = undo->pending & LEAT__MOST_WRITES;
+            entry->parity = !state->open_parity;
             undo->store->open.count--;
             state->open_bytes -= sizeof *version + entry->key_size;
             leat__store_note_litter(undo->store, entry);

@@ -34,10 +34,10 @@ static leat_error *walk_cursor(leat__walk *walk, void *cursor, uint32_t clean_ge
         leat__pair pair = entry.stored;
         if (!pair.key.data) break;
         entry.key = (leat_bytes){(const char *)pair.key.data + prefix, pair.key.size - prefix};
-        const leat__entry *cached = leat__hash_table_find(
-            &store->table, entry.key, leat__hash_key(entry.key, state->hash_seed));
+        const leat__entry *cached = leat__hash_table_find(&store->table, entry.key,
+                                                          leat__hash_key(&store->table, entry.key));
         if (cached && (cached->pending || cached->generation > clean_generation)) {
-            entry.value = leat__entry_current(cached);
+            entry.value = leat__store_current(store, cached);
             entry.stored = (leat__pair){LEAT_NULL, LEAT_NULL};
         } else {
             error = leat__disk_value_read(state, pair.value, &entry.value);
@@ -86,7 +86,7 @@ static leat_error *walk_memory(leat__walk *walk)
     leat_error *error = NULL;
     for (size_t i = 0; i < count && !walk->pause; i++) {
         leat__walked entry = {.key = leat__entry_key(items[i].entry),
-                              .value = leat__entry_current(items[i].entry)};
+                              .value = leat__store_current(walk->store, items[i].entry)};
         error = offer(walk, &entry, entry.key.size + entry.value.bytes.size);
     }
     free(items);

@@ -46,7 +46,7 @@ static cell *cell_of(leat_bytes task, leat_bytes store, leat_bytes key)
     (void)snprintf(text, sizeof text, "%.*s %.*s %.*s", LEAT_FORMAT(task), LEAT_FORMAT(store),
                    LEAT_FORMAT(key));
     leat_bytes name = leat_text(text);
-    cell **link = &replica.buckets[leat__hash_key(name, 0) % BUCKETS];
+    cell **link = &replica.buckets[XXH3_64bits(name.data, name.size) % BUCKETS];
     while (*link && !leat_bytes_equal((*link)->name, name))
         link = &(*link)->next;
     if (*link) return *link;

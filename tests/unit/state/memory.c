@@ -102,6 +102,64 @@ Test(memory, deleted_keys_do_not_pile_up)
     }
 }
 
+Test(memory, keys_that_never_reach_the_disk_do_not_wait_for_a_flush)
+{
+    test_node node = node_open(MEMORY_DISK, 1024 * MEGABYTE);
+    test_copy copy;
+    copy_open(&copy, &node, "queue");
+    put_numbers(&copy, 0, 100, "value");
+    copy_commit(&copy, NULL);
+    MUST(leat__state_flush(copy.state));
+    for (int epoch = 1; epoch < 200; epoch++) {
+        put_numbers(&copy, epoch * 100, 100, "value");
+        put_numbers(&copy, (epoch - 1) * 100, 100, NULL);
+        copy_commit(&copy, NULL);
+        cr_assert_lt(copy.store->table.count, 500);
+        cr_assert_lt(copy.state->dirty_bytes, 500 * 64);
+    }
+    MUST(leat__state_flush(copy.state));
+    cr_assert_eq(node.storage->dirty_bytes, 0);
+    copy_close(&copy);
+
+    copy_open(&copy, &node, "queue");
+    cr_assert(owner_sees(&copy, "key-000000000007", NULL), "the disk had this one to delete");
+    cr_assert(owner_sees(&copy, "key-000000000507", NULL));
+    cr_assert(owner_sees(&copy, "key-000000019907", "value"));
+    copy_close(&copy);
+    node_close(&node);
+}
+
+Test(memory, a_large_epoch_leaves_little_but_its_entries)
+{
+    test_node node = node_open(MEMORY_DISK, 16 * MEGABYTE);
+    test_copy copy;
+    copy_open(&copy, &node, "copy");
+    put_numbers(&copy, 0, 40000, "8 bytes.");
+    copy_commit(&copy, NULL);
+    cr_assert_eq(copy.store->table.count, 40000);
+    cr_assert_lt(leat__storage_cached_bytes(node.storage), 40000 * 100);
+    copy_close(&copy);
+    node_close(&node);
+}
+
+Test(memory, an_entry_keeps_any_timestamp)
+{
+    const int64_t beyond = INT64_C(1) << LEAT__ENTRY_TIME_BITS;
+    const int64_t times[] = {0, beyond - 1, beyond, 5, INT64_MAX, -1, INT64_MIN, 1700000000000};
+    test_node node = node_open(MEMORY_DISK, MEGABYTE);
+    test_copy copy;
+    copy_open(&copy, &node, "copy");
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++) {
+        leat_store_put_entry(copy.store,
+                             &(leat_entry){LEAT_LITERAL("k"), LEAT_LITERAL("v"), times[i]});
+        copy_commit(&copy, NULL);
+        cr_assert_eq(leat_store_get_entry(copy.store, LEAT_LITERAL("k")).timestamp_ms, times[i]);
+        cr_assert(query_sees(&copy, "k", "v"));
+    }
+    copy_close(&copy);
+    node_close(&node);
+}
+
 Test(memory, a_flush_falls_due_with_age)
 {
     test_node node = node_open(MEMORY_DISK, 64 * MEGABYTE);
