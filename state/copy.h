@@ -66,7 +66,7 @@ struct leat_store {
     size_t usual_value_size;
     uint64_t reads; /**< These two count from the last commit. */
     uint64_t disk_reads;
-    uint64_t hinted_hashes[LEAT__PREFETCH_DISTANCE / 2]; /**< A ring. */
+    uint64_t hinted_hashes[LEAT__PREFETCH_DISTANCE / 3 * 2]; /**< A ring. */
     size_t hint_count;
 
     const leat_partitioner *partitioner;

@@ -259,7 +259,15 @@ static inline void leat__entry_prefetch(const leat__entry *entry)
     leat__prefetch((const char *)entry + 63);
 }
 
-/** Readies the entry that a walk at `at` will come to, and its version. */
+/** For an entry that has been fetched: the version that holds its committed value, if any. */
+static inline void leat__entry_prefetch_value(const leat__entry *entry)
+{
+    if (entry->holding != LEAT__HOLDS_POINTER) return;
+    leat__prefetch(leat__entry_pointer(entry));
+    leat__prefetch((const char *)leat__entry_pointer(entry) + 64);
+}
+
+/** Readies the entries that a walk at `at` will come to, and their versions. */
 static inline void leat__writes_prefetch(const leat__writes *list, size_t at)
 {
     if (at + LEAT__LOOKAHEAD >= list->count) return;
@@ -267,6 +275,7 @@ static inline void leat__writes_prefetch(const leat__writes *list, size_t at)
     leat__entry_prefetch(ahead->entry);
     leat__prefetch(ahead->version);
     leat__prefetch(ahead->version->bytes + 7);
+    leat__entry_prefetch_value(list->items[at + LEAT__LOOKAHEAD / 2].entry);
 }
 
 /** An entry that holds nothing, with room for a value of about `value_size`. NULL if memory ran

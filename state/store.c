@@ -346,29 +346,45 @@ void leat__store_prefetch_slot(const leat_store *store, uint64_t hash)
     if (table->capacity) leat__prefetch((const void *)&table->slots[hash & (table->capacity - 1)]);
 }
 
-void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
+/** The entry that a hash most likely stands for, found without touching any; or NULL. */
+static inline const leat__entry *guess_entry(const leat_store *store, uint64_t hash)
 {
     const leat__hash_table *table = &store->table;
     size_t mask = table->capacity - 1;
     for (size_t at = hash; table->capacity; at++) {
         uint64_t slot = atomic_load_explicit(&table->slots[at & mask], memory_order_relaxed);
-        if (!slot) return;
-        if ((slot ^ hash) > LEAT__SLOT_BELOW_HASH) continue;
-        leat__entry_prefetch(leat__slot_entry(slot));
-        return;
+        if (!slot || (slot ^ hash) <= LEAT__SLOT_BELOW_HASH) return leat__slot_entry(slot);
     }
+    return NULL;
 }
 
-/* An entry's address is in its slot, so each hint fetches its own slot, and the entry of an earlier
- * hint whose slot has arrived by now. */
+void leat__store_prefetch_entry(const leat_store *store, uint64_t hash)
+{
+    const leat__entry *entry = guess_entry(store, hash);
+    if (entry) leat__entry_prefetch(entry);
+}
+
+static void prefetch_value(const leat_store *store, uint64_t hash)
+{
+    const leat__entry *entry = guess_entry(store, hash);
+    if (entry && entry->pending)
+        leat__prefetch(leat__store_write_of(store, entry));
+    else if (entry)
+        leat__entry_prefetch_value(entry);
+}
+
+/* Each address is found at the one before. So a hint fetches its own slot, the entry of an earlier
+ * hint whose slot has arrived by now, and the value of one that is earlier still. */
 void leat__store_prefetch(leat_store *store, leat_bytes key)
 {
     if (!store || store->table.count < SMALLEST_PREFETCHED_COUNT || !key.data) return;
     size_t ring_size = sizeof store->hinted_hashes / sizeof *store->hinted_hashes;
     uint64_t *hash = &store->hinted_hashes[store->hint_count++ % ring_size];
-    leat__store_prefetch_entry(store, *hash);
+    prefetch_value(store, *hash);
     *hash = leat__hash_key(&store->table, key);
     leat__store_prefetch_slot(store, *hash);
+    leat__store_prefetch_entry(
+        store, store->hinted_hashes[(store->hint_count + ring_size / 2 - 1) % ring_size]);
 }
 
 void leat__store_prefetch_alike(leat_store *store, leat_bytes key, size_t suffix_size)
