@@ -17,6 +17,8 @@
 /* A busy lane spares one slice of a walk this often, and does at most so many that are owed. */
 #define SPARE_INTERVAL_MS 10
 #define SLICES_PER_TURN 8
+/* However often a lane is woken, it tends no more tasks than this, on average, in a millisecond. */
+#define TENDED_PER_MS 32
 
 static bool epochs_full(const leat__lane *lane)
 {
@@ -300,7 +302,7 @@ static bool tend(leat__lane *lane, int64_t now_ms)
 {
     leat__turn turn = {.now_ms = now_ms, .wall_ms = leat__wall_ms(lane->node)};
     turn.spare = !lane->had_input || now_ms - lane->spared_ms >= SPARE_INTERVAL_MS;
-    lane->tend_ms = now_ms + TEND_INTERVAL_MS;
+    lane->tended_ms = now_ms;
     lane->walking = false;
     bool walked = false;
     for (size_t i = 0, first = lane->walker; i < lane->active_count; i++) {
@@ -318,6 +320,16 @@ static bool tend(leat__lane *lane, int64_t now_ms)
     }
     lane->walking |= !has_room_to_walk(lane);
     return walked;
+}
+
+/* A lane that has been woken may have been woken for a walk. But input that trickles in wakes it
+ * too, and tending takes a step for every task. */
+static int64_t tend_due_ms(const leat__lane *lane)
+{
+    if (lane->walking) return lane->tended_ms;
+    int64_t rest_ms = (int64_t)(lane->active_count / TENDED_PER_MS);
+    return lane->tended_ms +
+           (lane->had_input && rest_ms < TEND_INTERVAL_MS ? TEND_INTERVAL_MS : rest_ms);
 }
 
 /* Does what there is to do, and returns how long the lane may then wait. */
@@ -341,8 +353,8 @@ static int64_t turn(leat__lane *lane)
     bool early = lane->eager || lane->retiring || no_memory || epochs_full(lane) ||
                  (lane->walking && !lane->had_input && !has_room_to_walk(lane));
     if (!lane->flying && (early || now_ms >= due_ms)) launch(lane, now_ms);
-    /* A lane that has been woken may have been woken for a walk. */
-    bool tends = lane->walking || !lane->had_input || now_ms >= lane->tend_ms;
+    int64_t untended_ms = tend_due_ms(lane) - now_ms;
+    bool tends = untended_ms <= 0;
     bool walked = tends && !no_memory && tend(lane, now_ms);
     if (!no_memory && !epochs_full(lane)) {
         lane->had_input = read_input(lane);
@@ -352,8 +364,9 @@ static int64_t turn(leat__lane *lane)
     if (lane->trace.yield || (lane->retiring && !lane->flying)) return 0;
     if (no_memory) return MEMORY_WAIT_MS;
     if (walked && !lane->flying) return 0;
-    if (has_sinks && due_ms - now_ms > IDLE_WAIT_MS) return IDLE_WAIT_MS;
-    return lane->flying || now_ms >= due_ms ? IDLE_WAIT_MS : due_ms - now_ms;
+    int64_t wait_ms = lane->flying || now_ms >= due_ms ? IDLE_WAIT_MS : due_ms - now_ms;
+    if (has_sinks && wait_ms > IDLE_WAIT_MS) wait_ms = IDLE_WAIT_MS;
+    return !tends && untended_ms < wait_ms ? untended_ms : wait_ms;
 }
 
 void leat__lane_run(void *user)
