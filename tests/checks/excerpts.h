@@ -32,7 +32,7 @@ extern int64_t quantity, price_milli;
 
 /* The reader's own callbacks. */
 leat_predicate is_paid;
-leat_mapper country_of;
+leat_mapper country_of, customer_of;
 leat_aggregator add_order;
 leat_upgrader downgrade;
 void *new_writer(leat_context *context, void *user);
