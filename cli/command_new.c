@@ -52,7 +52,7 @@ static leat_error *check_name(const char *name)
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         if (strcmp(name, taken[i]) == 0)
             return leat_error_fix(
-                leat_error_new(LEAT_ERR_SETTING, "the build already has a target '%s'", name),
+                leat_error_new(LEAT__ERR_USAGE, "the build already has a target '%s'", name),
                 "choose another name, such as %s-app", name);
     return NULL;
 }
