@@ -1,6 +1,8 @@
 /* leat_main(): finds the subcommand, reads the settings, and turns an error into an exit status.
  * Help comes before the settings are read, so that a wrong one never stands in its way. */
 #include "cli/app.h"
+
+#include "base/setting_rules.h"
 #include <stdlib.h>
 
 enum {
@@ -18,6 +20,7 @@ struct app {
     leat_command commands[MAX_GIVEN + MAX_BUILT_IN];
     size_t count, own_count;     /* The application's own come first. */
     const leat_command *misused; /* The command whose arguments are wrong. */
+    const char *action;          /* Its first argument, or NULL. */
     int status;                  /* Unless there is an error. */
 };
 
@@ -143,6 +146,17 @@ static bool is_help_flag(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
+/* Users mix up the commands of `leat` and those of their program. */
+static bool belongs_to_other(const struct app *app, const char *name)
+{
+    static const char tool[] = "get, scan, history, watch, status, drain, pause, resume, skip, "
+                               "dead-letters, snapshot, erase, lake, reset, new";
+    if (!app->tool) return leat__list_has(tool, leat_text(name));
+    struct app program = {0};
+    add_built_ins(&program);
+    return find_command(&program, name) != NULL;
+}
+
 static leat_error *unknown_command(const struct app *app, const char *name)
 {
     if (name[0] == '-')
@@ -152,6 +166,10 @@ static leat_error *unknown_command(const struct app *app, const char *name)
             app->commands[0].name);
     const char *near = leat__app_suggest(name, app->commands, app->count);
     leat_error *error = leat_error_new(LEAT_ERR_SETTING, "unknown command '%s'", name);
+    if (belongs_to_other(app, name))
+        return leat_error_fix(error, "%s has it, as `%s %s`",
+                              app->tool ? "your application" : "the leat command",
+                              app->tool ? "PROGRAM" : "leat", name);
     return near ? leat_error_fix(error, "did you mean '%s'?", near)
                 : leat_error_fix(error, "`%s --help` lists the commands", app->program);
 }
@@ -190,6 +208,7 @@ static leat_error *run_command(struct app *app, const leat_command *command, int
 
     error = command->run(app->topology, app->settings, argc - 1, argv + 1, command->user);
     if (is_misuse(app, command, error)) app->misused = command;
+    app->action = argc > 1 ? argv[1] : NULL;
     return error;
 }
 
@@ -234,7 +253,7 @@ static int finish(struct app *app, leat_error *error)
         bool is_wrong = app->misused || leat_error_get_code(error) == LEAT_ERR_SETTING;
         status = is_wrong ? EXIT_USAGE : EXIT_FAILURE;
     }
-    if (app->misused) leat__app_usage(stderr, app->program, app->misused);
+    if (app->misused) leat__app_action_usage(stderr, app->program, app->misused, app->action);
     leat_error_free(error);
     leat_topology_free(app->topology);
     leat_settings_free(app->settings);

@@ -52,6 +52,11 @@ leat_error *leat__app_settings(leat_topology *topology, const leat_settings *set
 void leat__app_help(FILE *out, const char *program, const leat_command *commands, size_t count);
 void leat__app_usage(FILE *out, const char *program, const leat_command *command);
 
+/** The usage of just `action`, which may be NULL, if the command's arguments begin with ACTION and
+ *  its help has lines for that one. Otherwise the command's. */
+void leat__app_action_usage(FILE *out, const char *program, const leat_command *command,
+                            const char *action);
+
 /** The name of the command that `typed` is likely a slip for; NULL if none is near. */
 const char *leat__app_suggest(const char *typed, const leat_command *commands, size_t count);
 

@@ -10,6 +10,28 @@ void leat__app_usage(FILE *out, const char *program, const leat_command *command
                   command->arguments ? command->arguments : "");
 }
 
+/* In the help a form is indented by 2, its meaning by 6, and the rest of a long form by more. */
+void leat__app_action_usage(FILE *out, const char *program, const leat_command *command,
+                            const char *action)
+{
+    bool has_actions = command->arguments && leat__starts_with(command->arguments, "ACTION");
+    leat_bytes rest = action && has_actions ? leat_text(command->help) : LEAT_NULL;
+    bool shown = false;
+    for (bool is_form = false; rest.size;) {
+        leat_bytes line = leat__next_field(&rest, '\n'), form = leat__trim(line), words = form;
+        size_t indent = strspn(line.data, " ");
+        if (indent <= 6)
+            is_form =
+                indent == 2 && leat_bytes_equal(leat__next_field(&words, ' '), leat_text(action));
+        if (!is_form) continue;
+        if (indent == 2)
+            (void)fprintf(out, "%s %s %s ", shown ? "      " : "Usage:", program, command->name);
+        (void)fprintf(out, "%*s%.*s\n", indent == 2 ? 0 : 11, "", LEAT_FORMAT(form));
+        shown = true;
+    }
+    if (!shown) leat__app_usage(out, program, command);
+}
+
 void leat__app_help(FILE *out, const char *program, const leat_command *commands, size_t count)
 {
     (void)fprintf(out, "Usage: %s COMMAND [--config FILE] [--set KEY=VALUE]...\n\nCommands:\n",

@@ -116,7 +116,10 @@ static void put_warnings(const leat__service *service, const leat__node_view *vi
     if (endangered)
         leat_json_put_string(out, NULL, leat_arena_printf(arena, LEAT__BACKLOG_FORMAT, endangered));
     if (!view->placed)
-        leat_json_put_string(out, NULL, LEAT_LITERAL("this node is not in the cluster's plan"));
+        leat_json_put_string(
+            out, NULL,
+            LEAT_LITERAL("this node is not in the cluster's plan; if that lasts, its log "
+                         "says why, such as a missing input topic"));
     for (size_t i = 0; view->plan && i < view->plan->body->n_warnings; i++)
         leat_json_put_string(out, NULL, leat_text(view->plan->body->warnings[i]));
     for (size_t i = 0; view->placed && i < layout->global_count; i++)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import subprocess
 
 import pyarrow
 import pyarrow.parquet
@@ -157,3 +158,19 @@ def test_what_is_no_readable_table_is_explained(leat, table):
     assert "give the table's folder" in leat.run("read", table / "absent").stderr
     (table / ".hoodie/hoodie.properties").write_text(PROPERTIES.replace("=6", "=5"))
     assert "hoodie.table.version is 5" in leat.run("read", table).stderr
+
+
+def test_a_mistake_shows_the_usage_of_its_action(leat):
+    assert leat.run("gc").stderr.splitlines() == [
+        "leat: TABLE is missing",
+        "Usage: leat lake gc TABLE [--grace 1d] [--yes] [--json]",
+    ]
+    said = leat.run("read").stderr
+    assert said.count("leat lake read TABLE") == 2 and "Every row" not in said
+    assert leat.run("import").stderr.endswith("[--timeout SECONDS]\n")
+    assert leat.run("raed").stderr.endswith("Usage: leat lake ACTION [ARGUMENT]...\n")
+
+
+def test_a_command_of_the_application_is_pointed_out(leat):
+    done = subprocess.run([leat.program, "run"], capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "as `PROGRAM run`" in done.stderr

@@ -124,6 +124,8 @@ Test(app, a_mistyped_command_gets_a_suggestion)
     expect_text(complained, "did you mean 'settings'?");
     cr_expect_eq(RUN("hlep"), 2);
     expect_text(complained, "did you mean 'help'?");
+    cr_expect_eq(RUN("status"), 2);
+    expect_text(complained, "as `leat status`");
     cr_expect_eq(RUN("frobnicate"), 2);
     expect_text(complained, "`shop --help` lists");
 }
