@@ -7,12 +7,9 @@
 #include "base/json.h"
 
 #include "base/hints.h"
+#include "base/json_plain.h"
 #include "base/short.h"
 #include "base/text.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define STRINGIFY(number) #number
@@ -75,34 +72,6 @@ LEAT__INLINE bool take(scanner input, const uint8_t **at, uint8_t byte)
     return true;
 }
 
-/* The first special byte, or `end`. */
-LEAT__INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
-{
-#ifdef __SSE2__
-    for (; end - at >= 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        /* Flipping one bit puts the quote just above the controls, and leaves the bytes beyond
-         * ASCII negative, so one signed comparison finds all three. */
-        __m128i low = _mm_cmplt_epi8(_mm_xor_si128(bytes, _mm_set1_epi8(2)), _mm_set1_epi8(0x21));
-        __m128i backslash = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
-        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(low, backslash));
-        if (found) return at + (unsigned)__builtin_ctz(found);
-    }
-#endif
-    for (; end - at >= 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-        word = __builtin_bswap64(word);
-#endif
-        uint64_t found = leat__json_special_bits(word);
-        if (found) return at + (unsigned)__builtin_ctzll(found) / 8;
-    }
-    while (at < end && !leat__json_is_special(*at))
-        at++;
-    return at;
-}
-
 /* The rest of a string, from a special byte on. */
 static const uint8_t *scan_special(scanner input, const uint8_t *at, bool *escaped)
 {
@@ -119,7 +88,7 @@ static const uint8_t *scan_special(scanner input, const uint8_t *at, bool *escap
             return fail(input, at, "the text is not UTF-8");
         }
         at += size;
-        if (at < input.end && *at < 0x80) at = skip_plain(at, input.end);
+        if (at < input.end && *at < 0x80) at = leat__json_skip_plain(at, input.end);
     }
     return at + 1;
 }
@@ -127,7 +96,7 @@ static const uint8_t *scan_special(scanner input, const uint8_t *at, bool *escap
 /* Starts after the opening quote. */
 LEAT__INLINE const uint8_t *scan_string(scanner input, const uint8_t *at, uint32_t *flags)
 {
-    at = skip_plain(at, input.end);
+    at = leat__json_skip_plain(at, input.end);
     if (!RARELY(!is_at(input, at, '"'))) return at + 1;
     bool escaped = false;
     at = scan_special(input, at, &escaped);

@@ -3,6 +3,7 @@
 #ifndef LEAT_LAKE_MIRROR_MANIFEST_H
 #define LEAT_LAKE_MIRROR_MANIFEST_H
 
+#include "base/varint.h"
 #include "lake/hudi/container.h"
 #include "lake/mirror/iceberg_head.h"
 
@@ -101,13 +102,5 @@ leat_error *leat__iceberg_put_avro(const leat__draft *draft, const char *role,
                                    const leat_buf *content, const char **name);
 leat_error *leat__iceberg_get_avro(leat_objects *table, const char *name, leat_buf *content,
                                    leat__container *out);
-
-static inline bool leat__take_long(leat__wire *wire, int64_t *out)
-{
-    uint64_t bits;
-    if (!leat__wire_varint(wire, &bits)) return false;
-    *out = leat__wire_unzigzag(bits);
-    return true;
-}
 
 #endif

@@ -4,16 +4,24 @@
 
 #include "base/buf.h"
 #include "base/short.h"
-#include "base/wire.h"
+#include "base/varint.h"
+#include "lake/rows/schema.h"
 
 /* The two branches of a nullable type. */
 #define LEAT__CELL_NULL '\0'
 #define LEAT__CELL_PRESENT '\2'
 
+/** Whether its values are Avro's ints or longs. */
+static inline bool leat__is_integer_kind(leat__column_kind kind)
+{
+    return kind == LEAT__COLUMN_INT || kind == LEAT__COLUMN_LONG || kind == LEAT__COLUMN_DATE ||
+           kind == LEAT__COLUMN_TIMESTAMP;
+}
+
 static inline void leat__put_long(leat_buf *out, int64_t value)
 {
     char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
-    if (at) out->size += (size_t)(leat__wire_put_long(at, value) - at);
+    if (at) out->size += (size_t)(leat__place_long(at, value) - at);
 }
 
 /** A string or bytes. */
@@ -21,7 +29,7 @@ static inline void leat__put_sized(leat_buf *out, leat_bytes bytes)
 {
     char *start = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES + bytes.size);
     if (!start) return;
-    char *at = leat__wire_put_long(start, (int64_t)bytes.size);
+    char *at = leat__place_long(start, (int64_t)bytes.size);
     out->size += (size_t)(leat__copy_short(at, bytes.data, bytes.size) - start);
 }
 

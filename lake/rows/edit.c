@@ -92,27 +92,28 @@ leat_error *leat__edit_finish(leat__layout *layout, const leat__change *change, 
     leat_lake_action action = is_flagged(layout) ? LEAT_LAKE_DELETE : change->action;
     if (action != LEAT_LAKE_PUT && !spec->key_count) return leat__edit_needs_key();
 
-    leat__edit edit = {action == LEAT_LAKE_PUT      ? LEAT__EDIT_PUT
-                       : action == LEAT_LAKE_DELETE ? LEAT__EDIT_DELETE
-                                                    : LEAT__EDIT_SOFT_DELETE,
-                       .key = LEAT_LITERAL(""), .schema = layout->schema};
+    out->kind = action == LEAT_LAKE_PUT      ? LEAT__EDIT_PUT
+                : action == LEAT_LAKE_DELETE ? LEAT__EDIT_DELETE
+                                             : LEAT__EDIT_SOFT_DELETE;
     leat_error *error = complete(layout, action);
     if (!error && spec->options.flags & LEAT_LAKE_DEBEZIUM) error = check_available(layout);
     /* The key comes first, since its partition may turn an empty field into null. */
-    if (!error && spec->key_count) error = leat__key_of_cells(layout, &edit);
-    if (!error) error = leat__partition_of_cells(layout, &edit);
-    if (!error && spec->options.ordering) error = find_order(layout, change, &edit.order);
+    if (!error && spec->key_count) error = leat__key_of_cells(layout, out);
+    if (!error && spec->partition_count) error = leat__partition_of_cells(layout, out);
+    if (!error && spec->options.ordering) error = find_order(layout, change, &out->order);
     if (error) return error;
 
     if (layout->deleted < count) {
-        leat_bytes flag = action == LEAT_LAKE_DELETE ? TRUE_CELL : LEAT_LITERAL("\0");
-        layout->spans[layout->deleted] = (leat__span){row->size, flag.size};
-        leat_buf_append(row, flag);
+        size_t start = row->size;
+        if (action == LEAT_LAKE_DELETE)
+            leat_buf_append(row, TRUE_CELL);
+        else
+            leat__buf_put(row, LEAT__CELL_NULL);
+        layout->spans[layout->deleted] = leat__span_since(row, start);
     }
     leat__put_in_order(row, 0, layout->spans, count);
     if (row->failed) return leat_error_no_memory();
-    edit.row = (leat_bytes){row->data, row->size};
-    *out = edit;
+    out->row = (leat_bytes){row->data, row->size};
     return NULL;
 }
 

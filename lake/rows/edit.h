@@ -14,6 +14,7 @@ typedef struct leat__change {
 /** Forgets the last record's cells. */
 void leat__edit_begin(leat__layout *layout);
 
+/** Sets the kind and the row; and the key, the partition and the order if the table has them. */
 leat_error *leat__edit_finish(leat__layout *layout, const leat__change *change, leat__edit *out);
 
 leat_error *leat__edit_needs_key(void);

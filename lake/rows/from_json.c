@@ -1,5 +1,6 @@
 /* The row's object is checked while its fields are read, in one pass. Fields mostly come in the
- * columns' order, so the column after the last is tried before the hash table. */
+ * columns' order, so the column after the last is tried before the hash table. Runs of
+ * such fields take the shortcut of usual_json.c, and only the rest are read here. */
 #include "lake/rows/from_json.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "lake/rows/decimal.h"
+#include "lake/rows/usual_json.h"
 
 #define LONGEST_SHOWN 60
 
@@ -213,6 +215,10 @@ static bool put_fields(reader *r, const leat__rule *parent, leat_json object, si
     const leat__rule *next = parent->children, *end = next + parent->column->child_count;
     bool at_top = parent == r->root;
     for (leat_json key, value;;) {
+        if (!at_top || !r->only_needed)
+            next = leat__put_usual_fields(parent, next, object.text, cursor, r->out, spans);
+        if (*cursor < object.text.size && ((const char *)object.text.data)[*cursor] == '}')
+            return true;
         const leat__rule *rule = next;
         if (rule == end || !rule->name.size ||
             !leat__json_next_is(object.text, cursor, rule->name, &value)) {

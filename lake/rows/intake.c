@@ -242,9 +242,11 @@ static leat_error *take_protobuf(leat__intake *intake, leat__change change, leat
 /* JSON. */
 
 /* `*adoptable` is the row's object, if that is put and has unknown fields. */
-static leat_error *read_json(leat__intake *intake, leat__change change, leat_arena *scratch,
-                             leat_bytes *adoptable, leat__edit *out)
+static leat_error *read_json(leat__intake *intake, const leat_record *record,
+                             leat_lake_action action, leat_arena *scratch, leat_bytes *adoptable,
+                             leat__edit *out)
 {
+    leat__change change = {record->value, .action = action};
     leat__layout *layout = intake->layout;
     bool has_more = false;
     leat_error *error =
@@ -259,20 +261,20 @@ static leat_error *read_json(leat__intake *intake, leat__change change, leat_are
 }
 
 /* Only a record that is good so far can add columns; it is then read again. */
-static leat_error *take_json(leat__intake *intake, leat__change change, leat_arena *scratch,
-                             leat__edit *out)
+static leat_error *take_json(leat__intake *intake, const leat_record *record,
+                             leat_lake_action action, leat_arena *scratch, leat__edit *out)
 {
     leat_bytes object = LEAT_NULL;
     leat__schema *wider;
     leat_error *error = intake->wanted ? NULL : fetch_subject(intake);
-    if (!error) error = read_json(intake, change, scratch, &object, out);
+    if (!error) error = read_json(intake, record, action, scratch, &object, out);
     if (error || !object.data || !(intake->spec->options.flags & LEAT_LAKE_ADOPT_FIELDS))
         return error;
     error =
         leat__adopt_fields(intake->layout, object, intake->claim, intake->user, scratch, &wider);
     if (error || !wider) return error;
     error = leat__blame_record(move_to(intake, wider, intake->wanted, intake->declared));
-    return error ? error : read_json(intake, change, scratch, &object, out);
+    return error ? error : read_json(intake, record, action, scratch, &object, out);
 }
 
 /* Null values. */
@@ -311,7 +313,7 @@ leat_error *leat__intake_take(leat__intake *intake, const leat_record *record,
                               leat_lake_action action, leat_arena *scratch, leat__edit *out)
 {
     leat__change change = {record->value, .action = action};
-    leat__edit edit = {LEAT__EDIT_NONE, LEAT_LITERAL(""), .partition = LEAT_LITERAL("")};
+    *out = (leat__edit){LEAT__EDIT_NONE, LEAT_LITERAL(""), .partition = LEAT_LITERAL("")};
     leat_error *error;
     if ((unsigned)action > LEAT_LAKE_SKIP)
         error = leat_error_fix(leat_error_new(LEAT_ERR_CALLBACK, "`classify` gave %d", (int)action),
@@ -319,17 +321,15 @@ leat_error *leat__intake_take(leat__intake *intake, const leat_record *record,
     else if (action == LEAT_LAKE_SKIP)
         error = NULL;
     else if (!record->value.data)
-        error = take_null(intake, record->key, action, scratch, &edit);
+        error = take_null(intake, record->key, action, scratch, out);
     else if (intake->spec->options.format == LEAT_LAKE_JSON)
-        error = take_json(intake, change, scratch, &edit);
+        error = take_json(intake, record, action, scratch, out);
     else if (intake->spec->options.format == LEAT_LAKE_AVRO)
-        error = take_avro(intake, change, scratch, &edit);
+        error = take_avro(intake, change, scratch, out);
     else
-        error = take_protobuf(intake, change, scratch, &edit);
-    if (error) return error;
-    edit.schema = leat__intake_schema(intake);
-    *out = edit;
-    return NULL;
+        error = take_protobuf(intake, change, scratch, out);
+    out->schema = leat__intake_schema(intake);
+    return error;
 }
 
 /* Its life. */

@@ -83,7 +83,8 @@ const leat__schema *leat__intake_schema(const leat__intake *intake);
 leat_error *leat__intake_resume(leat__intake *intake, leat_bytes schema_text);
 
 /** The edit lasts until the next call, or as long as `record` and `scratch` if that is less.
- *  LEAT_ERR_BAD_RECORD names the field and the reason. */
+ *  LEAT_ERR_BAD_RECORD names the field and the reason. It is built in place, so after an error
+ *  `*out` means nothing. */
 leat_error *leat__intake_take(leat__intake *intake, const leat_record *record,
                               leat_lake_action action, leat_arena *scratch, leat__edit *out);
 

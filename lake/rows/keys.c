@@ -30,7 +30,13 @@ static uint32_t java_hash(leat_bytes text)
 {
     const uint8_t *bytes = text.data;
     uint32_t hash = 0;
-    for (size_t i = 0; i < text.size;) {
+    size_t i = 0;
+    /* Four at a time, since each step waits for the one before. */
+    for (; i + 4 <= text.size && (bytes[i] | bytes[i + 1] | bytes[i + 2] | bytes[i + 3]) < 0x80;
+         i += 4)
+        hash = 31 * 31 * 31 * 31 * hash + 31U * 31 * 31 * bytes[i] + 31U * 31 * bytes[i + 1] +
+               31U * bytes[i + 2] + bytes[i + 3];
+    while (i < text.size) {
         uint32_t code = bytes[i++];
         if (code >= 0x80) {
             unsigned more = code >= 0xF0 ? 3 : code >= 0xE0 ? 2 : 1;

@@ -30,11 +30,15 @@ typedef struct leat__rule {
     size_t place_mask;
 } leat__rule;
 
+#define LEAT__SPELLED_DAYS 128
+
 typedef struct leat__partition_columns {
     size_t field, column; /**< They are the same unless the column is added. */
-    /* The date that was last spelled out, since the next is mostly the same. */
-    int64_t day;
-    char date[sizeof "2010-12-01"];
+    /** Dates that have been spelled out, by their day's low bits. Late rows go back months. */
+    struct leat__spelled_day {
+        int32_t day;
+        char text[sizeof "2010-12-01"];
+    } days[LEAT__SPELLED_DAYS];
 } leat__partition_columns;
 
 typedef struct leat__layout {

@@ -7,18 +7,10 @@
 
 static bool skip_nested(const leat__column *column, leat__wire *wire);
 
-LEAT__INLINE bool read_long(leat__wire *wire, int64_t *out)
-{
-    uint64_t bits;
-    if (!leat__wire_varint(wire, &bits)) return false;
-    *out = leat__wire_unzigzag(bits);
-    return true;
-}
-
 LEAT__INLINE bool read_sized(leat__wire *wire, leat_bytes *out)
 {
     int64_t size;
-    return read_long(wire, &size) && leat__wire_take(wire, (uint64_t)size, out);
+    return leat__take_long(wire, &size) && leat__wire_take(wire, (uint64_t)size, out);
 }
 
 LEAT__INLINE bool read_presence(const leat__column *column, leat__wire *wire, bool *present)
@@ -32,17 +24,14 @@ LEAT__INLINE bool read_presence(const leat__column *column, leat__wire *wire, bo
 
 LEAT__INLINE bool read_integer(const leat__column *column, leat__wire *wire, int64_t *out)
 {
-    switch (column->kind) {
-    case LEAT__COLUMN_BOOLEAN:
-        if (wire->at == wire->end || *wire->at > 1) return false;
-        *out = *wire->at++;
-        return true;
-    case LEAT__COLUMN_INT:
-    case LEAT__COLUMN_DATE: return read_long(wire, out) && *out == (int32_t)*out;
-    case LEAT__COLUMN_LONG:
-    case LEAT__COLUMN_TIMESTAMP: return read_long(wire, out);
-    default: return false;
-    }
+    if (column->kind == LEAT__COLUMN_LONG || column->kind == LEAT__COLUMN_TIMESTAMP)
+        return leat__take_long(wire, out);
+    if (leat__is_integer_kind(column->kind))
+        return leat__take_long(wire, out) && *out == (int32_t)*out;
+    if (column->kind != LEAT__COLUMN_BOOLEAN || wire->at == wire->end || *wire->at > 1)
+        return false;
+    *out = *wire->at++;
+    return true;
 }
 
 LEAT__INLINE bool skip(const leat__column *column, leat__wire *wire)
@@ -52,29 +41,30 @@ LEAT__INLINE bool skip(const leat__column *column, leat__wire *wire)
     leat_bytes bytes;
     if (!read_presence(column, wire, &present)) return false;
     if (!present) return true;
-    switch (column->kind) {
-    case LEAT__COLUMN_FLOAT: return leat__wire_take(wire, sizeof(float), &bytes);
-    case LEAT__COLUMN_DOUBLE: return leat__wire_take(wire, sizeof(double), &bytes);
-    case LEAT__COLUMN_DECIMAL: return leat__wire_take(wire, column->size, &bytes);
-    case LEAT__COLUMN_STRING:
-    case LEAT__COLUMN_BYTES: return read_sized(wire, &bytes);
-    case LEAT__COLUMN_STRUCT:
-    case LEAT__COLUMN_LIST:
-    case LEAT__COLUMN_MAP: return skip_nested(column, wire);
-    default: return read_integer(column, wire, &number);
-    }
+    leat__column_kind kind = column->kind;
+    if (kind == LEAT__COLUMN_STRING || kind == LEAT__COLUMN_BYTES) return read_sized(wire, &bytes);
+    if (leat__is_integer_kind(kind) || kind == LEAT__COLUMN_BOOLEAN)
+        return read_integer(column, wire, &number);
+    if (kind == LEAT__COLUMN_DOUBLE) return leat__wire_take(wire, sizeof(double), &bytes);
+    if (kind == LEAT__COLUMN_FLOAT) return leat__wire_take(wire, sizeof(float), &bytes);
+    if (kind == LEAT__COLUMN_DECIMAL) return leat__wire_take(wire, column->size, &bytes);
+    leat__wire inner = *wire; /* A copy, so that the caller's can stay in registers. */
+    bool good = skip_nested(column, &inner);
+    wire->at = inner.at;
+    return good;
 }
 
 /* How often a column's children follow each other: once in a struct. */
 static bool read_count(const leat__column *column, leat__wire *wire, int64_t *count)
 {
     *count = 1;
-    return column->kind == LEAT__COLUMN_STRUCT || (read_long(wire, count) && *count >= 0);
+    return column->kind == LEAT__COLUMN_STRUCT || (leat__take_long(wire, count) && *count >= 0);
 }
 
 static bool read_end(const leat__column *column, leat__wire *wire, int64_t count)
 {
-    return column->kind == LEAT__COLUMN_STRUCT || !count || (read_long(wire, &count) && !count);
+    return column->kind == LEAT__COLUMN_STRUCT || !count ||
+           (leat__take_long(wire, &count) && !count);
 }
 
 static bool skip_nested(const leat__column *column, leat__wire *wire)

@@ -19,16 +19,19 @@ static inline int64_t leat__floor_divide(int64_t value, int64_t divisor)
     return value / divisor - (value % divisor < 0);
 }
 
+#define LEAT__FIRST_USUAL_DAY (-719162)
+#define LEAT__LAST_USUAL_DAY 2932896
+
 /** Whether it lies in the years 1 to 9999, which every reader can show. */
 static inline bool leat__date_is_usual(int64_t days)
 {
-    return days >= -719162 && days <= 2932896;
+    return days >= LEAT__FIRST_USUAL_DAY && days <= LEAT__LAST_USUAL_DAY;
 }
 
 static inline bool leat__timestamp_is_usual(int64_t micros)
 {
-    return leat__date_is_usual(
-        leat__floor_divide(micros, (int64_t)LEAT__DAY_SECONDS * LEAT__SECOND_MICROS));
+    const int64_t day = (int64_t)LEAT__DAY_SECONDS * LEAT__SECOND_MICROS;
+    return micros >= LEAT__FIRST_USUAL_DAY * day && micros < (LEAT__LAST_USUAL_DAY + 1) * day;
 }
 
 /** Drops what is finer than a microsecond. False if it overflows. */

@@ -11,6 +11,7 @@
 
 #include <leat/timer.h>
 #include <stdlib.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define LAYOUT_KEY LEAT_LITERAL("layout")
@@ -153,7 +154,7 @@ static void check(leat_context *context, const leat_record *record, void *user)
         options->classify ? options->classify(context, record, options->user) : LEAT_LAKE_PUT;
     if (action == LEAT_LAKE_SKIP || (options->classify && leat_failed(context))) return;
 
-    leat__edit edit = {0};
+    leat__edit edit;
     leat_error *error =
         leat__intake_take(self->intake, record, action, leat_scratch(context), &edit);
     if (error) {
@@ -165,16 +166,17 @@ static void check(leat_context *context, const leat_record *record, void *user)
     int32_t partition = leat_context_partition(context);
     leat__envelope envelope = {
         .kind = (int)edit.kind,
+        .fingerprint = edit.kind == LEAT__EDIT_ERASE ? 0 : edit.schema->fingerprint,
         .bucket = spec->key_count ? edit.bucket : partition % options->buckets,
         .order = edit.order,
         .key = edit.key,
         .partition = edit.partition,
+        .former_partition = LEAT_NULL,
         .topic = label_of(self, context),
         .topic_partition = partition,
         .offset = leat_context_offset(context),
         .row = edit.row,
     };
-    if (edit.kind != LEAT__EDIT_ERASE) envelope.fingerprint = edit.schema->fingerprint;
     if (edit.kind != LEAT__EDIT_ERASE || self->lake->is_imported)
         announce(context, self, edit.schema, record->timestamp_ms);
     leat__envelope_forward(context, &envelope, choose_writer(self->lake, &envelope),

@@ -5,21 +5,13 @@
 #include "lake/rows/cells.h"
 
 /** Null has the length -1. There must be room for it and LEAT__WIRE_VARINT_BYTES more. */
-static inline char *leat__place_text(char *at, leat_bytes text)
+LEAT__INLINE char *leat__place_text(char *at, leat_bytes text)
 {
-    at = leat__wire_put_long(at, text.data ? (int64_t)text.size : -1);
+    at = leat__place_long(at, text.data ? (int64_t)text.size : -1);
     return text.data ? leat__copy_short(at, text.data, text.size) : at;
 }
 
-static inline bool leat__take_long(leat__wire *wire, int64_t *value)
-{
-    uint64_t bits = 0;
-    if (!leat__wire_varint(wire, &bits)) return false;
-    *value = leat__wire_unzigzag(bits);
-    return true;
-}
-
-static inline bool leat__take_text(leat__wire *wire, leat_bytes *text)
+LEAT__INLINE bool leat__take_text(leat__wire *wire, leat_bytes *text)
 {
     int64_t size = 0;
     *text = LEAT_NULL;

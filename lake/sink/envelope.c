@@ -31,14 +31,14 @@ void leat__envelope_forward(leat_context *context, const leat__envelope *envelop
     *at++ = (char)envelope->kind;
     uint64_t fingerprint = htole64(envelope->fingerprint);
     at = mempcpy(at, &fingerprint, sizeof fingerprint);
-    at = leat__wire_put_long(at, envelope->bucket);
-    at = leat__wire_put_long(at, envelope->order);
+    at = leat__place_long(at, envelope->bucket);
+    at = leat__place_long(at, envelope->order);
     at = leat__place_text(at, envelope->key);
     at = leat__place_text(at, envelope->partition);
     at = leat__place_text(at, envelope->former_partition);
     at = leat__place_text(at, envelope->topic);
-    at = leat__wire_put_long(at, envelope->topic_partition);
-    at = leat__wire_put_long(at, envelope->offset);
+    at = leat__place_long(at, envelope->topic_partition);
+    at = leat__place_long(at, envelope->offset);
     if (envelope->row.size) at = mempcpy(at, envelope->row.data, envelope->row.size);
 
     writer = htole32(writer);
