@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "base/hints.h"
+
 static inline double real_at(const void *at, size_t width)
 {
     if (width == 4) {
@@ -20,7 +22,20 @@ static inline double real_at(const void *at, size_t width)
     return value;
 }
 
-static inline bool less(leat__column_kind kind, leat_bytes a, leat_bytes b)
+/** As leat_bytes_compare() < 0. The last word may overlap those before it. */
+LEAT__INLINE bool less_bytes(leat_bytes a, leat_bytes b)
+{
+    size_t shared = a.size < b.size ? a.size : b.size;
+    if (shared < 8) return leat_bytes_compare(a, b) < 0;
+    for (size_t at = 0, last = shared - 8;; at = at + 8 < last ? at + 8 : last) {
+        uint64_t x = leat__pq_load64((const char *)a.data + at);
+        uint64_t y = leat__pq_load64((const char *)b.data + at);
+        if (x != y) return __builtin_bswap64(x) < __builtin_bswap64(y);
+        if (at == last) return a.size < b.size;
+    }
+}
+
+LEAT__INLINE bool less(leat__column_kind kind, leat_bytes a, leat_bytes b)
 {
     switch (kind) {
     case LEAT__COLUMN_INT:
@@ -35,7 +50,8 @@ static inline bool less(leat__column_kind kind, leat_bytes a, leat_bytes b)
         int a_sign = *(const uint8_t *)a.data >> 7, b_sign = *(const uint8_t *)b.data >> 7;
         return a_sign != b_sign ? a_sign : leat_bytes_compare(a, b) < 0;
     }
-    default: return leat_bytes_compare(a, b) < 0;
+    case LEAT__COLUMN_BOOLEAN: return *(const uint8_t *)a.data < *(const uint8_t *)b.data;
+    default: return less_bytes(a, b);
     }
 }
 
@@ -60,7 +76,7 @@ static void keep(leat__pq_bound *bound, leat_bytes value)
     memmove(bound->bytes, value.data, bound->size);
 }
 
-void leat__pq_bounds_add(leat__pq_bounds *bounds, leat__column_kind kind, size_t width,
+LEAT__INLINE void add_as(leat__pq_bounds *bounds, leat__column_kind kind, size_t width,
                          leat_bytes plain)
 {
     leat_bytes min = {bounds->min.bytes, bounds->min.size};
@@ -81,6 +97,20 @@ void leat__pq_bounds_add(leat__pq_bounds *bounds, leat__column_kind kind, size_t
     }
     keep(&bounds->min, min);
     keep(&bounds->max, max);
+}
+
+void leat__pq_bounds_add(leat__pq_bounds *bounds, leat__column_kind kind, size_t width,
+                         leat_bytes plain)
+{
+    /* The common kinds get a loop each. */
+    if (kind == LEAT__COLUMN_STRING)
+        add_as(bounds, LEAT__COLUMN_STRING, 0, plain);
+    else if (kind == LEAT__COLUMN_LONG || kind == LEAT__COLUMN_TIMESTAMP)
+        add_as(bounds, LEAT__COLUMN_LONG, 8, plain);
+    else if (kind == LEAT__COLUMN_BOOLEAN)
+        add_as(bounds, LEAT__COLUMN_BOOLEAN, 1, plain);
+    else
+        add_as(bounds, kind, width, plain);
 }
 
 static bool inside_character(const leat__pq_bound *bound, size_t at, bool text)

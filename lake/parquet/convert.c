@@ -3,6 +3,7 @@
 #include "lake/parquet/convert.h"
 
 #include "base/short.h"
+#include "base/varint.h"
 
 #define JULIAN_DAY_OF_1970 2440588
 #define MICROS_A_DAY INT64_C(86400000000)
@@ -97,7 +98,7 @@ bool leat__pq_convert(const leat__pq_conversion *conversion, leat_bytes value, l
     if (!at) return true;
     int64_t number = conversion->integer ? integer_of(conversion, value) : 0;
     switch (conversion->step) {
-    case PQ_TO_BYTES: at = leat__wire_put_long(at, (int64_t)value.size); /* Falls through. */
+    case PQ_TO_BYTES: at = leat__place_long(at, (int64_t)value.size); /* Falls through. */
     case PQ_TO_SAME:
         leat__copy_short(at, value.data, value.size);
         out->size = (size_t)(at - out->data) + value.size;
@@ -133,6 +134,6 @@ bool leat__pq_convert(const leat__pq_conversion *conversion, leat_bytes value, l
         break;
     }
     }
-    out->size += (size_t)(leat__wire_put_long(at, number) - at);
+    out->size += (size_t)(leat__place_long(at, number) - at);
     return true;
 }

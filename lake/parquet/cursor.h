@@ -2,6 +2,7 @@
 #ifndef LEAT_LAKE_PARQUET_CURSOR_H
 #define LEAT_LAKE_PARQUET_CURSOR_H
 
+#include "base/hints.h"
 #include "lake/parquet/codec.h"
 #include "lake/parquet/values.h"
 
@@ -35,7 +36,7 @@ bool leat__pq_cursor_fail(leat__pq_cursor *cursor, const char *what);
 bool leat__pq_cursor_turn(leat__pq_cursor *cursor);
 
 /** Moves on. The value at hand, if it is wanted, must have been taken from `values`. */
-static inline bool leat__pq_cursor_advance(leat__pq_cursor *cursor)
+LEAT__INLINE bool leat__pq_cursor_advance(leat__pq_cursor *cursor)
 {
     if (!cursor->page_left) {
         cursor->definition = -1;

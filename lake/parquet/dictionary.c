@@ -1,4 +1,5 @@
-/* An open-addressed table over the values. A value that equals the one before it is not hashed.
+/* An open-addressed table over the values. Numbers and short strings are hashed and compared as two
+ * words, with no branch on their size.
  *
  * A chunk's first values tell whether a dictionary will pay. Among n values drawn from d, about
  * n * n / 2d are repeats. So with r repeats, the whole dictionary would be about n / 2r times as
@@ -15,7 +16,9 @@ enum {
     MAX_BYTES = 1 << 20,
     MAX_COUNT = 1 << 16,
     SAMPLE = 1024,
-    FIRST_SLOTS = 32
+    FIRST_SLOTS = 32,
+    FEW_SLOTS = 2048, /* Up to here the table grows fourfold. */
+    SHORT_BYTES = 16
 };
 
 typedef struct leat__pq_slot {
@@ -26,7 +29,8 @@ typedef struct leat__pq_slot {
 
 static bool grow(leat__pq_dictionary *dictionary)
 {
-    uint32_t count = dictionary->slot_count ? dictionary->slot_count * 2 : FIRST_SLOTS;
+    uint32_t count = dictionary->slot_count;
+    count = !count ? FIRST_SLOTS : count < FEW_SLOTS ? count * 4 : count * 2;
     slot *slots = calloc(count, sizeof *slots);
     if (!slots) return false;
     for (uint32_t i = 0; i < dictionary->slot_count; i++) {
@@ -45,38 +49,73 @@ static bool grow(leat__pq_dictionary *dictionary)
 static bool add(leat__pq_dictionary *dictionary, slot *free_slot, uint32_t hash, leat_bytes value)
 {
     *free_slot = (slot){hash, ++dictionary->count, (uint32_t)dictionary->values.size};
-    leat_buf_append(&dictionary->values, value);
+    char *at = leat__buf_reserve(&dictionary->values, value.size + SHORT_BYTES);
+    if (!at) return false;
+    memset(leat__copy_short(at, value.data, value.size), 0, SHORT_BYTES); /* For words_at(). */
+    dictionary->values.size += value.size;
     if (dictionary->count * 2 > dictionary->slot_count && !grow(dictionary))
         dictionary->values.failed = 1;
     return !dictionary->values.failed;
 }
 
-/** Returns the end of the values, or NULL if the dictionary is full. Inlined for each width, so
- *  that numbers are compared and hashed as words. */
-static inline __attribute__((always_inline)) const char *index_as(leat__pq_dictionary *dictionary,
-                                                                  const char *at, size_t count,
-                                                                  size_t width, uint32_t *indexes)
+/** Up to SHORT_BYTES, padded with zeros. */
+typedef struct words {
+    uint64_t low, high;
+} words;
+
+LEAT__INLINE words words_at(const char *at, size_t size)
 {
-    size_t last_size = 0;
-    uint32_t index = 0;
+    static const char masks[2 * SHORT_BYTES] = "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"
+                                               "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
+    const char *mask = masks + SHORT_BYTES - size;
+    return (words){leat__pq_load64(at) & leat__pq_load64(mask),
+                   leat__pq_load64(at + 8) & leat__pq_load64(mask + 8)};
+}
+
+LEAT__INLINE uint32_t hash_of(words value)
+{
+    uint64_t mixed = value.low * 0x9E3779B97F4A7C15 + value.high;
+    return (uint32_t)(((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93) >> 32);
+}
+
+/** The value's slot, or the free one where it belongs. `size` is without a string's length. */
+LEAT__INLINE slot *find(const leat__pq_dictionary *dictionary, const char *at, size_t size,
+                        size_t width, uint32_t *hash)
+{
+    size_t skip = width ? 0 : 4;
+    bool is_short = size <= SHORT_BYTES;
+    words value = is_short ? words_at(at + skip, size) : (words){0};
+    *hash = is_short ? hash_of(value) + (uint32_t)size : (uint32_t)XXH3_64bits(at + skip, size);
+    for (uint32_t probe = *hash;; probe++) {
+        slot *place = &dictionary->slots[probe & (dictionary->slot_count - 1)];
+        if (!place->number) return place;
+        const char *known = dictionary->values.data + place->offset;
+        if (place->hash != *hash || leat__pq_plain_size(known, width) != skip + size) continue;
+        if (is_short) {
+            words other = words_at(known + skip, size);
+            if (other.low == value.low && other.high == value.high) return place;
+        } else if (leat__same_short(known + skip, at + skip, size)) {
+            return place;
+        }
+    }
+}
+
+/** Returns the end of the values, or NULL if the dictionary is full. Inlined for each width. */
+LEAT__INLINE const char *index_as(leat__pq_dictionary *dictionary, const char *at, size_t count,
+                                  size_t width, uint32_t *indexes)
+{
     for (size_t i = 0; i < count; i++) {
         size_t size = leat__pq_plain_size(at, width);
-        if (size != last_size || !leat__same_short(at - size, at, size)) {
-            uint32_t hash = (uint32_t)XXH3_64bits(at, size), mask = dictionary->slot_count - 1;
-            const leat_buf *values = &dictionary->values;
-            slot *place = &dictionary->slots[hash & mask];
-            for (uint32_t probe = hash; place->number; place = &dictionary->slots[++probe & mask])
-                if (place->hash == hash && size <= values->size - place->offset &&
-                    leat__same_short(values->data + place->offset, at, size))
-                    break;
-            index = place->number ? place->number - 1 : dictionary->count;
-            if (!place->number) {
-                if (index && (index == MAX_COUNT || values->size + size > MAX_BYTES)) return NULL;
-                if (!add(dictionary, place, hash, (leat_bytes){at, size})) return NULL;
-            }
+        uint32_t hash;
+        slot *place = find(dictionary, at, width ? width : size - 4, width, &hash);
+        uint32_t index = place->number - 1;
+        if (!place->number) {
+            index = dictionary->count;
+            if (index && (index == MAX_COUNT || dictionary->values.size + size > MAX_BYTES))
+                return NULL;
+            if (!add(dictionary, place, hash, (leat_bytes){at, size})) return NULL;
         }
         indexes[i] = index;
-        last_size = size;
         at += size;
     }
     return at;

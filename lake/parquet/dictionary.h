@@ -13,8 +13,8 @@ typedef struct leat__pq_dictionary {
     bool closed; /**< It takes no more pages. */
 } leat__pq_dictionary;
 
-/** Gives the indexes of `count` plain values, and adds those that are new. False, with nothing
- *  added and the dictionary closed, if it would not pay; unless `forced`. */
+/** Gives the indexes of `count` plain values, which need slack, and adds those that are new.
+ *  False, with nothing added and the dictionary closed, if it would not pay; unless `forced`. */
 bool leat__pq_dictionary_index(leat__pq_dictionary *dictionary, const char *plain, size_t count,
                                size_t width, bool forced, uint32_t *indexes);
 

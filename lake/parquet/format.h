@@ -51,7 +51,7 @@ enum {
     /* Our own limit. A few bytes of runs can describe a row of any size. */
     PQ_MAX_ROW_BYTES = 128 << 20,
     /* Decoders load whole words, so this much must be readable after whatever they are given. */
-    PQ_SLACK_BYTES = 16
+    PQ_SLACK_BYTES = 32
 };
 
 static inline uint32_t leat__pq_load32(const void *at)

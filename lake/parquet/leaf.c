@@ -11,14 +11,14 @@
 
 #include <zlib.h>
 
-#include "base/short.h"
+#include "base/ahead.h"
 #include "lake/parquet/bloom.h"
 #include "lake/parquet/packing.h"
 #include "lake/parquet/thrift.h"
 
-/* Deltas come in padded groups, which fewer values would not fill. */
 enum {
-    LEAST_DELTAS = 16
+    LEAST_DELTAS = 16,    /* Deltas come in padded groups, which fewer values would not fill. */
+    MOST_FILLED = 1 << 17 /* Of a page's entries. Some readers expand a page at once. */
 };
 
 static void put_levels(leat_buf *page, const leat_buf *levels, unsigned max, uint32_t *numbers)
@@ -26,10 +26,14 @@ static void put_levels(leat_buf *page, const leat_buf *levels, unsigned max, uin
     if (!max) return;
     const uint8_t *bytes = (const uint8_t *)levels->data;
     size_t start = page->size, count = levels->size;
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = bytes[i];
     leat_buf_append(page, LEAT_LITERAL("size"));
-    leat__pq_put_runs(page, numbers, count, leat__pq_bits(max));
+    if (memcmp(bytes, bytes + 1, count - 1) == 0) { /* Mostly none is null, or all are. */
+        leat__pq_put_repeat(page, *bytes, count, leat__pq_bits(max));
+    } else {
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = bytes[i];
+        leat__pq_put_runs(page, numbers, count, leat__pq_bits(max));
+    }
     if (!page->failed) leat__pq_store32(page->data + start, (uint32_t)(page->size - start - 4));
 }
 
@@ -43,16 +47,15 @@ static void put_booleans(leat_buf *page, const char *values, size_t count)
     }
 }
 
+/** Both have slack. */
 static size_t shared_prefix(const char *a, const char *b, size_t limit)
 {
     size_t size = 0;
-    for (; size + 8 <= limit; size += 8) {
-        uint64_t difference = leat__pq_load64(a + size) ^ leat__pq_load64(b + size);
-        if (difference) return size + (size_t)__builtin_ctzll(difference) / 8;
-    }
-    while (size < limit && a[size] == b[size])
-        size++;
-    return size;
+    uint64_t difference;
+    while (!(difference = leat__pq_load64(a + size) ^ leat__pq_load64(b + size)))
+        if ((size += 8) >= limit) return limit;
+    size += (size_t)__builtin_ctzll(difference) / 8;
+    return size < limit ? size : limit;
 }
 
 static void put_suffixes(leat_buf *page, const char *plain, size_t count, int64_t *numbers)
@@ -73,12 +76,12 @@ static void put_suffixes(leat_buf *page, const char *plain, size_t count, int64_
     leat__pq_put_deltas(page, prefixes, count, true);
     leat__pq_put_deltas(page, suffixes, count, true);
 
-    char *to = leat__buf_reserve(page, total);
+    char *to = leat__buf_reserve(page, total + LEAT__AHEAD_BYTES);
     if (!to) return;
     page->size += total;
     for (size_t i = 0; i < count; i++) {
         plain += 4 + prefixes[i];
-        to = leat__copy_short(to, plain, (size_t)suffixes[i]);
+        to = leat__copy_ahead(to, plain, (size_t)suffixes[i], PQ_SLACK_BYTES);
         plain += suffixes[i];
     }
 }
@@ -183,7 +186,7 @@ leat_error *leat__pq_leaf_seal(leat__pq_leaf *leaf, leat__pq_scratch *scratch)
     size_t entries = leaf->max_definition ? leaf->definitions.size : leaf->value_count;
     if (!entries) return NULL;
     void *numbers = leat__buf_reserve(&scratch->numbers, entries * 4 + leaf->value_count * 12);
-    if (!numbers) return leat_error_no_memory();
+    if (!numbers || !leat__pq_pad(&leaf->values)) return leat_error_no_memory();
 
     leat_buf *page = &scratch->page;
     leat_buf_clear(page);
@@ -198,6 +201,35 @@ leat_error *leat__pq_leaf_seal(leat__pq_leaf *leaf, leat__pq_scratch *scratch)
     leaf->chunk.entries += entries;
     leaf->chunk.statistics.nulls += entries - leaf->value_count;
     leaf->values.size = leaf->definitions.size = leaf->repetitions.size = leaf->value_count = 0;
+    return NULL;
+}
+
+leat_error *leat__pq_leaf_fill(leat__pq_leaf *leaf, leat__pq_scratch *scratch, uint64_t rows)
+{
+    leat_buf *plain = &leaf->dictionary.values, *page = &scratch->page;
+    leat_buf_append(plain, LEAT_LITERAL("size"));
+    leat_buf_append(plain, leat_text(leaf->constant));
+    if (plain->failed) return leat_error_no_memory();
+    leat__pq_store32(plain->data, (uint32_t)(plain->size - 4));
+    leaf->dictionary.count = 1;
+    observe(leaf, plain, 0);
+
+    for (size_t count; rows; rows -= count) {
+        count = rows < MOST_FILLED ? (size_t)rows : MOST_FILLED;
+        leat_buf_clear(page);
+        if (leaf->max_definition) {
+            leat_buf_append(page, LEAT_LITERAL("size"));
+            leat__pq_put_repeat(page, 1, count, 1);
+            if (!page->failed) leat__pq_store32(page->data, (uint32_t)(page->size - 4));
+        }
+        leat__buf_put(page, 1); /* The width of an index. */
+        leat__pq_put_repeat(page, 0, count, 1);
+        if (leaf->hashes.failed ||
+            !put_page(&leaf->pages, leaf, scratch, PQ_DATA_PAGE, PQ_RLE_DICTIONARY, count, page))
+            return leat_error_no_memory();
+        leaf->chunk.pages[PQ_RLE_DICTIONARY]++;
+        leaf->chunk.entries += count;
+    }
     return NULL;
 }
 

@@ -24,6 +24,9 @@ typedef struct leat__pq_leaf {
     size_t width; /**< Of a staged value; 0 if it starts with its length. */
     int type, codec;
     bool patchable, filtered;
+    /* Nothing is staged for these. */
+    const char *constant; /**< The value of every row; or NULL. */
+    bool echoes;          /**< Its chunks are copies of those of the leaf before it. */
 
     /* Sealed. */
     leat_buf pages, hashes;
@@ -39,6 +42,9 @@ static inline size_t leat__pq_leaf_staged(const leat__pq_leaf *leaf)
 
 /** Turns what is staged into a page. Call it between rows. */
 leat_error *leat__pq_leaf_seal(leat__pq_leaf *leaf, leat__pq_scratch *scratch);
+
+/** Gives a leaf with a `constant` all the pages of its row group. */
+leat_error *leat__pq_leaf_fill(leat__pq_leaf *leaf, leat__pq_scratch *scratch, uint64_t rows);
 
 /** Appends the whole chunk, and describes it but for its offset and its filter. Without
  *  compression, the dictionary's values end where its page does. */

@@ -51,7 +51,7 @@ static void put_packed(leat_buf *out, const uint32_t *values, size_t count, unsi
     out->size += groups * width;
 }
 
-static void put_repeat(leat_buf *out, uint32_t value, size_t count, unsigned width)
+void leat__pq_put_repeat(leat_buf *out, uint32_t value, size_t count, unsigned width)
 {
     leat__pq_put_varint(out, count * 2);
     for (unsigned shift = 0; shift < width; shift += 8)
@@ -72,7 +72,7 @@ void leat__pq_put_runs(leat_buf *out, const uint32_t *values, size_t count, unsi
             continue;
         }
         put_packed(out, values + done, at - done, width);
-        put_repeat(out, values[at], end - at, width);
+        leat__pq_put_repeat(out, values[at], end - at, width);
         done = at = end;
     }
     put_packed(out, values + done, count - done, width);

@@ -9,6 +9,9 @@
 /** Appends values of `width` bits, 1 to 32, in the hybrid of repeats and packed bits. */
 void leat__pq_put_runs(leat_buf *out, const uint32_t *values, size_t count, unsigned width);
 
+/** The same, for one value that comes `count` times. */
+void leat__pq_put_repeat(leat_buf *out, uint32_t value, size_t count, unsigned width);
+
 /** Appends one or more values as DELTA_BINARY_PACKED. `narrow`: they wrap at 32 bits, not 64. */
 void leat__pq_put_deltas(leat_buf *out, const int64_t *values, size_t count, bool narrow);
 

@@ -6,6 +6,14 @@
 #include "lake/rows/schema.h"
 #include <leat/lake.h>
 
+/** A top-level string for which rows have no cell, since the writer can tell its values. */
+typedef struct leat__parquet_implied {
+    const char *column;
+    /** Of every row. NULL: each row's is that of the column before, which is of the same type and
+     *  has a cell. */
+    const char *value;
+} leat__parquet_implied;
+
 typedef struct leat__parquet_options {
     const leat__schema *schema; /**< It must outlive the writer. */
     leat__outlet outlet;
@@ -15,6 +23,8 @@ typedef struct leat__parquet_options {
     /** A top-level string with one value in the whole file; or NULL. Each row group holds that
      * once, with no compression, checksum or statistics, so it can be overwritten in place. */
     const char *patchable_column;
+    const leat__parquet_implied *implied;
+    size_t implied_count;
 } leat__parquet_options;
 
 typedef struct leat__parquet_summary {

@@ -7,7 +7,8 @@
  */
 #include "lake/parquet/shred.h"
 
-#include "base/short.h"
+#include "base/ahead.h"
+#include "base/varint.h"
 
 typedef struct leat__pq_branch {
     const leat__column *column;
@@ -124,65 +125,87 @@ bool leat__pq_shredder_init(leat__pq_shredder *shredder, const leat__schema *sch
 
 leat__pq_leaf *leat__pq_shredder_find(const leat__pq_shredder *shredder, const char *name)
 {
-    size_t index = leat__column_find(shredder->root->column, name);
-    if (index == SIZE_MAX || shredder->root->children[index].children) return NULL;
-    return shredder->root->children[index].leaves;
+    for (size_t i = 0; i < shredder->root->child_count; i++) {
+        const branch *node = &shredder->root->children[i];
+        if (!node->children && strcmp(node->column->name, name) == 0) return node->leaves;
+    }
+    return NULL;
 }
 
-static inline void put_levels(leat__pq_leaf *leaf, int definition, int repetition)
+void leat__pq_shredder_omit(leat__pq_shredder *shredder, const leat__pq_leaf *leaf)
 {
-    if (leaf->max_definition) leat__buf_put(&leaf->definitions, (char)definition);
+    branch *root = shredder->root;
+    size_t kept = 0;
+    for (size_t i = 0; i < root->child_count; i++)
+        if (root->children[i].column != leaf->column) root->children[kept++] = root->children[i];
+    root->child_count = kept;
+}
+
+LEAT__INLINE void put_levels(leat__pq_leaf *leaf, int definition, int repetition)
+{
+    if (!leaf->max_definition) return; /* A list above it would count there too. */
+    leat__buf_put(&leaf->definitions, (char)definition);
     if (leaf->max_repetition) leat__buf_put(&leaf->repetitions, (char)repetition);
 }
 
-static inline void put_nothing(const branch *node, int definition, int repetition)
+LEAT__INLINE void put_nothing(const branch *node, int definition, int repetition)
 {
     for (leat__pq_leaf *leaf = node->leaves; leaf < node->leaves_end; leaf++)
         put_levels(leaf, definition, repetition);
 }
 
-static inline bool take_long(leat__wire *wire, int64_t *out)
+LEAT__INLINE bool put_integer(leat_buf *values, leat__wire *wire, size_t width)
 {
-    uint64_t bits;
-    if (wire->at < wire->end && *wire->at < 0x80)
-        bits = *wire->at++;
-    else if (!leat__wire_varint(wire, &bits))
-        return false;
-    *out = leat__wire_unzigzag(bits);
+    int64_t number;
+    if (!leat__take_long(wire, &number) || (width == 4 && number != (int32_t)number)) return false;
+    char *at = leat__buf_reserve(values, 8);
+    if (!at) return true;
+    values->size += width;
+    leat__pq_store64(at, (uint64_t)number);
     return true;
 }
 
-static inline bool put_scalar(leat__pq_leaf *leaf, leat__wire *wire)
+LEAT__INLINE bool put_sized(leat_buf *values, leat__wire *wire)
+{
+    int64_t size;
+    if (!leat__take_long(wire, &size)) return false;
+    size_t readable = leat__wire_left(wire);
+    leat_bytes bytes;
+    if (!leat__wire_take(wire, (uint64_t)size, &bytes)) return false;
+    char *at = leat__buf_reserve(values, 4 + bytes.size + LEAT__AHEAD_BYTES);
+    if (!at) return true;
+    values->size += 4 + bytes.size;
+    leat__pq_store32(at, (uint32_t)bytes.size);
+    leat__copy_ahead(at + 4, bytes.data, bytes.size, readable);
+    return true;
+}
+
+/* For these types, Avro's bytes are Parquet's. */
+LEAT__INLINE bool put_same(leat_buf *values, leat__wire *wire, size_t width)
+{
+    leat_bytes bytes;
+    if (!leat__wire_take(wire, width, &bytes)) return false;
+    char *at = leat__buf_reserve(values, width);
+    if (!at) return true;
+    values->size += width;
+    leat__copy_short(at, bytes.data, width);
+    return true;
+}
+
+LEAT__INLINE bool put_scalar(leat__pq_leaf *leaf, leat__wire *wire)
 {
     leat_buf *values = &leaf->values;
-    int64_t number = (int64_t)leaf->width;
-    leat_bytes bytes;
-    char *at;
     leaf->value_count++;
-    if (leaf->type == PQ_INT32 || leaf->type == PQ_INT64) {
-        if (!take_long(wire, &number) || (leaf->type == PQ_INT32 && number != (int32_t)number))
-            return false;
-        if (!(at = leat__buf_reserve(values, 8))) return true;
-        leat__pq_store64(at, (uint64_t)number);
-        values->size += leaf->width;
-        return true;
-    }
-
-    /* For the other types, Avro's bytes are Parquet's. */
-    size_t skip = leaf->width ? 0 : 4;
-    if ((skip && !take_long(wire, &number)) || !leat__wire_take(wire, (uint64_t)number, &bytes))
-        return false;
-    if (leaf->type == PQ_BOOLEAN && *(const uint8_t *)bytes.data > 1) return false;
-    if (!(at = leat__buf_reserve(values, 4 + bytes.size))) return true;
-    leat__pq_store32(at, (uint32_t)bytes.size);
-    leat__copy_short(at + skip, bytes.data, bytes.size);
-    values->size += skip + bytes.size;
-    return true;
+    if (leaf->type == PQ_BYTE_ARRAY) return put_sized(values, wire);
+    if (leaf->type == PQ_INT64) return put_integer(values, wire, 8);
+    if (leaf->type == PQ_INT32) return put_integer(values, wire, 4);
+    if (leaf->type == PQ_BOOLEAN) return put_same(values, wire, 1) && wire->at[-1] <= 1;
+    return put_same(values, wire, leaf->width);
 }
 
 static bool shred_group(const branch *node, leat__wire *wire, int repetition);
 
-static inline bool shred(const branch *node, leat__wire *wire, int repetition)
+LEAT__INLINE bool shred(const branch *node, leat__wire *wire, int repetition)
 {
     if (node->nullable) {
         if (wire->at == wire->end) return false;
@@ -192,7 +215,12 @@ static inline bool shred(const branch *node, leat__wire *wire, int repetition)
             return choice == 0;
         }
     }
-    if (node->children) return shred_group(node, wire, repetition);
+    if (node->children) { /* On a copy, so that the caller's can stay in registers. */
+        leat__wire inner = *wire;
+        bool good = shred_group(node, &inner, repetition);
+        wire->at = inner.at;
+        return good;
+    }
     put_levels(node->leaves, node->definition, repetition);
     return put_scalar(node->leaves, wire);
 }
@@ -200,7 +228,8 @@ static inline bool shred(const branch *node, leat__wire *wire, int repetition)
 static bool shred_group(const branch *node, leat__wire *wire, int repetition)
 {
     int64_t left = 1;
-    if (node->kind != LEAT__COLUMN_STRUCT && (!take_long(wire, &left) || left < 0)) return false;
+    if (node->kind != LEAT__COLUMN_STRUCT && (!leat__take_long(wire, &left) || left < 0))
+        return false;
     if (!left) {
         put_nothing(node, node->definition, repetition);
         return true;
@@ -208,21 +237,21 @@ static bool shred_group(const branch *node, leat__wire *wire, int repetition)
     for (; left; left--, repetition = node->repetition)
         for (size_t i = 0; i < node->child_count; i++)
             if (!shred(&node->children[i], wire, repetition)) return false;
-    return node->kind == LEAT__COLUMN_STRUCT || (take_long(wire, &left) && !left);
+    return node->kind == LEAT__COLUMN_STRUCT || (leat__take_long(wire, &left) && !left);
 }
 
 leat_error *leat__pq_shred(const leat__pq_shredder *shredder, leat_bytes head, leat_bytes rest)
 {
-    const branch *root = shredder->root;
+    const branch *node = shredder->root->children, *end = node + shredder->root->child_count;
     leat__wire wire = leat__wire_of(head);
-    for (size_t i = 0; i < root->child_count; i++) {
+    for (; node < end; node++) {
         if (wire.at == wire.end) {
             wire = leat__wire_of(rest);
             rest = LEAT_NULL;
         }
-        if (!shred(&root->children[i], &wire, 0))
+        if (!shred(node, &wire, 0))
             return leat_error_new(LEAT_ERR_BAD_RECORD, "a row is damaged in its column '%s'",
-                                  root->children[i].column->name);
+                                  node->column->name);
     }
     if (wire.at == wire.end && !rest.size) return NULL;
     return leat_error_new(LEAT_ERR_BAD_RECORD, "a row has %zu bytes after its last column",

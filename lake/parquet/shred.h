@@ -5,7 +5,7 @@
 #include "lake/parquet/leaf.h"
 
 typedef struct leat__pq_shredder {
-    const struct leat__pq_branch *root;
+    struct leat__pq_branch *root;
     leat__pq_leaf *leaves;
     size_t leaf_count;
     leat__pq_element *elements;
@@ -18,6 +18,9 @@ bool leat__pq_shredder_init(leat__pq_shredder *shredder, const leat__schema *sch
 
 /** The leaf of a top-level scalar, or NULL. */
 leat__pq_leaf *leat__pq_shredder_find(const leat__pq_shredder *shredder, const char *name);
+
+/** Rows will have no cell for that top-level scalar, and it can no longer be found. */
+void leat__pq_shredder_omit(leat__pq_shredder *shredder, const leat__pq_leaf *leaf);
 
 /** Stages the row. A leaf whose memory ran out says so when it is sealed. */
 leat_error *leat__pq_shred(const leat__pq_shredder *shredder, leat_bytes head, leat_bytes rest);

@@ -2,6 +2,7 @@
 #ifndef LEAT_LAKE_PARQUET_VALUES_H
 #define LEAT_LAKE_PARQUET_VALUES_H
 
+#include "base/ahead.h"
 #include "lake/parquet/convert.h"
 #include "lake/parquet/packing.h"
 
@@ -37,13 +38,10 @@ static inline bool leat__pq_values_next(leat__pq_values *values, leat_buf *out)
     const uint32_t *offsets = (const void *)values->offsets.data;
     const char *entry = values->entries.data + offsets[index];
     size_t size = offsets[index + 1] - offsets[index];
-    char *at = leat__buf_reserve(out, size + PQ_SLACK_BYTES);
+    char *at = leat__buf_reserve(out, size + LEAT__AHEAD_BYTES);
     if (!at) return true;
-    if (size <= PQ_SLACK_BYTES)
-        memcpy(at, entry, PQ_SLACK_BYTES);
-    else
-        memcpy(at, entry, size);
     out->size += size;
+    leat__copy_ahead(at, entry, size, PQ_SLACK_BYTES);
     return true;
 }
 

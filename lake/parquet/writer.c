@@ -37,6 +37,28 @@ struct leat__parquet_writer {
     leat_arena arena;
 };
 
+static leat_error *imply(leat__parquet_writer *writer, leat__parquet_implied implied)
+{
+    leat__pq_shredder *shredder = &writer->shredder;
+    leat__pq_leaf *leaf = leat__pq_shredder_find(shredder, implied.column);
+    bool fits = leaf && leaf->column->kind == LEAT__COLUMN_STRING;
+    if (fits && !implied.value) {
+        const leat__pq_leaf *before = leaf > shredder->leaves ? leaf - 1 : NULL;
+        fits = before && before == leat__pq_shredder_find(shredder, before->column->name) &&
+               before->column->kind == LEAT__COLUMN_STRING &&
+               before->max_definition == leaf->max_definition && !leaf->filtered &&
+               !leaf->patchable && !before->patchable;
+    }
+    if (!fits)
+        return leat_error_new(LEAT_ERR_ARGUMENT, "the column '%s' cannot be implied",
+                              implied.column);
+    leaf->echoes = !implied.value;
+    if (implied.value && !(leaf->constant = leat__arena_string(&writer->arena, implied.value)))
+        return leat_error_no_memory();
+    leat__pq_shredder_omit(shredder, leaf);
+    return NULL;
+}
+
 static leat_error *mark_leaves(leat__parquet_writer *writer, const leat__parquet_options *options)
 {
     if (options->patchable_column) {
@@ -57,7 +79,10 @@ static leat_error *mark_leaves(leat__parquet_writer *writer, const leat__parquet
                                   options->bloom_column);
         leaf->filtered = true;
     }
-    return NULL;
+    leat_error *error = NULL;
+    for (size_t i = 0; i < options->implied_count && !error; i++)
+        error = imply(writer, options->implied[i]);
+    return error;
 }
 
 leat_error *leat__parquet_writer_new(const leat__parquet_options *options,
@@ -119,6 +144,31 @@ static leat_error *note_patch(leat__parquet_writer *writer, const leat__pq_leaf 
     return writer->patch_offsets.failed ? leat_error_no_memory() : NULL;
 }
 
+/* The chunk before it is the last that is pending. */
+static void echo(leat__parquet_writer *writer, leat__pq_chunk *chunk)
+{
+    *chunk = chunk[-1];
+    chunk->offset = position(writer);
+    char *at = leat__buf_reserve(&writer->pending, (size_t)chunk->size);
+    if (!at) return;
+    memcpy(at, at - chunk->size, (size_t)chunk->size);
+    writer->pending.size += (size_t)chunk->size;
+}
+
+static leat_error *put_chunk(leat__parquet_writer *writer, leat__pq_leaf *leaf,
+                             leat__pq_chunk *chunk)
+{
+    uint64_t offset = position(writer);
+    leat_error *error = send_pending(writer, PIECE_BYTES);
+    if (!error && leaf->constant)
+        error = leat__pq_leaf_fill(leaf, &writer->scratch, writer->group_rows);
+    if (!error)
+        error =
+            leat__pq_leaf_finish(leaf, &writer->scratch, &writer->arena, &writer->pending, chunk);
+    chunk->offset = offset;
+    return error || !leaf->patchable ? error : note_patch(writer, leaf, chunk);
+}
+
 static leat_error *end_group(leat__parquet_writer *writer)
 {
     leat_error *error = NULL;
@@ -128,19 +178,16 @@ static leat_error *end_group(leat__parquet_writer *writer)
     if (!chunks) return leat_error_no_memory();
 
     for (size_t i = 0; i < count; i++) {
-        uint64_t offset = position(writer);
-        if ((error = leat__pq_leaf_finish(&leaves[i], &writer->scratch, &writer->arena,
-                                          &writer->pending, &chunks[i])))
-            return error;
-        chunks[i].offset = offset;
-        if (leaves[i].patchable && (error = note_patch(writer, &leaves[i], &chunks[i])))
+        if (leaves[i].echoes)
+            echo(writer, &chunks[i]);
+        else if ((error = put_chunk(writer, &leaves[i], &chunks[i])))
             return error;
         if (leaves[i].filtered)
             filtered = i;
         else
             leat__pq_leaf_reset(&leaves[i]);
-        if ((error = send_pending(writer, PIECE_BYTES))) return error;
     }
+    if ((error = send_pending(writer, PIECE_BYTES))) return error;
     if (filtered < count) {
         chunks[filtered].bloom_offset = position(writer);
         leat__pq_bloom_put(&writer->pending, &leaves[filtered].hashes);
@@ -197,7 +244,7 @@ uint64_t leat__parquet_size(const leat__parquet_writer *writer)
     uint64_t size = position(writer) + shredder->element_count * ELEMENT_FOOTER_BYTES +
                     groups * shredder->leaf_count * CHUNK_FOOTER_BYTES;
     for (size_t i = 0; i < shredder->leaf_count; i++) {
-        const leat__pq_leaf *leaf = &shredder->leaves[i];
+        const leat__pq_leaf *leaf = &shredder->leaves[i - shredder->leaves[i].echoes];
         size_t entries = leaf->max_definition ? leaf->definitions.size : leaf->value_count;
         size += leaf->pages.size + leaf->dictionary.values.size / 2 + leaf->hashes.size / 6;
         size += leaf->chunk.entries ? entries * leaf->pages.size / leaf->chunk.entries

@@ -161,6 +161,48 @@ Test(parquet, the_writer_refuses_columns_that_do_not_suit_their_option)
     leat__schema_free(schema);
 }
 
+Test(parquet, implied_columns_read_as_if_each_row_had_them)
+{
+    leat__schema *schema =
+        SCHEMA(OPTIONAL("time", STRING), OPTIONAL("number", STRING), OPTIONAL("key", STRING),
+               REQUIRED("place", STRING), REQUIRED("count", LONG));
+    const leat__parquet_implied implied[] = {{"place", ""}, {"time", "noon"}, {"key", NULL}};
+    /* Several row groups; and one with more rows than a constant's page takes. */
+    const size_t budgets[] = {20000, 0}, counts[] = {20000, 140000};
+    for (size_t i = 0; i < COUNT(budgets); i++) {
+        leat_buf_clear(&file);
+        leat_buf_clear(&written);
+        leat__parquet_writer *writer =
+            writer_to(&file, (leat__parquet_options){.schema = schema,
+                                                     .row_group_bytes = budgets[i],
+                                                     .patchable_column = "time",
+                                                     .implied = implied,
+                                                     .implied_count = COUNT(implied)});
+        for (size_t row = 0; row < counts[i]; row++) {
+            const char cell[] = {2, 4, (char)(row % 127), (char)(row / 127 % 127)};
+            const char count = (char)(row % 100);
+            leat_bytes number = row % 7 ? (leat_bytes){cell, sizeof cell} : LEAT_LITERAL("\0");
+            must(leat__parquet_write(writer, number, (leat_bytes){&count, 1}));
+            leat_buf_append(&written, LEAT_LITERAL("\2\10noon"));
+            leat_buf_append(&written, number);
+            leat_buf_append(&written, number);
+            leat_buf_append(&written, (leat_bytes){(char[]){0, count}, 2});
+        }
+        finish(writer);
+        assert_ok(read_file(&file, schema, &rows));
+        cr_assert(same(&rows, &written));
+    }
+
+    const leat__parquet_implied unsuited[] = {{"count", "1"}, {"time", NULL}, {"place", NULL}};
+    for (size_t i = 0; i < COUNT(unsuited); i++) {
+        leat__parquet_writer *writer = NULL;
+        leat__parquet_options options = {schema, .implied = &unsuited[i], .implied_count = 1};
+        assert_error(leat__parquet_writer_new(&options, &writer), LEAT_ERR_ARGUMENT,
+                     unsuited[i].column);
+    }
+    leat__schema_free(schema);
+}
+
 static leat_error *refuse_piece(leat_bytes piece, void *user)
 {
     (void)piece;
