@@ -6,6 +6,7 @@
  * log that fits in it costs one request. */
 #include "lake/hudi/log.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -223,12 +224,28 @@ leat_error *leat__log_next_block(leat__log_reader *reader, leat__log_block *bloc
     return error;
 }
 
+/* The usual case: it lies whole in the window. */
+static bool take_record_at_hand(leat__log_reader *reader, leat_bytes *record)
+{
+    span *records = &reader->records;
+    uint32_t size;
+    if (records->short_of_bytes || !in_window(reader, records->at, sizeof size)) return false;
+    const char *at = reader->window.data + (records->at - reader->window_start);
+    memcpy(&size, at, sizeof size);
+    uint64_t whole = sizeof size + (uint64_t)be32toh(size);
+    if (whole > records->end - records->at || !in_window(reader, records->at, whole)) return false;
+    *record = (leat_bytes){at + sizeof size, be32toh(size)};
+    records->at += whole;
+    return true;
+}
+
 leat_error *leat__log_next_record(leat__log_reader *reader, leat_bytes *record)
 {
     span *records = &reader->records;
     leat_bytes found = LEAT_NULL;
     if (reader->records_left) {
         reader->records_left--;
+        if (take_record_at_hand(reader, record)) return NULL;
         found = take(reader, records, take_number(reader, records, 4));
     }
     if (!found.data && (records->short_of_bytes || records->at != records->end))

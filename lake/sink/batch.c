@@ -240,6 +240,7 @@ static leat_error *append(group_step *step)
         leat__staged staged = name_base(step);
         if (!staged.file) return leat_error_no_memory();
         leat__data_file base = plan_file(step, &staged, false);
+        base.redates = true;
         do {
             error = leat__data_file_add(&base, &outcome);
             more = !error && leat__merge_next(&step->merge, &outcome, &error);

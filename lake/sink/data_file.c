@@ -15,6 +15,12 @@
 #define HEADERS_IN_BLOCK 64
 #define NOT_NULL 2 /* The second branch of a union. */
 
+enum {
+    TIME_COLUMN = 0,
+    PARTITION_COLUMN = 3,
+    NAME_COLUMN = 4
+};
+
 static void put_meta(leat_buf *out, leat_bytes text)
 {
     leat__buf_put(out, NOT_NULL);
@@ -64,6 +70,12 @@ static leat_error *write_block(leat__data_file *file)
     return error;
 }
 
+/* Each row's key is its sequence number. */
+static bool is_keyed_by_number(const leat__data_file *file)
+{
+    return file->redates && !file->lake->spec.key_count;
+}
+
 static leat_error *begin(leat__data_file *file)
 {
     put_meta(&file->place, leat_text(file->partition));
@@ -75,39 +87,24 @@ static leat_error *begin(leat__data_file *file)
         return NULL;
     }
     const leat__table_spec *spec = &file->lake->spec;
+    const leat__column *meta = file->stored->root.children;
+    leat__parquet_implied implied[4] = {{meta[PARTITION_COLUMN].name, file->partition},
+                                        {meta[NAME_COLUMN].name, file->name}};
+    size_t count = 2;
+    if (file->redates)
+        implied[count++] = (leat__parquet_implied){meta[TIME_COLUMN].name, file->staging->instant};
+    if (is_keyed_by_number(file))
+        implied[count++] = (leat__parquet_implied){LEAT__KEY_COLUMN, NULL};
     leat__parquet_options options = {
         .schema = file->stored,
         .outlet = file->outlet,
         .compression = (leat_lake_compression)spec->options.compression,
         .row_group_bytes = spec->key_count ? 0 : leat__row_group_for(file->lake->file_bytes),
         .bloom_column = spec->key_count ? LEAT__KEY_COLUMN : NULL,
-        .patchable_column = file->staging ? NULL : LEAT__FILE_NAME_COLUMN};
+        .patchable_column = file->staging ? NULL : LEAT__FILE_NAME_COLUMN,
+        .implied = implied,
+        .implied_count = count};
     return leat__parquet_writer_new(&options, &file->parquet);
-}
-
-static char *place_number(char *end, uint64_t number)
-{
-    do
-        *--end = (char)('0' + number % 10);
-    while (number /= 10);
-    return end;
-}
-
-/* Its sequence number is INSTANT_WRITER_N, which is also the key of a row that has none. */
-static void put_new_row(leat__data_file *file, leat_bytes key)
-{
-    leat__staging *staging = file->staging;
-    size_t instant_bytes = strlen(staging->instant);
-    char text[LEAT__INSTANT_BYTES + 2 * 21], *end = text + sizeof text;
-    char *at = place_number(end, staging->rows++);
-    *--at = '_';
-    at = place_number(at, (uint64_t)staging->round->writer);
-    *--at = '_';
-    at = memcpy(at - instant_bytes, staging->instant, instant_bytes);
-    leat_bytes number = {at, (size_t)(end - at)};
-    put_meta(&file->head, (leat_bytes){at, instant_bytes});
-    put_meta(&file->head, number);
-    put_meta(&file->head, key.size ? key : number);
 }
 
 static leat_bytes blank_delete(leat__data_file *file)
@@ -123,30 +120,57 @@ static leat_bytes blank_delete(leat__data_file *file)
     return leat_buf_bytes(&file->blank);
 }
 
+/* The cells up to the key. There must be room for them and LEAT__WIRE_VARINT_BYTES more. */
+LEAT__INLINE char *place_head(char *at, leat_bytes origin, leat_bytes key)
+{
+    at = mempcpy(at, origin.data, origin.size);
+    *at++ = NOT_NULL;
+    return leat__copy_short(leat__place_long(at, (int64_t)key.size), key.data, key.size);
+}
+
+static leat_error *add_to_base(leat__data_file *file, leat_bytes origin, leat_bytes key,
+                               leat_bytes row)
+{
+    if (file->redates) origin = leat__dater_number(&file->dater);
+    if (is_keyed_by_number(file)) return leat__parquet_write(file->parquet, origin, row);
+    char *head =
+        leat__buf_reserve(&file->head, origin.size + 1 + LEAT__WIRE_VARINT_BYTES + key.size);
+    if (!head) return leat_error_no_memory();
+    size_t size = (size_t)(place_head(head, origin, key) - head);
+    return leat__parquet_write(file->parquet, (leat_bytes){head, size}, row);
+}
+
+static leat_error *add_to_log(leat__data_file *file, leat_bytes origin, leat_bytes key,
+                              leat_bytes row)
+{
+    uint32_t size;
+    char *start =
+        leat__buf_reserve(&file->block, sizeof size + origin.size + 1 + LEAT__WIRE_VARINT_BYTES +
+                                            key.size + file->place.size + row.size);
+    if (!start) return leat_error_no_memory();
+    char *at = place_head(start + sizeof size, origin, key);
+    at = mempcpy(mempcpy(at, file->place.data, file->place.size), row.data, row.size);
+    size = htobe32((uint32_t)((size_t)(at - start) - sizeof size));
+    memcpy(start, &size, sizeof size);
+    file->block.size += (size_t)(at - start);
+    file->block_rows++;
+    return file->block.size < file->block_bytes ? NULL : write_block(file);
+}
+
 leat_error *leat__data_file_add(leat__data_file *file, const leat__outcome *outcome)
 {
     leat_error *error = file->place.size ? NULL : begin(file);
     if (error) return error;
-    leat_buf_clear(&file->head);
-    if (outcome->origin.data && !file->redates) {
-        leat_buf_append(&file->head, outcome->origin);
-        put_meta(&file->head, outcome->key);
-    } else {
-        put_new_row(file, outcome->key);
-    }
-    leat_buf_append(&file->head, (leat_bytes){file->place.data, file->place.size});
-    leat_bytes head = {file->head.data, file->head.size};
     leat_bytes row = outcome->row.data ? outcome->row : blank_delete(file);
-    if (file->head.failed || !row.data) return leat_error_no_memory();
+    if (!row.data) return leat_error_no_memory();
     file->rows++;
     file->deletes += outcome->deleted || !outcome->row.data;
-    if (file->parquet) return leat__parquet_write(file->parquet, head, row);
-
-    put_word(&file->block, head.size + row.size, 4);
-    leat_buf_append(&file->block, head);
-    leat_buf_append(&file->block, row);
-    file->block_rows++;
-    return file->block.size < file->block_bytes ? NULL : write_block(file);
+    bool is_new = !outcome->origin.data || file->redates;
+    leat_bytes origin = is_new ? leat__dater_cells(&file->dater, file->staging) : outcome->origin;
+    error = file->parquet ? add_to_base(file, origin, outcome->key, row)
+                          : add_to_log(file, origin, outcome->key, row);
+    if (is_new) leat__dater_count(&file->dater, file->staging);
+    return error;
 }
 
 leat_error *leat__data_file_end(leat__data_file *file)

@@ -4,6 +4,7 @@
 
 #include "lake/erase/sieve.h"
 #include "lake/parquet/parquet.h"
+#include "lake/sink/dater.h"
 #include "lake/sink/merge.h"
 #include "lake/sink/staging.h"
 #include <stdatomic.h>
@@ -18,12 +19,13 @@ typedef struct leat__data_file {
     const char *log_instant;
     /** Dates and numbers new rows. NULL if it has none; a base file's name can then be patched. */
     leat__staging *staging;
-    bool redates; /**< Every row counts as new. */
+    bool redates; /**< Every row counts as new. It must be set in a table with no key. */
     leat__outlet outlet;
 
     uint64_t rows, deletes;
     leat__parquet_summary summary; /**< Of a base file that has ended. */
     leat__parquet_writer *parquet;
+    leat__dater dater;
     leat_buf head, place, blank, block;
     size_t block_bytes; /**< At which it is written. */
     uint32_t block_rows;

@@ -1,5 +1,6 @@
 #include "lake/sink/merge.h"
 
+#include "base/radix.h"
 #include "base/short.h"
 #include <stdlib.h>
 
@@ -16,16 +17,22 @@ leat_error *leat__merge_add(leat__merge *merge, leat__run *run)
     return NULL;
 }
 
-static bool precedes(const leat__run *a, const leat__run *b)
+static bool precedes_alike(const leat__run *a, const leat__run *b)
 {
     int order = leat__compare_short(a->at.key, b->at.key);
     return order ? order < 0 : a->rank < b->rank;
+}
+
+LEAT__INLINE bool precedes(const leat__run *a, const leat__run *b)
+{
+    return a->digits == b->digits ? precedes_alike(a, b) : a->digits < b->digits;
 }
 
 static void push(leat__merge *merge)
 {
     leat__run **runs = merge->runs, *run = runs[merge->waiting];
     size_t at = merge->waiting++;
+    run->digits = leat__key_digits(run->at.key, 0);
     for (; at && precedes(run, runs[(at - 1) / 2]); at = (at - 1) / 2)
         runs[at] = runs[(at - 1) / 2];
     runs[at] = run;
@@ -70,8 +77,10 @@ bool leat__merge_next(leat__merge *merge, leat__outcome *outcome, leat_error **e
         merge->runs[merge->waiting] = merge->runs[--merge->count];
     }
     if (!merge->waiting) return false;
-    *outcome = pop(merge)->at;
-    while (merge->waiting && leat__compare_short(merge->runs[0]->at.key, outcome->key) == 0)
+    const leat__run *first = pop(merge);
+    *outcome = first->at;
+    while (merge->waiting && merge->runs[0]->digits == first->digits &&
+           leat__compare_short(merge->runs[0]->at.key, first->at.key) == 0)
         leat__outcome_follow(outcome, &pop(merge)->at);
     return true;
 }

@@ -33,6 +33,7 @@ typedef struct leat__run {
     leat__outcome at;
     bool ended;
     size_t rank;
+    uint64_t digits; /**< Of its key, as base/radix.h has them. They decide most comparisons. */
 } leat__run;
 
 /** `{0}` has no runs. */

@@ -19,13 +19,16 @@ typedef struct file_run {
     leat__run run;
     leat__whereabouts whereabouts;
     file_role role;
-    const leat__schema *stored;
+    const leat__schema *stored; /* Of its records. */
+    size_t meta_cells;
     size_t order_cell, deleted_cell; /* SIZE_MAX: none. */
     size_t cell_count;
     leat_bytes *cells;
     uint64_t rows;
 
     leat__parquet_reader *base;
+    leat__schema narrowed; /* Only its root is set. */
+    leat__column *columns;
     leat__log_reader *log;
     bool in_block;
     leat__translator
@@ -69,7 +72,7 @@ static leat_error *take_apart(file_run *self, leat_bytes record)
     if (!leat__row_split(self->stored, record, self->cells, self->cell_count))
         return damaged(self, "has a damaged row");
     const char *row =
-        (const char *)cells[LEAT__META_COLUMNS - 1].data + cells[LEAT__META_COLUMNS - 1].size;
+        (const char *)cells[self->meta_cells - 1].data + cells[self->meta_cells - 1].size;
     at->origin = (leat_bytes){record.data, cells[0].size + cells[1].size};
     at->key = leat__cell_bytes(&columns[KEY_CELL], cells[KEY_CELL]);
     at->row = (leat_bytes){row, record.size - (size_t)(row - (const char *)record.data)};
@@ -105,12 +108,30 @@ static void destroy_run(leat__run *run)
     leat__translator_free(self->translator);
     leat_buf_free(&self->widened);
     free(self->cells);
+    free(self->columns);
     free(self);
 }
 
 static size_t cover(size_t count, size_t cell)
 {
     return cell != SIZE_MAX && cell >= count ? cell + 1 : count;
+}
+
+/* A merge has no use for the partition and the file name, so a base file's are not decoded. */
+static bool narrow(file_run *self)
+{
+    const leat__column *root = &self->stored->root;
+    size_t kept = KEY_CELL + 1, own = root->child_count - LEAT__META_COLUMNS;
+    if (!(self->columns = calloc(kept + own, sizeof *root))) return false;
+    memcpy(mempcpy(self->columns, root->children, kept * sizeof *root),
+           root->children + LEAT__META_COLUMNS, own * sizeof *root);
+    self->narrowed.root = *root;
+    self->narrowed.root.children = self->columns;
+    self->narrowed.root.child_count = kept + own;
+    self->stored = &self->narrowed;
+    self->meta_cells = kept;
+    if (self->order_cell != SIZE_MAX) self->order_cell -= LEAT__META_COLUMNS - kept;
+    return true;
 }
 
 static leat_error *add_file(const file_run *model, const leat__lake_file *file, file_role role,
@@ -122,9 +143,10 @@ static leat_error *add_file(const file_run *model, const leat__lake_file *file, 
     self->whereabouts.file = file;
     self->role = role;
     if (role != LOG) self->deleted_cell = SIZE_MAX;
-    self->cell_count = cover(cover(LEAT__META_COLUMNS, self->order_cell), self->deleted_cell);
     leat_error *error = leat__merge_add(merge, &self->run);
     if (error) return error;
+    if (role == BASE && !narrow(self)) return leat_error_no_memory();
+    self->cell_count = cover(cover(self->meta_cells, self->order_cell), self->deleted_cell);
     if (!(self->cells = calloc(self->cell_count, sizeof *self->cells)))
         return leat_error_no_memory();
     leat__blob blob = leat__blob_of_file(&self->whereabouts);
@@ -141,6 +163,7 @@ leat_error *leat__slice_read(const leat__lake *lake, leat_objects *table,
         .run = {.next = next_row, .destroy = destroy_run},
         .whereabouts.table = table,
         .stored = stored,
+        .meta_cells = LEAT__META_COLUMNS,
         .order_cell = ordering ? leat__column_find(&stored->root, ordering) : SIZE_MAX,
         .deleted_cell = leat__column_find(&stored->root, LEAT__DELETED_COLUMN),
     };

@@ -59,16 +59,17 @@ static size_t size_of(row_head head)
     return sizeof head + head.key_bytes + head.row_bytes;
 }
 
-static leat__outcome outcome_at(const char *at)
+/* Field by field, since copying a struct that has just been written stalls the processor. */
+LEAT__INLINE void read_outcome(const char *at, leat__outcome *out)
 {
     row_head head = head_at(at);
     const char *key = at + sizeof head;
-    return (leat__outcome){
-        .key = {key, head.key_bytes},
-        .row = {head.flags & HAS_ROW ? key + head.key_bytes : NULL, head.row_bytes},
-        .order = head.order,
-        .deleted = head.flags & DELETED,
-        .erases = head.flags & ERASES};
+    out->key = (leat_bytes){key, head.key_bytes};
+    out->row = (leat_bytes){head.flags & HAS_ROW ? key + head.key_bytes : NULL, head.row_bytes};
+    out->origin = LEAT_NULL;
+    out->order = head.order;
+    out->deleted = head.flags & DELETED;
+    out->erases = head.flags & ERASES;
 }
 
 static leat_bytes key_at(const char *at)
@@ -125,29 +126,37 @@ static void sort_by_key(handle *handles, size_t count)
         qsort(handles + start, end - start, sizeof *handles, compare_handles);
 }
 
+static leat_error *spill_row(leat__tape *tape, const handle *row)
+{
+    return leat__tape_put(tape, (leat_bytes){row->entry, size_of(head_at(row->entry))});
+}
+
 /* Writes what the rows of one key come to, and moves `*next` past them. */
 static leat_error *spill_key(leat__tape *tape, const handle **next, const handle *end)
 {
     const handle *at = *next;
-    leat__outcome outcome = outcome_at(at->entry);
+    if (at + 1 == end || at[1].digits != at->digits) return spill_row(tape, (*next)++);
+    leat__outcome outcome, later;
+    read_outcome(at->entry, &outcome);
     while (++at < end && at->digits == (*next)->digits &&
            leat_bytes_equal(key_at(at->entry), outcome.key)) {
-        leat__outcome later = outcome_at(at->entry);
+        read_outcome(at->entry, &later);
         leat__outcome_follow(&outcome, &later);
     }
     *next = at;
     const char *winner = (const char *)outcome.key.data - sizeof(row_head);
     row_head head = head_of(&outcome, head_at(winner).schema);
-    leat_error *error = leat__tape_write((leat_bytes){&head, sizeof head}, tape);
-    return error ? error
-                 : leat__tape_write((leat_bytes){outcome.key.data, size_of(head) - sizeof head},
-                                    tape);
+    leat_error *error = leat__tape_put(tape, (leat_bytes){&head, sizeof head});
+    return error
+               ? error
+               : leat__tape_put(tape, (leat_bytes){outcome.key.data, size_of(head) - sizeof head});
 }
 
 static void prefetch_row(const char *at)
 {
     leat__prefetch(at);
     leat__prefetch(at + 64);
+    leat__prefetch(at + 128);
 }
 
 static leat_error *spill_pile(leat__spool *spool, leat__pile *pile, handle *handles)
@@ -157,13 +166,7 @@ static leat_error *spill_pile(leat__spool *spool, leat__pile *pile, handle *hand
     if (spool->keyed) sort_by_key(handles, pile->buffered);
     for (const handle *at = handles, *end = at + pile->buffered; at < end && !error;) {
         if (end - at > LOOKAHEAD) prefetch_row(at[LOOKAHEAD].entry);
-        if (spool->keyed) {
-            error = spill_key(&spool->tape, &at, end);
-        } else {
-            error = leat__tape_write((leat_bytes){at->entry, size_of(head_at(at->entry))},
-                                     &spool->tape);
-            at++;
-        }
+        error = spool->keyed ? spill_key(&spool->tape, &at, end) : spill_row(&spool->tape, at++);
     }
     extent.size = leat__tape_size(&spool->tape) - extent.start;
     leat_buf_append(&pile->extents, (leat_bytes){&extent, sizeof extent});
@@ -208,11 +211,10 @@ typedef struct spilled_run {
     size_t used; /* Of the window. */
 } spilled_run;
 
-static leat_error *have_bytes(spilled_run *self, size_t size)
+static leat_error *refill(spilled_run *self, size_t size)
 {
     leat_buf *window = &self->window;
     size_t left = window->size - self->used;
-    if (left >= size) return NULL;
     if (left) memmove(window->data, window->data + self->used, left);
     window->size = left;
     self->used = 0;
@@ -220,6 +222,11 @@ static leat_error *have_bytes(spilled_run *self, size_t size)
     if (more > self->blob.size - self->read) more = self->blob.size - self->read;
     self->read += more;
     return leat__blob_read(&self->blob, self->read - more, more, window);
+}
+
+LEAT__INLINE leat_error *have_bytes(spilled_run *self, size_t size)
+{
+    return self->window.size - self->used >= size ? NULL : refill(self, size);
 }
 
 static leat_error *next_spilled(leat__run *run)
@@ -231,7 +238,7 @@ static leat_error *next_spilled(leat__run *run)
     if (error) return error;
     row_head head = head_at(self->window.data + self->used);
     if ((error = have_bytes(self, size_of(head)))) return error;
-    run->at = outcome_at(self->window.data + self->used);
+    read_outcome(self->window.data + self->used, &run->at);
     self->used += size_of(head);
     if (!run->at.row.data || !self->schemas) return NULL;
     return leat__schemas_widen(self->schemas, head.schema, &self->widened, &run->at.row);
@@ -265,8 +272,10 @@ leat_error *leat__spool_read(const leat__spool *spool, const leat__pile *pile,
 
 void leat__spool_clear(leat__spool *spool)
 {
-    if (spool->spills < 2) leat_buf_free(&spool->buffer);
-    leat__tape_release(&spool->tape);
+    if (spool->spills < 2)
+        leat__spool_release(spool);
+    else
+        leat__tape_rewind(&spool->tape);
     spool->spills = 0;
 }
 

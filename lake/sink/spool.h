@@ -40,8 +40,8 @@ leat_error *leat__spool_spill(leat__spool *spool);
 leat_error *leat__spool_read(const leat__spool *spool, const leat__pile *pile,
                              leat__schemas *schemas, leat__merge *merge);
 
-/** Ends a round, whose rows have all been spilled. Its piles must be released too. A buffer that
- *  the round filled is kept for the next. */
+/** Ends a round, whose rows have all been spilled. Its piles must be released too. If the round
+ *  filled the buffer, that and the tape's file are kept for the next. */
 void leat__spool_clear(leat__spool *spool);
 
 void leat__spool_release(leat__spool *spool);

@@ -30,7 +30,8 @@ static leat_error *open_file(leat__tape *tape)
 static leat_error *write_file(leat__tape *tape, leat_bytes bytes)
 {
     for (size_t done = 0; done < bytes.size;) {
-        ssize_t size = write(tape->file, (const char *)bytes.data + done, bytes.size - done);
+        ssize_t size = pwrite(tape->file, (const char *)bytes.data + done, bytes.size - done,
+                              (off_t)(tape->file_bytes + done));
         if (size < 0 && errno == EINTR) continue;
         if (size < 0) return failure(tape, "write");
         done += (size_t)size;
@@ -59,7 +60,10 @@ static leat_error *read_part(const leat__blob *blob, uint64_t offset, size_t siz
     if (!at) return leat_error_no_memory();
     size_t done = 0;
     while (done < size && offset + done < tape->file_bytes) {
-        ssize_t got = pread(tape->file, at + done, size - done, (off_t)(offset + done));
+        uint64_t filed = tape->file_bytes - (offset + done); /* What lies beyond is stale. */
+        ssize_t got =
+            pread(tape->file, at + done, size - done < filed ? size - done : (size_t)filed,
+                  (off_t)(offset + done));
         if (got < 0 && errno == EINTR) continue;
         if (got <= 0) return failure(tape, "read");
         done += (size_t)got;
@@ -73,6 +77,14 @@ static leat_error *read_part(const leat__blob *blob, uint64_t offset, size_t siz
 leat__blob leat__tape_part(const leat__tape *tape, uint64_t start, uint64_t size)
 {
     return (leat__blob){read_part, tape, "a temporary file", start, size};
+}
+
+void leat__tape_rewind(leat__tape *tape)
+{
+    if (tape->file < 0 || ftruncate(tape->file, (off_t)tape->file_bytes) != 0)
+        leat__tape_release(tape);
+    leat_buf_free(&tape->tail);
+    tape->file_bytes = 0;
 }
 
 void leat__tape_release(leat__tape *tape)

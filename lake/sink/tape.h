@@ -25,7 +25,22 @@ static inline uint64_t leat__tape_size(const leat__tape *tape)
 /** As an outlet's `write`. */
 leat_error *leat__tape_write(leat_bytes piece, void *tape);
 
+/** The same, with the usual case inline. */
+static inline leat_error *leat__tape_put(leat__tape *tape, leat_bytes piece)
+{
+    leat_buf *tail = &tape->tail;
+    if (piece.size >= tail->capacity - tail->size || tail->failed)
+        return leat__tape_write(piece, tape);
+    memcpy(tail->data + tail->size, piece.data, piece.size);
+    tail->size += piece.size;
+    return NULL;
+}
+
 leat__blob leat__tape_part(const leat__tape *tape, uint64_t start, uint64_t size);
+
+/** Empties it, but keeps as much of its file as it had filled. Writing over the system's cached
+ *  pages costs far less than having new ones. */
+void leat__tape_rewind(leat__tape *tape);
 
 /** Leaves it empty, and usable. */
 void leat__tape_release(leat__tape *tape);

@@ -27,7 +27,7 @@ typedef struct writer {
     leat__groups groups;
     leat__spool spool;
     leat__positions positions;
-    int64_t offset; /* Of the last record on its own topic. */
+    Leat__Sink__Position *own; /* Of those, that on its own topic; or NULL. */
     int64_t round_ms;
     int64_t watermark_ms, reported_ms; /* Of its last receipt, and that one's round; or -1. */
     bool watermark_moved, reports, begins_rest, has_unplaced_rows;
@@ -62,7 +62,6 @@ static void *open_writer(leat_context *context, void *user)
     self->store = leat_context_store(context, lake->writer_store);
     self->groups.store = lake->spec.key_count ? self->store : NULL;
     self->spool = leat__spool_for(lake);
-    self->offset = -1;
     if (!leat_int64_decode(leat_store_get(self->store, WATERMARK_KEY), &self->watermark_ms))
         self->watermark_ms = -1;
     if (!leat_int64_decode(leat_store_get(self->store, REPORTED_KEY), &self->reported_ms))
@@ -126,11 +125,12 @@ static void note_positions(writer *self, leat_context *context, const leat__enve
         self->has_unplaced_rows = true;
     else if (!position->after_first)
         position->after_first = edit->offset + 1;
-    int64_t offset = leat_context_offset(context);
-    if (offset != self->offset)
-        leat__positions_reach(&self->positions, leat_text(leat_context_topic(context)),
-                              leat_context_partition(context), offset + 1);
-    self->offset = offset;
+    int64_t next_offset = leat_context_offset(context) + 1;
+    if (!self->own && next_offset)
+        self->own = leat__positions_reach(&self->positions, leat_text(leat_context_topic(context)),
+                                          leat_context_partition(context), next_offset);
+    else if (self->own && self->own->next_offset < next_offset)
+        self->own->next_offset = next_offset;
 }
 
 static void write_record(leat_context *context, const leat_record *record, void *user)
@@ -286,7 +286,7 @@ static void prepared(leat_context *context, void *user)
     leat__positions_release(&self->positions);
     leat__chores_release(&self->chores);
     self->has_unplaced_rows = false;
-    self->offset = -1;
+    self->own = NULL;
     if (self->reports || self->begins_rest)
         leat_store_put(
             self->store, REPORTED_KEY,
