@@ -304,7 +304,7 @@ Test(planner, a_cluster_that_stops_at_once_returns_to_its_disks)
     for (uint64_t seed = 0; seed < 60; seed++) {
         if (seed) finish();
         cluster = planner_model_new(seed, 1, (const uint32_t[]){4 + (uint32_t)(seed % 9), 0});
-        model_node *owners[12];
+        model_node *owners[12] = {0};
         for (size_t i = 0; i < 3; i++)
             planner_model_join(cluster, -1);
         planner_model_settle(cluster);
