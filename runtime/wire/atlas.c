@@ -3,9 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A broker that is cut off from the rest would give the same stale answer for ever. */
-#define TRUSTED_MISSES 4
-
 static leat__link *add_broker(leat__atlas *atlas, int32_t id, leat__address address)
 {
     leat__broker *broker = malloc(sizeof *broker);
@@ -26,12 +23,18 @@ bool leat__atlas_init(leat__atlas *atlas, leat__kafka *kafka, int alarm)
     return atlas->brokers != NULL;
 }
 
+void leat__atlas_hang_up(leat__atlas *atlas)
+{
+    for (leat__broker *broker = atlas->brokers; broker; broker = broker->next)
+        leat__link_close(&broker->link);
+}
+
 void leat__atlas_release(leat__atlas *atlas)
 {
+    leat__atlas_hang_up(atlas);
     while (atlas->brokers) {
         leat__broker *broker = atlas->brokers;
         atlas->brokers = broker->next;
-        leat__link_close(&broker->link);
         free(broker);
     }
     leat_buf_free(&atlas->request);
@@ -58,17 +61,13 @@ static listed read_broker(leat__frame *in)
     return broker;
 }
 
-/* An open link keeps its socket, since the answer being read may be its own. */
-static leat__link *note_broker(leat__atlas *atlas, const listed *broker)
+static void note_broker(leat__atlas *atlas, const listed *broker)
 {
     leat__link *link = leat__atlas_link(atlas, broker->id);
-    if (!link) return broker->id < 0 ? NULL : add_broker(atlas, broker->id, broker->address);
-    if (link->address.port != broker->address.port ||
-        strcmp(link->address.host, broker->address.host) != 0) {
-        link->address = broker->address;
-        link->renew_ms = 1;
-    }
-    return link;
+    if (link)
+        leat__link_move(link, &broker->address);
+    else if (broker->id >= 0)
+        add_broker(atlas, broker->id, broker->address);
 }
 
 static leat__link *any_link(leat__atlas *atlas)
@@ -76,7 +75,7 @@ static leat__link *any_link(leat__atlas *atlas)
     leat__link *chosen = NULL;
     size_t index = 0;
     for (leat__broker *broker = atlas->brokers; broker; broker = broker->next, index++) {
-        if (broker->link.easy && atlas->misses < TRUSTED_MISSES) return &broker->link;
+        if (broker->link.easy && atlas->misses < LEAT__TRUSTED_MISSES) return &broker->link;
         if (index == atlas->turn % atlas->broker_count) chosen = &broker->link;
     }
     atlas->turn++;
@@ -155,7 +154,7 @@ leat__code leat__atlas_survey(leat__atlas *atlas, leat__chart *chart, leat__dead
 }
 
 leat__code leat__atlas_coordinator(leat__atlas *atlas, bool of_transaction, const char *key,
-                                   leat__deadline *deadline, leat__link **out)
+                                   leat__deadline *deadline, leat__address *out)
 {
     leat_buf *request = &atlas->request;
     leat__wire_request(request, atlas->kafka, LEAT__API_FIND_COORDINATOR);
@@ -172,6 +171,6 @@ leat__code leat__atlas_coordinator(leat__atlas *atlas, bool of_transaction, cons
     leat__frame_bytes(&in);
     listed broker = read_broker(&in);
     if ((code = leat__link_check(link, &in)) || (code = verdict)) return code;
-    *out = note_broker(atlas, &broker);
-    return *out ? LEAT__WIRE_OK : RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE;
+    *out = broker.address;
+    return LEAT__WIRE_OK;
 }

@@ -5,6 +5,9 @@
 #include "runtime/wire/link.h"
 
 #define LEAT__NO_BROKER (-1)
+/** After so many the brokers are asked in turn, since one that is cut off from the rest would give
+ *  the same stale answer for ever. */
+#define LEAT__TRUSTED_MISSES 4
 
 typedef struct leat__broker {
     struct leat__broker *next;
@@ -39,6 +42,7 @@ typedef struct leat__atlas {
 
 /** False if memory ran out; it must be released even so. */
 bool leat__atlas_init(leat__atlas *atlas, leat__kafka *kafka, int alarm);
+void leat__atlas_hang_up(leat__atlas *atlas);
 void leat__atlas_release(leat__atlas *atlas);
 
 /** NULL if no such broker is known. A link lasts as long as the atlas. */
@@ -49,7 +53,7 @@ leat__code leat__atlas_survey(leat__atlas *atlas, leat__chart *chart, leat__dead
 
 /** Asks one broker, once, who coordinates a transactional id, or else a group. */
 leat__code leat__atlas_coordinator(leat__atlas *atlas, bool of_transaction, const char *key,
-                                   leat__deadline *deadline, leat__link **out);
+                                   leat__deadline *deadline, leat__address *out);
 
 /** The pause after so many failures in a row. */
 static inline int leat__wire_pause_ms(int misses)

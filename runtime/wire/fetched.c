@@ -149,7 +149,7 @@ static bool take_records(leat__taps *taps, leat__tap *tap, part *self)
     leat__delivery *delivery = self->delivery;
     int64_t from = tap->fetch_offset;
     self->delivery = NULL;
-    tap->from_start = false;
+    tap->answered_ms = leat__system_now_ms();
     tap->misses = 0;
     tap->high = self->high;
     tap->stopped = self->unreadable;
@@ -162,6 +162,7 @@ static bool take_records(leat__taps *taps, leat__tap *tap, part *self)
     if (!delivery && at_end && tap->told_end != from)
         delivery = leat__delivery_new(LEAT__FETCH_MESSAGES, 0);
     if (!delivery) return at_end;
+    tap->from_start = false;
     delivery->from = from;
     delivery->end = tap->told_end = at_end ? tap->fetch_offset : -1;
     leat__tap_deliver(taps, tap, delivery);

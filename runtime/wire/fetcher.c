@@ -34,6 +34,7 @@ static leat__tap **asked_taps(const leat__fetcher *fetcher, size_t *count)
 static int choose(leat__fetcher *fetcher, bool starts)
 {
     const leat__taps *taps = fetcher->taps;
+    int64_t now_ms = leat__system_now_ms();
     int wait_ms = LONG_WAIT_MS;
     leat_buf_clear(&fetcher->asked);
     for (size_t i = 0; i < taps->count; i++) {
@@ -48,9 +49,10 @@ static int choose(leat__fetcher *fetcher, bool starts)
         leat_buf_append(&fetcher->asked, (leat_bytes){&tap, sizeof tap});
         if (fetcher->asked.failed) break;
         tap->asked_by = fetcher;
+        tap->asked_ms = now_ms;
         tap->uses++;
     }
-    return leat__system_now_ms() < taps->restless_until_ms ? BRIEF_WAIT_MS : wait_ms;
+    return now_ms < taps->restless_until_ms ? BRIEF_WAIT_MS : wait_ms;
 }
 
 /* A broker gives a batch beyond a partition's limit only to the first partition that has any. */
@@ -120,7 +122,8 @@ static void write_fetch(leat__fetcher *fetcher, int wait_ms)
     leat__wire_number(out, -1, 4);
     write_partitions(fetcher, clamp(bytes / count, LEAST_PARTITION_BYTES, bytes));
     leat__wire_count(out, 0); /* Partitions for the session to forget. */
-    leat__wire_text(out, taps->kafka->profile->rack);
+    leat__wire_text(
+        out, leat__system_now_ms() < taps->rackless_until_ms ? "" : taps->kafka->profile->rack);
     leat__wire_end(out);
 }
 
@@ -129,10 +132,7 @@ static int prepare(leat__fetcher *fetcher)
 {
     const leat__taps *taps = fetcher->taps;
     if (taps->free_bytes >= taps->budget_bytes / 4) return -1;
-    if (memcmp(&fetcher->link.address, &fetcher->address, sizeof fetcher->address) != 0) {
-        leat__link_close(&fetcher->link);
-        fetcher->link.address = fetcher->address;
-    }
+    leat__link_move(&fetcher->link, &fetcher->address);
     choose(fetcher, true);
     if (fetcher->asked.size) {
         write_list_offsets(fetcher);

@@ -46,6 +46,14 @@ leat__link leat__link_to(leat__kafka *kafka, leat__address address, int alarm)
                         .patience_ms = LEAT__REQUEST_TIMEOUT_MS};
 }
 
+void leat__link_move(leat__link *link, const leat__address *address)
+{
+    if (link->address.port == address->port && strcmp(link->address.host, address->host) == 0)
+        return;
+    link->address = *address;
+    link->renew_ms = 1;
+}
+
 void leat__wire_request(leat_buf *request, const leat__kafka *kafka, int api)
 {
     const leat__wire_api *flexible = api_of(api);

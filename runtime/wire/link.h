@@ -48,6 +48,9 @@ typedef struct leat__link {
 
 leat__link leat__link_to(leat__kafka *kafka, leat__address address, int alarm);
 
+/** If the address is another, the next request connects anew. The latest answer stays. */
+void leat__link_move(leat__link *link, const leat__address *address);
+
 /** Empties `request`, and writes the header. */
 void leat__wire_request(leat_buf *request, const leat__kafka *kafka, int api);
 

@@ -10,6 +10,7 @@
 
 /* As messages, a run stays in the processor's cache. */
 #define RUN_MESSAGES 1024
+#define FRESH_MS 50
 
 typedef struct polled {
     leat__batch batch; /* First, so that a pointer to one is a pointer to the other. */
@@ -132,16 +133,28 @@ static const char *add_run(polled *result, leat__tap *tap, size_t room)
     return fault;
 }
 
+/* A task that is told of an end lets its other inputs run ahead, so an end must not be old news. */
+static bool end_holds(leat__taps *taps, leat__tap *tap, const leat__delivery *delivery)
+{
+    if (delivery->end < 0 || delivery->next) return false;
+    if (leat__system_now_ms() - tap->answered_ms <= FRESH_MS ||
+        (tap->asked_by && tap->asked_ms - tap->answered_ms <= FRESH_MS))
+        return true;
+    tap->told_end = -1;
+    leat__tap_offer(taps, tap);
+    return false;
+}
+
 static void finish_delivery(leat__taps *taps, leat__tap *tap, polled *result,
                             const leat__delivery *delivery)
 {
     if (delivery->kind == LEAT__FETCH_GONE) add(result, tap, LEAT__FETCH_GONE);
     if (delivery->kind == LEAT__FETCH_ERROR) add_error(result, tap, (const char *)delivery->data);
-    if (delivery->end >= 0) {
+    size_t before = lock(taps);
+    if (end_holds(taps, tap, delivery)) {
         add(result, tap, LEAT__FETCH_END);
         tap->at_end = true;
     }
-    size_t before = lock(taps);
     leat__tap_pop(taps, tap);
     unlock(taps, before);
 }
@@ -300,6 +313,7 @@ static leat_error *reader_assign(leat__reader *handle, int32_t tag, const leat__
                        .partition = place->partition,
                        .uses = 1,
                        .broker = LEAT__NO_BROKER,
+                       .lead = {LEAT__NO_BROKER, -1},
                        .high = -1,
                        .next = place->offset};
     memcpy(tap->topic, place->topic, name_bytes);

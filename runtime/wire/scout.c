@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define SURVEY_INTERVAL_MS 30000
+#define MISSES_TO_GO_BACK (2 * LEAT__TRUSTED_MISSES)
 
 typedef struct scout {
     leat__taps *taps;
@@ -25,7 +26,7 @@ static void free_fetcher(leat__platform *platform, leat__fetcher *fetcher)
     free(fetcher);
 }
 
-static leat__fetcher *start_fetcher(scout *self, int32_t broker)
+static leat__fetcher *start_fetcher(scout *self, int32_t broker, leat__address address)
 {
     leat__taps *taps = self->taps;
     leat__fetcher *fetcher = malloc(sizeof *fetcher);
@@ -33,6 +34,7 @@ static leat__fetcher *start_fetcher(scout *self, int32_t broker)
     *fetcher = (leat__fetcher){.next = taps->fetchers,
                                .taps = taps,
                                .broker = broker,
+                               .address = address,
                                .bell = self->platform->bell_new(self->platform),
                                .alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (fetcher->bell && fetcher->alarm >= 0)
@@ -46,16 +48,14 @@ static leat__fetcher *start_fetcher(scout *self, int32_t broker)
     return taps->fetchers = fetcher;
 }
 
-/* Sees that the tap's broker has a fetcher, which knows its address. */
+/* Sees that the tap's broker has a fetcher. */
 static void staff(scout *self, leat__tap *tap)
 {
     const leat__link *link = leat__atlas_link(&self->atlas, tap->broker);
-    leat__fetcher *fetcher = leat__taps_fetcher(self->taps, tap->broker);
     if (!link)
         leat__tap_lose(self->taps, tap);
-    else if (fetcher || (fetcher = start_fetcher(self, tap->broker)))
-        fetcher->address = link->address;
-    else
+    else if (!leat__taps_fetcher(self->taps, tap->broker) &&
+             !start_fetcher(self, tap->broker, link->address))
         leat__tap_fail(self->taps, tap, "no thread or descriptor is to be had for reading it");
 }
 
@@ -81,6 +81,9 @@ static void place(scout *self, leat__tap *tap, leat__code code, int64_t now_ms)
     if (!code) code = self->chart.code;
     if (!code && !lead) code = RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     if (!code && lead->broker == LEAT__NO_BROKER) code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    /* An older leader is stale news, unless others say so too: the topic was made again. */
+    if (!code && lead->epoch < tap->lead.epoch && tap->misses < MISSES_TO_GO_BACK)
+        code = RD_KAFKA_RESP_ERR_FENCED_LEADER_EPOCH;
     tap->survey_ms = now_ms + SURVEY_INTERVAL_MS;
     if (code && lost) note_no_leader(self, tap, code, now_ms);
     if (code) return;
@@ -111,7 +114,8 @@ static int64_t choose(scout *self)
     if (wait_ms > 0) return wait_ms;
     leat_buf_clear(&self->topic);
     leat_buf_printf(&self->topic, "%s", soonest->topic);
-    self->atlas.misses = soonest->misses;
+    self->atlas.misses =
+        soonest->broker == LEAT__NO_BROKER ? soonest->misses : LEAT__TRUSTED_MISSES;
     return self->topic.failed ? LEAT__TAP_REST_MS : 0;
 }
 
@@ -122,7 +126,10 @@ static void survey(scout *self)
     pthread_mutex_unlock(&taps->lock);
     self->chart.name = self->topic.data;
     leat__code code = leat__atlas_survey(&self->atlas, &self->chart, NULL);
+    if (self->atlas.misses >= LEAT__TRUSTED_MISSES) leat__atlas_hang_up(&self->atlas);
     pthread_mutex_lock(&taps->lock);
+    for (leat__fetcher *fetcher = taps->fetchers; fetcher; fetcher = fetcher->next)
+        fetcher->address = leat__atlas_link(&self->atlas, fetcher->broker)->address;
     int64_t now_ms = leat__system_now_ms();
     for (size_t i = 0; i < taps->count; i++)
         if (strcmp(taps->list[i]->topic, self->chart.name) == 0)

@@ -5,6 +5,8 @@
 
 #define RESTLESS_MS 1000
 #define FIRST_PAUSE 2
+#define REPLICA_MISSES 2
+#define RACKLESS_MS 60000
 
 static void ring(const leat__taps *taps, leat__bell *bell)
 {
@@ -58,6 +60,9 @@ void leat__tap_pop(leat__taps *taps, leat__tap *tap)
 
 void leat__tap_lose(leat__taps *taps, leat__tap *tap)
 {
+    if (tap->broker != LEAT__NO_BROKER && tap->broker != tap->lead.broker &&
+        tap->misses >= REPLICA_MISSES)
+        taps->rackless_until_ms = leat__system_now_ms() + RACKLESS_MS;
     tap->broker = LEAT__NO_BROKER;
     tap->asked_by = NULL;
     tap->survey_ms = leat__system_now_ms() + leat__wire_pause_ms(FIRST_PAUSE + tap->misses);

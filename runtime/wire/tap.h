@@ -53,6 +53,8 @@ typedef struct leat__tap {
     bool from_start;               /**< Any offset will do that is the log's first. */
     int64_t high;
     int64_t told_end;
+    int64_t asked_ms;
+    int64_t answered_ms;
     size_t batch_bytes; /**< The largest of the latest delivery. */
     leat__delivery *first;
     leat__delivery *last;
@@ -98,6 +100,7 @@ typedef struct leat__taps {
     size_t free_bytes; /**< Queued for taps that are not held. */
     size_t held_bytes;
     int64_t restless_until_ms; /**< Taps have come or been let go lately, and more may. */
+    int64_t rackless_until_ms; /**< A replica keeps failing, so only leaders are read. */
     leat__fetcher *fetchers;
     size_t fetcher_count;
 } leat__taps;

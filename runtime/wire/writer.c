@@ -23,37 +23,46 @@ static writer *own(leat__writer *handle)
 
 static leat__code try_call(writer *self, call *request, leat__deadline *deadline)
 {
-    leat__link **link = &self->coordinators[request->of_transaction];
+    leat__link *link = &self->coordinators[request->of_transaction];
     const char *key = request->of_transaction ? self->id : self->kafka->group;
+    leat__address address = link->address;
     leat__code code = LEAT__WIRE_OK;
-    if (!*link)
-        code = leat__atlas_coordinator(&self->atlas, request->of_transaction, key, deadline, link);
+    if (!self->located[request->of_transaction])
+        code =
+            leat__atlas_coordinator(&self->atlas, request->of_transaction, key, deadline, &address);
     request->detail = code ? self->atlas.reason : NULL;
     if (code) return code;
+    self->located[request->of_transaction] = true;
+    leat__link_move(link, &address);
 
     leat__frame answer;
     request->tries++;
-    if (!(code = leat__link_ask(*link, &self->request, deadline, &answer))) {
-        leat__frame_i32(&answer); /* The throttle time. */
+    if (!(code = leat__link_ask(link, &self->request, deadline, &answer))) {
+        leat__link_mute(link, leat__frame_i32(&answer));
         leat__code verdict = request->read(self, request, &answer);
-        if (!(code = leat__link_check(*link, &answer))) return verdict;
+        if (!(code = leat__link_check(link, &answer))) return verdict;
     }
-    request->detail = (*link)->reason;
+    request->detail = link->reason;
     return code;
 }
 
 /* A transaction that follows another is told to wait until that one's markers are written. */
 static leat__code make_call(writer *self, call *request, int64_t patience_ms)
 {
-    leat__deadline deadline = leat__deadline_in(self->kafka, patience_ms);
+    int64_t start_ms = leat__system_now_ms();
+    int64_t muted_ms = self->coordinators[request->of_transaction].muted_until_ms - start_ms;
+    leat__deadline deadline =
+        leat__deadline_in(self->kafka, patience_ms + (muted_ms > 0 ? muted_ms : 0));
     for (int misses = 0;;) {
         request->outlet = NULL;
         leat__code code = try_call(self, request, &deadline);
         self->atlas.misses = 0;
-        if (!code || !leat__kafka_passing(code) || leat__kafka_outcome(code) != LEAT__FAILED)
-            return code;
+        bool passing = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART
+                           ? leat__system_now_ms() - start_ms < LEAT__PROPAGATION_MS
+                           : leat__kafka_passing(code) && leat__kafka_outcome(code) == LEAT__FAILED;
+        if (!passing) return code;
         if (code != RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS)
-            self->coordinators[request->of_transaction] = NULL;
+            self->located[request->of_transaction] = false;
         else if (misses > 3)
             misses = 3;
         if (!leat__writer_pause(self, &deadline, &misses)) return code;
@@ -250,7 +259,7 @@ static bool is_spoilt(writer *self)
 {
     for (const leat__broker *broker = self->atlas.brokers; broker; broker = broker->next)
         self->spoilt |= broker->link.in_doubt;
-    return self->spoilt;
+    return self->spoilt || self->coordinators[0].in_doubt || self->coordinators[1].in_doubt;
 }
 
 static leat__outcome end_transaction(writer *self, bool commit)
@@ -303,6 +312,8 @@ static void writer_close(leat__writer *handle)
     writer *self = own(handle);
     if (!self) return;
     leat__outlets_release(self);
+    leat__link_close(&self->coordinators[0]);
+    leat__link_close(&self->coordinators[1]);
     leat__atlas_release(&self->atlas);
     leat__wire_packer_release(&self->packer);
     leat_buf_free(&self->request);
@@ -329,8 +340,7 @@ static leat_error *initialise(writer *self)
     call request = {.of_transaction = true, .read = read_producer};
     leat__code code = make_call(self, &request, self->timeout_ms);
     /* A request that is still on its way can only fence this producer. */
-    for (leat__broker *broker = self->atlas.brokers; broker; broker = broker->next)
-        broker->link.in_doubt = false;
+    self->coordinators[1].in_doubt = false;
     if (leat__kafka_outcome(code) == LEAT__FENCED)
         return leat_error_new(LEAT_ERR_UNAVAILABLE, "another producer has taken its id");
     return code ? leat__kafka_error(self->kafka, code, request.detail) : NULL;
@@ -350,6 +360,8 @@ static leat_error *writer_open(leat__platform *platform, const leat__writer_opti
     self->topics = calloc(options->topic_count + 1, sizeof *self->topics);
     self->topic_count = self->topics ? options->topic_count : 0;
     self->names = options->topics;
+    self->coordinators[0] = self->coordinators[1] =
+        leat__link_to(self->kafka, (leat__address){0}, -1);
 
     bool made = leat__atlas_init(&self->atlas, self->kafka, -1) && self->id && self->topics;
     leat_error *error = made ? initialise(self) : leat_error_no_memory();

@@ -53,7 +53,10 @@ typedef struct leat__wire_writer {
     const char *const *names; /**< The owner may fill in more while the writer is open. */
     leat__outlets *topics;
     size_t topic_count;
-    leat__link *coordinators[2]; /**< The group's, and the transactions'. */
+    /** The group's, and the transactions'. They have links of their own, since a quota on records
+     *  silences the link that carried those. */
+    leat__link coordinators[2];
+    bool located[2];
     bool spoilt;
     bool knows_clock;
     int64_t ahead_ms;

@@ -394,6 +394,31 @@ static void check_ends(void)
     kafka->writer_close(writer);
 }
 
+/* Each transaction is fetched as the end of the log, and has been overtaken when it is polled. */
+static void check_stale_ends(void)
+{
+    create("retention.ms=-1");
+    leat__writer *writer = open_writer("a");
+    leat__reader *reader = open_reader();
+    assign(reader, 0, 0);
+    UNTIL(tallies[0].end == 0) pump(reader);
+    for (int64_t end = 0; end < 24; tallies[0].end = -1) {
+        kafka->reader_hold(reader, 7, 0, end > 0);
+        for (int i = 0; i < 2; i++) {
+            commit_records(writer, 0, 5);
+            end += 6;
+            UNTIL(offset_at(LEAT__LAST_STABLE, 0) == end) nap(5);
+            if (end <= 12) UNTIL(kafka->reader_end(reader, 7, 0) == end) nap(5);
+            nap(200);
+        }
+        kafka->reader_hold(reader, 7, 0, false);
+        UNTIL(tallies[0].end > 0) pump(reader);
+        CHECK(tallies[0].end == end);
+    }
+    kafka->reader_close(reader);
+    kafka->writer_close(writer);
+}
+
 static void check_gone(void)
 {
     create("retention.ms=-1");
@@ -816,6 +841,7 @@ static const struct {
     {"topics", check_topics},
     {"records", check_records},
     {"ends", check_ends},
+    {"stale-ends", check_stale_ends},
     {"gone", check_gone},
     {"hold", check_hold},
     {"offsets", check_offsets},

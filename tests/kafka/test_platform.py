@@ -83,6 +83,11 @@ def test_with_a_sound_broker(kafka, bin_dir, scenario, transport):
     check(bin_dir, scenario, kafka.bootstrap)
 
 
+@pytest.mark.tsan
+def test_an_end_that_was_overtaken_is_not_reported(kafka, bin_dir):
+    check(bin_dir, "stale-ends", kafka.bootstrap)
+
+
 def test_wrong_security_is_named_and_no_secret_is_logged(kafka, bin_dir, capfd, monkeypatch):
     monkeypatch.setenv("LEAT_LOG_LEVEL", "debug")
     check(bin_dir, "wrong-security", kafka.bootstrap)
