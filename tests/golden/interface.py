@@ -88,7 +88,7 @@ def parsers():
 
 
 def command_facts(title, program, code):
-    """From the help. An action is a line of it that begins with a word, and owns the flags there."""
+    """From the help. An action is a line that begins with a word, and owns the flags there."""
 
     def help_of(*words):
         return run_program(program, "help", *words).stdout.decode()
