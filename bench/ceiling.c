@@ -250,6 +250,7 @@ int main(int argc, char **argv)
     leat_settings *settings = allocated(leat_settings_new());
     must(leat_settings_read_arguments(settings, &(int){1}, (char *[]){argv[0], NULL}));
     must(leat_settings_set(settings, "bootstrap.servers", argv[2]));
+    must(leat_settings_set(settings, "transport", "librdkafka"));
     must(leat__platform_open(settings, group, (leat__log){leat_log_to_stderr, NULL, LEAT_LOG_INFO},
                              &run.kafka));
     leat__platform *kafka = run.kafka;

@@ -42,7 +42,7 @@ GROUPS = {
         _LEATS,
         _RATES,
     ),
-    "ceiling": Group("The Kafka client alone", ["ceiling"], [RATE, CPU, "broker_cpu_s"], [CPU]),
+    "ceiling": Group("librdkafka alone", ["ceiling"], [RATE, CPU, "broker_cpu_s"], [CPU]),
     "nexmark": Group(
         "Nexmark",
         [f"nexmark-q{number}" for number in (1, 2, 3, 5, 7, 8)],

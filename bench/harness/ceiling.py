@@ -1,4 +1,4 @@
-"""What librdkafka does alone, which no framework on top of it can beat."""
+"""What librdkafka does alone, which nothing that carries its records through it can beat."""
 
 import json
 
