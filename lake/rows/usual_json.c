@@ -22,23 +22,6 @@ typedef struct pass {
     char *to;
 } pass;
 
-static const uint64_t powers_of_ten[MOST_REAL_DIGITS + 1] = {1,
-                                                             10,
-                                                             100,
-                                                             1000,
-                                                             10000,
-                                                             100000,
-                                                             1000000,
-                                                             10000000,
-                                                             100000000,
-                                                             1000000000,
-                                                             10000000000,
-                                                             100000000000,
-                                                             1000000000000,
-                                                             10000000000000,
-                                                             100000000000000,
-                                                             1000000000000000};
-
 LEAT__INLINE size_t left(const pass *p)
 {
     return (size_t)(p->end - p->at);
@@ -76,6 +59,8 @@ LEAT__INLINE bool take_name(pass *p, uint8_t before, leat_bytes name)
 /* Appends them to `*sum`, which may wrap, and returns how many they were. */
 LEAT__INLINE size_t take_digits(pass *p, uint64_t *sum)
 {
+    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
     const uint64_t each = 0x0101010101010101;
     const uint8_t *start = p->at;
     for (uint64_t word; left(p) >= sizeof word;) {
@@ -88,7 +73,7 @@ LEAT__INLINE size_t take_digits(pass *p, uint64_t *sum)
         word <<= 64 - 8 * count;
         word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
         word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        *sum = *sum * powers_of_ten[count] + (uint32_t)(word * 10000 + (word >> 32));
+        *sum = *sum * powers[count] + (uint32_t)(word * 10000 + (word >> 32));
         p->at += count;
         if (others) return (size_t)(p->at - start);
     }
@@ -129,13 +114,15 @@ LEAT__INLINE bool put_integer(pass *p, const leat__rule *rule, leat__column_kind
 
 LEAT__INLINE bool put_double(pass *p)
 {
+    static const double powers[MOST_REAL_DIGITS] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
     bool negative = take(p, '-');
     uint64_t digits = 0, bits;
     size_t whole = take_whole(p, &digits), fraction = 0;
     if (!whole || (take(p, '.') && !(fraction = take_digits(p, &digits))) ||
         whole + fraction > MOST_REAL_DIGITS || !ends_number(p) || FLT_EVAL_METHOD != 0)
         return false;
-    double value = (double)(int64_t)digits / (double)(int64_t)powers_of_ten[fraction];
+    double value = (double)(int64_t)digits / powers[fraction];
     memcpy(&bits, &value, sizeof bits);
     bits = htole64(bits | (uint64_t)negative << 63);
     p->to = mempcpy(p->to, &bits, sizeof bits);
