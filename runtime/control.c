@@ -154,11 +154,18 @@ static bool may_go(leat__control *control, int64_t now_ms, leat__grant_counts gr
     return grants.held == 0 && (grants.released == 0 || !leat__grants_have_heir(control->node));
 }
 
+/* A status takes work for every task, so a node with many looks less often for changes that have
+ * not woken it: a millisecond for each, up to a second. */
+static int64_t report_interval_ms(const leat_node *node)
+{
+    return node->layout->task_count < 1000 ? (int64_t)node->layout->task_count : 1000;
+}
+
 void leat__control_run(leat__control *control)
 {
     leat_node *node = control->node;
-    int64_t watched_ms = leat__now_ms(node);
-    for (;;) {
+    int64_t watched_ms = leat__now_ms(node), report_ms = 0;
+    for (bool woken = true;;) {
         leat__watchdog_report_crash(node);
         follow_group(control);
         follow_plan(control);
@@ -170,7 +177,12 @@ void leat__control_run(leat__control *control)
         bool leaving = control->leave_until_ms != 0;
         if (!leaving && should_leave(control, now_ms, grants.held)) start_leaving(control, now_ms);
         if (leaving && may_go(control, now_ms, grants)) return;
-        leat__status_report(node, &control->reporter);
+        if (woken || now_ms >= report_ms) {
+            leat__status_report(node, &control->reporter);
+            report_ms = now_ms + report_interval_ms(node);
+        }
+        int64_t slept_ms = leat__now_ms(node);
         leat__worker_wait(&node->control, TICK_MS);
+        woken = leat__now_ms(node) - slept_ms < TICK_MS;
     }
 }
