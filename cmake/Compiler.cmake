@@ -20,11 +20,6 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wforma
                     -fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
 
-if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    # Keeps machine code in libleat.a, for users who link it with another compiler.
-    list(TRANSFORM CMAKE_C_COMPILE_OPTIONS_IPO REPLACE "-fno-fat-lto-objects" "-ffat-lto-objects")
-endif()
-
 if(LEAT_SANITIZE)
     add_compile_options(-fsanitize=${LEAT_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)

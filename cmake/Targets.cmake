@@ -51,6 +51,9 @@ function(leat_add_program name group)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE leat_program ${arg_LINK} leat_static)
+    if(TARGET leat_whole)
+        target_link_options(${name} PRIVATE LINKER:--gc-sections)
+    endif()
     add_dependencies(${group} ${name})
 endfunction()
 
@@ -122,14 +125,37 @@ function(leat_add_module module)
     set(LEAT_DEPENDENCIES ${LEAT_DEPENDENCIES} ${arg_UNPARSED_ARGUMENTS} PARENT_SCOPE)
 endfunction()
 
+# leat_join_objects(VARIABLE): optimises the objects as a whole, and leaves one object of machine
+# code in their place. Each program would otherwise repeat that work, and an installed libleat.a
+# would suit only this compiler.
+function(leat_join_objects variable)
+    set(whole ${PROJECT_BINARY_DIR}/leat_whole.o)
+    list(TRANSFORM LEAT_MODULES PREPEND leat_ OUTPUT_VARIABLE modules)
+    add_custom_command(
+        OUTPUT ${whole}
+        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -flto=auto -flinker-output=nolto-rel -fPIC
+                -ffunction-sections -fdata-sections -o ${whole} ${${variable}}
+        DEPENDS ${modules}
+        COMMENT "Optimising the library as a whole"
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(leat_whole DEPENDS ${whole})
+    set(${variable} ${whole} PARENT_SCOPE)
+endfunction()
+
 # leat_add_libraries(): libleat.so (leat::leat) and libleat.a (leat::static), from every module.
 function(leat_add_libraries)
     if(NOT LEAT_OBJECTS)
         set(LEAT_OBJECTS ${PROJECT_SOURCE_DIR}/cmake/pins.env) # CMake wants a source.
     endif()
+    if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+        leat_join_objects(LEAT_OBJECTS)
+    endif()
     add_library(leat_shared SHARED ${LEAT_OBJECTS})
     add_library(leat_static STATIC ${LEAT_OBJECTS})
     foreach(library leat_shared leat_static)
+        if(TARGET leat_whole)
+            add_dependencies(${library} leat_whole)
+        endif()
         set_target_properties(${library} PROPERTIES OUTPUT_NAME leat LINKER_LANGUAGE C)
         target_link_libraries(${library} PRIVATE ${LEAT_DEPENDENCIES})
         target_link_options(${library} INTERFACE ${LEAT_DEPENDENCY_LINK_OPTIONS})
