@@ -192,6 +192,14 @@ static leat_error *check(const leat_setting *setting, const leat__setting_rule *
     return leat_error_wrap(leat__error_recode(error, LEAT_ERR_SETTING), "%s", setting->key);
 }
 
+/* A new built-in setting goes below one of these, so that it cannot meet an application's. */
+#define RESERVED_WORDS "archive, changelog, http, kafka, lake, node, restore, snapshot, state"
+
+static bool is_reserved(const char *key)
+{
+    return leat__list_has(RESERVED_WORDS, (leat_bytes){key, strcspn(key, ".")});
+}
+
 leat_error *leat_settings_define(leat_settings *settings, const leat_setting *given)
 {
     leat_setting setting;
@@ -200,9 +208,10 @@ leat_error *leat_settings_define(leat_settings *settings, const leat_setting *gi
     if (error) return error;
 
     const char *key = setting.key ? setting.key : "";
-    if (!is_well_formed(key) || is_kafka(key))
-        return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "cannot define a setting '%s'", key),
-                              "use lower-case words with dots between them, outside kafka.*");
+    if (!is_well_formed(key) || is_reserved(key))
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_SETTING, "cannot define a setting '%s'", key),
+            "use lower-case words with dots between them, the first none of " RESERVED_WORDS);
     if (find(settings, key))
         return leat_error_fix(leat_error_new(LEAT_ERR_SETTING, "the setting '%s' exists", key),
                               "give yours another key");

@@ -148,6 +148,9 @@ Test(settings, applications_define_their_own)
     assert_ok(leat_settings_define(settings, colour));
     assert_refused(leat_settings_define(settings, colour), "exists");
     assert_refused(leat_settings_define(settings, LEAT_SETTING(.key = "A b")), "lower-case");
+    assert_refused(leat_settings_define(settings, LEAT_SETTING(.key = "node.hue")),
+                   "the first none");
+    assert_ok(leat_settings_define(settings, LEAT_SETTING(.key = "nodes.hue")));
     assert_refused(leat_settings_set(settings, "shop.door-colour", "blue"), "colour: wrong colour");
     assert_refused(leat_settings_set(settings, "shop.door-color", "red"), "'shop.door-colour'?");
     assert_ok(
