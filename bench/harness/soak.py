@@ -27,8 +27,8 @@ SHORTEST_S = 30
 RECORDS_PER_S = 1000
 KEYS = 5000
 WINDOW_MS = 10_000
-TICK_S = 0.5  # Each costs the broker a transaction.
-LOOKUPS_PER_TICK = 4
+TICK_S = 1  # Each costs the broker a transaction.
+LOOKUPS_PER_TICK = 8
 SAMPLES = 180
 SNAPSHOTS = 60
 # Disks rise and fall with compactions and trimming, so they are allowed more.
@@ -78,7 +78,7 @@ def _run(application: Application, load: "_Load", archive: Path, duration_s: int
     for tick in range(1, ticks + 1):
         load.tick()
         time.sleep(max(0, began_s + tick * TICK_S - time.monotonic()))
-        if tick % max(8, ticks // SAMPLES) == 0:
+        if tick % max(5, ticks // SAMPLES) == 0:
             load.browse()
             before_s, spent_s = spent_s, sum(map(cpu_seconds, pids))
             earlier_s, sampled_s = sampled_s, time.monotonic()
