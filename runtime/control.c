@@ -81,7 +81,10 @@ static void follow_group(leat__control *control)
     node->platform->member_identity(node->member, &identity);
     if (strcmp(identity.member_id, control->identity.member_id) != 0) control->plan_changed = true;
     /* After a rebalance the leader may have to choose among copies, by their latest positions. */
-    if (identity.generation != control->identity.generation) control->reporter.due_ms = 0;
+    if (identity.generation != control->identity.generation) {
+        control->reporter.due_ms = 0;
+        leat__worker_ring(&node->leader);
+    }
     control->identity = identity;
 }
 

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 
 #define TICK_MS 25
+#define RESTING_TICK_MS 250
 #define RETRY_MS 50
 #define REJOIN_MS 10
 #define MINOR_PLAN_WAIT_MS 300
@@ -38,6 +39,7 @@ typedef struct term {
     leat__plan *plan;
     int32_t listed_generation;
     int64_t listed_ms;
+    bool unlisted; /* A listing is due, and none has been had. */
     int64_t regrouped_ms;
     int64_t waiting_since_ms; /* 0 unless the plan is waiting for missing nodes. */
     bool wait_over;
@@ -182,7 +184,8 @@ static bool list_members(term *current, int64_t now_ms)
     leat__listing listing = {0};
     leat_error *error = node->platform->describe_group(node->platform, &arena, &listing);
     if (!error && listing.stable) error = leat__roster_list(&current->roster, &listing);
-    if (!error && listing.stable) {
+    current->unlisted = error || !listing.stable;
+    if (!current->unlisted) {
         current->listed_generation = identity.generation;
         current->listed_ms = now_ms;
         if (regrouped) current->regrouped_ms = now_ms;
@@ -325,6 +328,16 @@ static void decide_trims(term *current, int64_t now_ms)
     if (news) leat__worker_ring(&node->janitor);
 }
 
+/* A status or a rebalance wakes the leader, so it need not look often unless it is timing
+ * something.
+ */
+static int64_t tick_ms(const term *current)
+{
+    bool timing = current->unlisted || current->roster.changed || current->deferred ||
+                  current->waiting_since_ms;
+    return timing ? TICK_MS : RESTING_TICK_MS;
+}
+
 static leat_error *serve_term(term *current)
 {
     leat_node *node = current->node;
@@ -343,7 +356,7 @@ static leat_error *serve_term(term *current)
         if (!error && listed && current->roster.changed && has_heard_enough(current, now_ms))
             error = make_plan(current, now_ms);
         else
-            leat__worker_wait(&node->leader, TICK_MS);
+            leat__worker_wait(&node->leader, tick_ms(current));
     }
     return error;
 }
