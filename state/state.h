@@ -183,7 +183,7 @@ bool leat__store_misplaced(const leat_store *store);
 leat_error *leat__store_check_keys(leat_store *store, bool *misplaced);
 
 /** How many records ahead leat__store_prefetch() should be told of each key. */
-#define LEAT__PREFETCH_DISTANCE 12
+#define LEAT__PREFETCH_DISTANCE 24
 
 /** A hint that `key` will soon be read or written, which hides the cache misses of a large store.
  *  It changes nothing, and costs a small store next to nothing. */

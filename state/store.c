@@ -8,8 +8,10 @@
 #include <inttypes.h>
 
 enum {
-    REPORT_STEP_BYTES = 32768,        /* How far a copy may grow before the storage hears of it. */
-    SMALLEST_PREFETCHED_COUNT = 4096, /* A smaller store stays in the processor's cache. */
+    REPORT_STEP_BYTES = 32768, /* How far a copy may grow before the storage hears of it. */
+    /* A smaller store stays in the processor's cache, unless the node has a great many. */
+    SMALLEST_PREFETCHED_COUNT = 4096,
+    CROWDED_BYTES = 16 << 20,
     LONGEST_HINTED_KEY = 128,
     LARGEST_KEPT_UNDO_LOG = 4096,
     LARGEST_KEPT_DISK_VALUE = 16384
@@ -377,7 +379,10 @@ static void prefetch_value(const leat_store *store, uint64_t hash)
  * hint whose slot has arrived by now, and the value of one that is earlier still. */
 void leat__store_prefetch(leat_store *store, leat_bytes key)
 {
-    if (!store || store->table.count < SMALLEST_PREFETCHED_COUNT || !key.data) return;
+    if (!store || !key.data ||
+        (store->table.count < SMALLEST_PREFETCHED_COUNT &&
+         leat__storage_cached_bytes(store->state->storage) < CROWDED_BYTES))
+        return;
     size_t ring_size = sizeof store->hinted_hashes / sizeof *store->hinted_hashes;
     uint64_t *hash = &store->hinted_hashes[store->hint_count++ % ring_size];
     prefetch_value(store, *hash);

@@ -5,6 +5,11 @@
 #include "state/disk_format.h"
 #include "state/sort.h"
 
+enum {
+    HANDFUL_PAIRS = 32,
+    HANDFUL_BYTES = 4096
+};
+
 /** Sets `walk->next` if the slice ends in front of `entry`. */
 static leat_error *offer(leat__walk *walk, const leat__walked *entry, size_t bytes)
 {
@@ -23,27 +28,78 @@ static leat_error *offer(leat__walk *walk, const leat__walked *entry, size_t byt
     return !error && walk->next->failed ? leat_error_no_memory() : error;
 }
 
-static leat_error *walk_cursor(leat__walk *walk, void *cursor, uint32_t clean_generation)
+/** Pairs that the cursor has passed. Their keys are looked up together, so that the processor's
+ *  cache misses overlap. */
+typedef struct handful {
+    leat_buf bytes;
+    size_t count;
+    bool last;
+    struct {
+        size_t key_size;
+        size_t value_size;
+        uint64_t hash;
+    } pairs[HANDFUL_PAIRS];
+} handful;
+
+static leat_bytes bare_key(const leat_store *store, leat_bytes stored)
+{
+    size_t prefix = leat__disk_prefix_size(store);
+    return (leat_bytes){(const char *)stored.data + prefix, stored.size - prefix};
+}
+
+static leat_error *take_handful(const leat__walk *walk, void *cursor, handful *taken)
 {
     const leat_store *store = walk->store;
-    const leat__state *state = store->state;
-    size_t prefix = leat__disk_prefix_size(store);
-    leat_error *error = NULL;
-    for (leat__walked entry; !error && !walk->pause;) {
-        if ((error = state->storage->disks->cursor_next(cursor, &entry.stored))) break;
-        leat__pair pair = entry.stored;
-        if (!pair.key.data) break;
-        entry.key = (leat_bytes){(const char *)pair.key.data + prefix, pair.key.size - prefix};
-        const leat__entry *cached = leat__hash_table_find(&store->table, entry.key,
-                                                          leat__hash_key(&store->table, entry.key));
-        if (cached && (cached->pending || cached->generation > clean_generation)) {
-            entry.value = leat__store_current(store, cached);
-            entry.stored = (leat__pair){LEAT_NULL, LEAT_NULL};
-        } else {
-            error = leat__disk_value_read(state, pair.value, &entry.value);
-        }
-        if (!error) error = offer(walk, &entry, pair.key.size + pair.value.size);
+    leat_buf_clear(&taken->bytes);
+    for (taken->count = 0; taken->count < HANDFUL_PAIRS && taken->bytes.size < HANDFUL_BYTES;) {
+        leat__pair pair;
+        leat_error *error = store->state->storage->disks->cursor_next(cursor, &pair);
+        if (error) return error;
+        if ((taken->last = !pair.key.data)) break;
+        uint64_t hash = leat__hash_key(&store->table, bare_key(store, pair.key));
+        leat__store_prefetch_slot(store, hash);
+        leat_buf_append(&taken->bytes, pair.key);
+        leat_buf_append(&taken->bytes, pair.value);
+        taken->pairs[taken->count].key_size = pair.key.size;
+        taken->pairs[taken->count].value_size = pair.value.size;
+        taken->pairs[taken->count++].hash = hash;
     }
+    for (size_t i = 0; i < taken->count; i++)
+        leat__store_prefetch_entry(store, taken->pairs[i].hash);
+    return taken->bytes.failed ? leat_error_no_memory() : NULL;
+}
+
+static leat_error *visit_pair(leat__walk *walk, leat__pair pair, uint64_t hash,
+                              uint32_t clean_generation)
+{
+    const leat_store *store = walk->store;
+    leat__walked entry = {.key = bare_key(store, pair.key), .stored = pair};
+    const leat__entry *cached = leat__hash_table_find(&store->table, entry.key, hash);
+    leat_error *error = NULL;
+    if (cached && (cached->pending || cached->generation > clean_generation)) {
+        entry.value = leat__store_current(store, cached);
+        entry.stored = (leat__pair){LEAT_NULL, LEAT_NULL};
+    } else {
+        error = leat__disk_value_read(store->state, pair.value, &entry.value);
+    }
+    return error ? error : offer(walk, &entry, pair.key.size + pair.value.size);
+}
+
+static leat_error *walk_cursor(leat__walk *walk, void *cursor, uint32_t clean_generation)
+{
+    handful taken = {0};
+    leat_error *error = NULL;
+    while (!error && !walk->pause && !taken.last) {
+        error = take_handful(walk, cursor, &taken);
+        const char *at = taken.bytes.data;
+        for (size_t i = 0; i < taken.count && !error && !walk->pause; i++) {
+            leat__pair pair = {{at, taken.pairs[i].key_size},
+                               {at + taken.pairs[i].key_size, taken.pairs[i].value_size}};
+            at += pair.key.size + pair.value.size;
+            error = visit_pair(walk, pair, taken.pairs[i].hash, clean_generation);
+        }
+    }
+    leat_buf_free(&taken.bytes);
     return error;
 }
 
