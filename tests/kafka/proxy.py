@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 PRODUCE, FETCH, METADATA, OFFSET_FETCH, FIND_COORDINATOR, DESCRIBE_CLUSTER = 0, 1, 3, 9, 10, 60
 ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT = 24, 26, 28
+# A fetch or a write that reaches no leader is answered with the leader's address.
+NAMING_BROKERS = METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER, FETCH, PRODUCE
 
 
 def read_frame(source):
@@ -142,7 +144,7 @@ class Proxy:
             while True:
                 frame = read_frame(broker)
                 api_key = api_keys.pop(frame[4:8], None)
-                if api_key in (METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER):
+                if api_key in NAMING_BROKERS:
                     for real, ours in self.ports.items():
                         frame = frame.replace(address_bytes(real), address_bytes(ours))
                 client.sendall(self.alter(api_key, frame))
