@@ -1,4 +1,4 @@
-/** Protobuf's variable-length integers, for the packed formats that are too hot for protobuf-c. */
+/** Protobuf's variable-length integers, for Kafka's formats and those too hot for protobuf-c. */
 #ifndef LEAT_STATE_VARINT_H
 #define LEAT_STATE_VARINT_H
 

@@ -52,7 +52,7 @@ typedef struct listed {
     leat__address address;
 } listed;
 
-static listed read_broker(leat__frame *in)
+static listed read_broker(leat__unpacker *in)
 {
     listed broker = {.id = leat__frame_i32(in)};
     leat_bytes host = leat__frame_bytes(in);
@@ -84,7 +84,7 @@ static leat__link *any_link(leat__atlas *atlas)
 
 /* Whether these requests were answered says nothing about a transaction. */
 static leat__code ask_any(leat__atlas *atlas, leat__deadline *deadline, leat__link **link,
-                          leat__frame *answer)
+                          leat__unpacker *answer)
 {
     *link = any_link(atlas);
     bool in_doubt = (*link)->in_doubt;
@@ -94,12 +94,12 @@ static leat__code ask_any(leat__atlas *atlas, leat__deadline *deadline, leat__li
     return code;
 }
 
-static void skip_brokers(leat__frame *in)
+static void skip_brokers(leat__unpacker *in)
 {
     leat__frame_take(in, 4 * (uint64_t)leat__frame_count(in));
 }
 
-static bool read_partitions(leat__frame *in, leat__chart *chart)
+static bool read_partitions(leat__unpacker *in, leat__chart *chart)
 {
     size_t count = leat__frame_count(in);
     leat_buf_clear(&chart->leads);
@@ -118,7 +118,7 @@ static bool read_partitions(leat__frame *in, leat__chart *chart)
         skip_brokers(in);
         leat__frame_end(in);
     }
-    if (!in->bad && !chart->code) chart->leads.size = count * sizeof *leads;
+    if (!in->failed && !chart->code) chart->leads.size = count * sizeof *leads;
     return true;
 }
 
@@ -132,20 +132,20 @@ leat__code leat__atlas_survey(leat__atlas *atlas, leat__chart *chart, leat__dead
     leat__wire_number(request, 0, 3); /* Create no topic, and list no rights of either kind. */
     leat__wire_end(request);
     leat__link *link;
-    leat__frame in;
+    leat__unpacker in;
     leat__code code = ask_any(atlas, deadline, &link, &in);
     if (code) return code;
 
     leat__frame_i32(&in);
-    for (size_t left = leat__frame_count(&in); left && !in.bad; left--) {
+    for (size_t left = leat__frame_count(&in); left && !in.failed; left--) {
         listed broker = read_broker(&in);
         leat__frame_bytes(&in); /* Its rack. */
         leat__frame_end(&in);
-        if (!in.bad) note_broker(atlas, &broker);
+        if (!in.failed) note_broker(atlas, &broker);
     }
     leat__frame_bytes(&in); /* The cluster's id, and its controller. */
     leat__frame_i32(&in);
-    if (leat__frame_count(&in) != 1) in.bad = true;
+    if (leat__frame_count(&in) != 1) in.failed = true;
     chart->code = leat__frame_i16(&in);
     leat__frame_bytes(&in); /* The name, and whether it is internal. */
     leat__frame_take(&in, 1);
@@ -162,7 +162,7 @@ leat__code leat__atlas_coordinator(leat__atlas *atlas, bool of_transaction, cons
     leat__wire_number(request, of_transaction, 1);
     leat__wire_end(request);
     leat__link *link;
-    leat__frame in;
+    leat__unpacker in;
     leat__code code = ask_any(atlas, deadline, &link, &in);
     if (code) return code;
 

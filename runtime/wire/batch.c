@@ -8,19 +8,19 @@
 #define CHECKSUM_END 21
 #define LOOKAHEAD 8
 
-leat__wire_found leat__wire_batch_next(leat__frame *in, leat__wire_batch *batch)
+leat__wire_found leat__wire_batch_next(leat__unpacker *in, leat__wire_batch *batch)
 {
-    leat__frame rest = *in;
+    leat__unpacker rest = *in;
     batch->base_offset = leat__frame_i64(&rest);
     int32_t length = leat__frame_i32(&rest);
-    if (!rest.bad && length <= 0) return LEAT__WIRE_DAMAGED;
-    leat__frame body = leat__frame_of(leat__frame_take(&rest, (uint32_t)length));
-    if (rest.bad) return LEAT__WIRE_NO_MORE;
+    if (!rest.failed && length <= 0) return LEAT__WIRE_DAMAGED;
+    leat__unpacker body = leat__frame_of(leat__frame_take(&rest, (uint32_t)length));
+    if (rest.failed) return LEAT__WIRE_NO_MORE;
 
     batch->leader_epoch = leat__frame_i32(&body);
     if (leat__frame_number(&body, 1) != LEAT__WIRE_FORMAT) return LEAT__WIRE_OTHER_FORMAT;
     batch->checksum = (uint32_t)leat__frame_i32(&body);
-    batch->checked = (leat_bytes){body.at, (size_t)(body.end - body.at)};
+    batch->checked = (leat_bytes){body.next, body.left};
     batch->attributes = leat__frame_i16(&body);
     int32_t last_delta = leat__frame_i32(&body);
     batch->base_time_ms = leat__frame_i64(&body);
@@ -28,8 +28,8 @@ leat__wire_found leat__wire_batch_next(leat__frame *in, leat__wire_batch *batch)
     batch->producer = leat__frame_i64(&body);
     leat__frame_take(&body, 2 + 4); /* The producer's epoch, and the sequence. */
     batch->count = leat__frame_i32(&body);
-    batch->records = (leat_bytes){body.at, (size_t)(body.end - body.at)};
-    if (body.bad || last_delta < 0 || batch->count < 0 || batch->base_offset < 0 ||
+    batch->records = (leat_bytes){body.next, body.left};
+    if (body.failed || last_delta < 0 || batch->count < 0 || batch->base_offset < 0 ||
         batch->base_offset > INT64_MAX - 1 - last_delta)
         return LEAT__WIRE_DAMAGED;
     batch->end_offset = batch->base_offset + last_delta + 1;
@@ -52,10 +52,10 @@ LEAT__INLINE size_t field_size(leat_bytes bytes)
     return bytes.data ? varint_size(bytes.size << 1) + bytes.size : 1;
 }
 
-LEAT__INLINE uint8_t *store_field(uint8_t *at, leat_bytes bytes)
+LEAT__INLINE char *store_field(char *at, leat_bytes bytes)
 {
-    if (!bytes.data) return leat__wire_store_varint(at, 1);
-    at = leat__wire_store_varint(at, bytes.size << 1);
+    if (!bytes.data) return leat__varint_put(at, 1);
+    at = leat__varint_put(at, bytes.size << 1);
     memcpy(at, bytes.data, bytes.size);
     return at + bytes.size;
 }
@@ -80,12 +80,12 @@ LEAT__INLINE bool add_record(leat_buf *plain, const leat_record *record, uint64_
     if (LEAT__UNLIKELY(whole > plain->capacity - plain->size) && !leat_buf_reserve(plain, whole))
         return false;
 
-    uint8_t *at = leat__wire_store_varint((uint8_t *)plain->data + plain->size, size << 1);
+    char *at = leat__varint_put(plain->data + plain->size, size << 1);
     *at++ = 0;
-    at = leat__wire_store_varint(at, time);
-    at = leat__wire_store_varint(at, index << 1);
+    at = leat__varint_put(at, time);
+    at = leat__varint_put(at, index << 1);
     at = store_field(store_field(at, record->key), record->value);
-    at = leat__wire_store_varint(at, record->header_count << 1);
+    at = leat__varint_put(at, record->header_count << 1);
     for (size_t i = 0; i < record->header_count; i++)
         at = store_field(store_field(at, name_of(&record->headers[i])), record->headers[i].value);
     plain->size += whole;

@@ -46,7 +46,7 @@ typedef enum leat__wire_found {
 } leat__wire_found;
 
 /** Reads the header of the batch at `in`, and moves past it only if that is LEAT__WIRE_BATCH. */
-leat__wire_found leat__wire_batch_next(leat__frame *in, leat__wire_batch *batch);
+leat__wire_found leat__wire_batch_next(leat__unpacker *in, leat__wire_batch *batch);
 
 typedef struct leat__wire_producer {
     int64_t id;

@@ -45,19 +45,19 @@ static char *make_room(leat_buf *out, size_t size)
     return leat_buf_reserve(out, size);
 }
 
-static bool expand_lz4(leat__wire_codecs *codecs, leat__frame in, leat_buf *out)
+static bool expand_lz4(leat__wire_codecs *codecs, leat__unpacker in, leat_buf *out)
 {
     if (!codecs->lz4 && LZ4F_isError(LZ4F_createDecompressionContext(&codecs->lz4, LZ4F_VERSION)))
         return false;
     LZ4F_resetDecompressionContext(codecs->lz4);
     for (char *at; (at = make_room(out, STEP_BYTES));) {
         size_t written = out->capacity - out->size;
-        size_t read = (size_t)(in.end - in.at);
-        size_t hint = LZ4F_decompress(codecs->lz4, at, &written, in.at, &read, NULL);
+        size_t read = in.left;
+        size_t hint = LZ4F_decompress(codecs->lz4, at, &written, in.next, &read, NULL);
         if (LZ4F_isError(hint) || !(read || written)) break;
-        in.at += read;
+        leat__frame_take(&in, read);
         out->size += written;
-        if (hint == 0 && in.at == in.end) return true;
+        if (hint == 0 && !in.left) return true;
     }
     return false;
 }
@@ -108,9 +108,9 @@ static bool expand_snappy(leat_bytes in, leat_buf *out)
 {
     if (in.size < XERIAL_HEADER_BYTES || memcmp(in.data, XERIAL_MARK, sizeof XERIAL_MARK) != 0)
         return expand_snappy_block(in, out);
-    leat__frame blocks = leat__frame_of(in);
+    leat__unpacker blocks = leat__frame_of(in);
     leat__frame_take(&blocks, XERIAL_HEADER_BYTES);
-    while (blocks.at < blocks.end)
+    while (blocks.left)
         if (!expand_snappy_block(leat__frame_take(&blocks, (uint32_t)leat__frame_i32(&blocks)),
                                  out))
             return false;

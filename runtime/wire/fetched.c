@@ -12,7 +12,7 @@ typedef struct part {
     leat__code code;
     int64_t high;
     int64_t stable;
-    leat__frame aborts;
+    leat__unpacker aborts;
     size_t abort_count;
     int32_t replica;
     leat_bytes records;
@@ -50,20 +50,20 @@ static void take_error(leat__taps *taps, leat__tap *tap, leat__code code)
         leat__tap_fail(taps, tap, rd_kafka_err2str(code));
 }
 
-leat__code leat__fetcher_take_starts(leat__fetcher *fetcher, leat__frame *in)
+leat__code leat__fetcher_take_starts(leat__fetcher *fetcher, leat__unpacker *in)
 {
     leat__taps *taps = fetcher->taps;
     pthread_mutex_lock(&taps->lock);
-    for (size_t topics = leat__frame_count(in); topics && !in->bad; topics--) {
+    for (size_t topics = leat__frame_count(in); topics && !in->failed; topics--) {
         leat_bytes topic = leat__frame_bytes(in);
-        for (size_t left = leat__frame_count(in); left && !in->bad; left--) {
+        for (size_t left = leat__frame_count(in); left && !in->failed; left--) {
             leat__tap *tap = find(fetcher, topic, leat__frame_i32(in));
             leat__code code = leat__frame_i16(in);
             leat__frame_i64(in); /* A time. */
             int64_t offset = leat__frame_i64(in);
             leat__frame_i32(in); /* A leader's epoch. */
             leat__frame_end(in);
-            if (in->bad || !tap || tap->asked_by != fetcher || (!code && offset < 0)) continue;
+            if (in->failed || !tap || tap->asked_by != fetcher || (!code && offset < 0)) continue;
             tap->asked_by = NULL;
             if (code)
                 take_error(taps, tap, code);
@@ -76,7 +76,7 @@ leat__code leat__fetcher_take_starts(leat__fetcher *fetcher, leat__frame *in)
     return LEAT__WIRE_OK;
 }
 
-static part read_part(leat__frame *in)
+static part read_part(leat__unpacker *in)
 {
     part self = {.code = leat__frame_i16(in), .end_offset = -1};
     self.high = leat__frame_i64(in);
@@ -84,22 +84,22 @@ static part read_part(leat__frame *in)
     leat__frame_i64(in); /* The log's start. */
     self.abort_count = leat__frame_count(in);
     self.aborts = *in;
-    for (size_t i = 0; i < self.abort_count && !in->bad; i++) {
+    for (size_t i = 0; i < self.abort_count && !in->failed; i++) {
         leat__frame_take(in, ABORT_ENTRY_BYTES - 1);
         leat__frame_end(in);
     }
     self.replica = leat__frame_i32(in);
     self.records = leat__frame_bytes(in);
-    leat__frame divergence = leat__frame_of(leat__frame_tag(in, TAG_DIVERGENCE));
-    self.diverged = leat__frame_i32(&divergence) >= 0 && !divergence.bad;
+    leat__unpacker divergence = leat__frame_of(leat__frame_tag(in, TAG_DIVERGENCE));
+    self.diverged = leat__frame_i32(&divergence) >= 0 && !divergence.failed;
     return self;
 }
 
 /* Copies the whole batches. One that cannot be read goes along, for the poll to report in turn. */
 static void pack(part *self)
 {
-    leat__frame rest = leat__frame_of(self->records);
-    const uint8_t *start = rest.at;
+    leat__unpacker rest = leat__frame_of(self->records);
+    const uint8_t *start = rest.next;
     leat__wire_batch batch;
     leat__wire_found found;
     while ((found = leat__wire_batch_next(&rest, &batch)) == LEAT__WIRE_BATCH) {
@@ -109,7 +109,7 @@ static void pack(part *self)
         if (bytes > self->batch_bytes) self->batch_bytes = bytes;
     }
     self->unreadable = found != LEAT__WIRE_NO_MORE;
-    size_t size = self->unreadable ? self->records.size : (size_t)(rest.at - start);
+    size_t size = self->unreadable ? self->records.size : (size_t)(rest.next - start);
     if (!size) return;
     self->delivery = leat__delivery_new(LEAT__FETCH_MESSAGES,
                                         self->abort_count * sizeof(leat__wire_abort) + size);
@@ -197,18 +197,18 @@ static void put_first(leat__fetcher *fetcher, const leat__tap *tap)
         if (fetcher->taps->list[i] == tap) fetcher->turn = i;
 }
 
-leat__code leat__fetcher_take_records(leat__fetcher *fetcher, leat__frame *in)
+leat__code leat__fetcher_take_records(leat__fetcher *fetcher, leat__unpacker *in)
 {
     leat__taps *taps = fetcher->taps;
     leat__code code = leat__frame_i16(in);
     leat__frame_i32(in); /* A session. */
     bool starved = false;
-    for (size_t topics = code ? 0 : leat__frame_count(in); topics && !in->bad; topics--) {
+    for (size_t topics = code ? 0 : leat__frame_count(in); topics && !in->failed; topics--) {
         leat_bytes topic = leat__frame_bytes(in);
-        for (size_t left = leat__frame_count(in); left && !in->bad; left--) {
+        for (size_t left = leat__frame_count(in); left && !in->failed; left--) {
             leat__tap *tap = find(fetcher, topic, leat__frame_i32(in));
             part self = read_part(in);
-            if (in->bad || !tap) continue;
+            if (in->failed || !tap) continue;
             if (!self.code) pack(&self);
             pthread_mutex_lock(&taps->lock);
             if (tap->asked_by == fetcher && !take_part(taps, tap, &self) && !starved) {

@@ -147,7 +147,7 @@ static int prepare(leat__fetcher *fetcher)
 
 static leat__code ask(leat__fetcher *fetcher, int api)
 {
-    leat__frame answer;
+    leat__unpacker answer;
     leat__code code = leat__link_ask(&fetcher->link, &fetcher->request, NULL, &answer);
     if (code) return code;
     leat__link_mute(&fetcher->link, leat__frame_i32(&answer));

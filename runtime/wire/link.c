@@ -103,9 +103,9 @@ leat__code leat__link_fail(leat__link *link, leat__code code, const char *format
     return code;
 }
 
-leat__code leat__link_check(leat__link *link, const leat__frame *answer)
+leat__code leat__link_check(leat__link *link, const leat__unpacker *answer)
 {
-    if (!answer->bad) return LEAT__WIRE_OK;
+    if (!answer->failed) return LEAT__WIRE_OK;
     link->in_doubt = true;
     return leat__link_fail(link, RD_KAFKA_RESP_ERR__TRANSPORT, "its answer is cut short");
 }
@@ -119,7 +119,7 @@ void leat__link_mute(leat__link *link, int32_t duration_ms)
 static leat__code transmit(leat__link *link, leat_buf *request, leat__deadline *deadline)
 {
     if (request->failed) return leat__link_fail(link, LEAT__WIRE_NO_MEMORY, "out of memory");
-    leat__frame header = leat__frame_of(leat_buf_bytes(request));
+    leat__unpacker header = leat__frame_of(leat_buf_bytes(request));
     leat__frame_i32(&header);
     link->api = leat__frame_i16(&header);
     link->correlation = link->correlation == INT32_MAX ? 0 : link->correlation + 1;
@@ -131,12 +131,12 @@ static leat__code transmit(leat__link *link, leat_buf *request, leat__deadline *
     return leat__socket_write(link, leat_buf_bytes(request), deadline);
 }
 
-static leat__code collect(leat__link *link, leat__deadline *deadline, leat__frame *answer)
+static leat__code collect(leat__link *link, leat__deadline *deadline, leat__unpacker *answer)
 {
     uint8_t start[4];
     leat__code code = leat__socket_read(link, start, sizeof start, deadline);
     if (code) return code;
-    leat__frame prefix = leat__frame_of((leat_bytes){start, sizeof start});
+    leat__unpacker prefix = leat__frame_of((leat_bytes){start, sizeof start});
     int32_t size = leat__frame_i32(&prefix);
     if (size < 4 || size > (api_of(link->api) ? LARGEST_ANSWER_BYTES : LARGEST_GREETING_BYTES))
         return leat__link_fail(link, RD_KAFKA_RESP_ERR__TRANSPORT, "its answer is not Kafka's");
@@ -155,7 +155,7 @@ static leat__code collect(leat__link *link, leat__deadline *deadline, leat__fram
 }
 
 leat__code leat__link_exchange(leat__link *link, leat_buf *request, leat__deadline *deadline,
-                               leat__frame *answer)
+                               leat__unpacker *answer)
 {
     leat__code code = transmit(link, request, deadline);
     return code ? code : collect(link, deadline, answer);
@@ -184,7 +184,7 @@ leat__code leat__link_send(leat__link *link, leat_buf *request, leat__deadline *
     return code;
 }
 
-leat__code leat__link_receive(leat__link *link, leat__deadline *deadline, leat__frame *answer)
+leat__code leat__link_receive(leat__link *link, leat__deadline *deadline, leat__unpacker *answer)
 {
     leat__code code = collect(link, deadline, answer);
     link->in_doubt |= code != LEAT__WIRE_OK;
@@ -195,7 +195,7 @@ leat__code leat__link_receive(leat__link *link, leat__deadline *deadline, leat__
 }
 
 leat__code leat__link_ask(leat__link *link, leat_buf *request, leat__deadline *deadline,
-                          leat__frame *answer)
+                          leat__unpacker *answer)
 {
     leat__code code = leat__link_send(link, request, deadline);
     return code ? code : leat__link_receive(link, deadline, answer);

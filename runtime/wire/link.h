@@ -58,17 +58,17 @@ void leat__wire_request(leat_buf *request, const leat__kafka *kafka, int api);
 leat__code leat__link_send(leat__link *link, leat_buf *request, leat__deadline *deadline);
 
 /** `*answer` starts after the header, and lasts until the next request. */
-leat__code leat__link_receive(leat__link *link, leat__deadline *deadline, leat__frame *answer);
+leat__code leat__link_receive(leat__link *link, leat__deadline *deadline, leat__unpacker *answer);
 
 leat__code leat__link_ask(leat__link *link, leat_buf *request, leat__deadline *deadline,
-                          leat__frame *answer);
+                          leat__unpacker *answer);
 
 /** Closes the connection, notes why, and returns `code`. */
 leat__code leat__link_fail(leat__link *link, leat__code code, const char *format, ...)
     LEAT_PRINTF(3, 4);
 
 /** Fails the link if the answer was read past its end. */
-leat__code leat__link_check(leat__link *link, const leat__frame *answer);
+leat__code leat__link_check(leat__link *link, const leat__unpacker *answer);
 
 /** Takes an answer's throttle time. */
 void leat__link_mute(leat__link *link, int32_t duration_ms);
@@ -87,7 +87,7 @@ void leat__socket_close(leat__link *link);
 
 /** One request on a connection that is open. */
 leat__code leat__link_exchange(leat__link *link, leat_buf *request, leat__deadline *deadline,
-                               leat__frame *answer);
+                               leat__unpacker *answer);
 
 /** Checks the broker's versions, and authenticates. */
 leat__code leat__link_log_in(leat__link *link, leat__deadline *deadline);

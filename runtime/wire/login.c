@@ -12,16 +12,16 @@ typedef struct login {
 static leat__code check_versions(login *self)
 {
     leat__link *link = self->link;
-    leat__frame answer;
+    leat__unpacker answer;
     leat__wire_request(&self->request, link->kafka, LEAT__API_VERSIONS);
     leat__code code = leat__link_exchange(link, &self->request, self->deadline, &answer);
     if (code) return code;
     leat__frame_i16(&answer);
     int32_t count = leat__frame_i32(&answer);
     for (const leat__wire_api *api = leat__wire_apis; api->name; api++) {
-        leat__frame ranges = answer;
+        leat__unpacker ranges = answer;
         bool spoken = false;
-        for (int32_t i = 0; i < count && !ranges.bad; i++) {
+        for (int32_t i = 0; i < count && !ranges.failed; i++) {
             int32_t key = leat__frame_i16(&ranges);
             int32_t least = leat__frame_i16(&ranges);
             int32_t most = leat__frame_i16(&ranges);
@@ -44,7 +44,7 @@ static leat__code refuse(login *self, leat_bytes why)
 static leat__code shake_hands(login *self)
 {
     leat__link *link = self->link;
-    leat__frame answer;
+    leat__unpacker answer;
     leat__wire_request(&self->request, link->kafka, LEAT__API_SASL_HANDSHAKE);
     leat__wire_old_text(&self->request, link->kafka->profile->mechanism_name);
     leat__code code = leat__link_exchange(link, &self->request, self->deadline, &answer);
@@ -56,7 +56,7 @@ static leat__code shake_hands(login *self)
 static leat__code step(login *self, leat_bytes message, leat_bytes *reply)
 {
     leat__link *link = self->link;
-    leat__frame answer;
+    leat__unpacker answer;
     int64_t sent_ms = leat__system_now_ms();
     leat__wire_request(&self->request, link->kafka, LEAT__API_SASL_AUTHENTICATE);
     leat__wire_number(&self->request, (int64_t)message.size, 4);
@@ -71,7 +71,7 @@ static leat__code step(login *self, leat_bytes message, leat_bytes *reply)
     int64_t lifetime_ms = leat__frame_i64(&answer);
     if (lifetime_ms > 0 && lifetime_ms < INT64_MAX / 2)
         link->renew_ms = sent_ms + lifetime_ms / 4 * 3;
-    return answer.bad ? refuse(self, LEAT_LITERAL("its answer is cut short")) : LEAT__WIRE_OK;
+    return answer.failed ? refuse(self, LEAT_LITERAL("its answer is cut short")) : LEAT__WIRE_OK;
 }
 
 static leat__code by_password(login *self, const leat__profile *profile)

@@ -121,7 +121,7 @@ static void take_success(leat__wire_writer *writer, leat__outlet *outlet, int64_
 }
 
 static void take_partition(leat__wire_writer *writer, const leat__link *link, leat_bytes topic,
-                           leat__frame *in, setback *trouble)
+                           leat__unpacker *in, setback *trouble)
 {
     leat__outlet *outlet = leat__outlets_find(writer, topic, leat__frame_i32(in));
     leat__code code = leat__frame_i16(in);
@@ -129,14 +129,14 @@ static void take_partition(leat__wire_writer *writer, const leat__link *link, le
     int64_t appended_ms = leat__frame_i64(in);
     leat__frame_i64(in); /* The log's start. */
     leat_bytes message = LEAT_NULL;
-    for (size_t left = leat__frame_count(in); left && !in->bad; left--) {
+    for (size_t left = leat__frame_count(in); left && !in->failed; left--) {
         leat__frame_i32(in);
         message = leat__frame_bytes(in);
         leat__frame_end(in);
     }
     leat_bytes summary = leat__frame_bytes(in);
     leat__frame_end(in);
-    if (in->bad || !outlet || outlet->link != link) return;
+    if (in->failed || !outlet || outlet->link != link) return;
 
     outlet->link = NULL;
     if (!code && base_offset >= 0 && base_offset < INT64_MAX / 2)
@@ -152,12 +152,12 @@ static void take_partition(leat__wire_writer *writer, const leat__link *link, le
 
 static void receive_from(leat__wire_writer *writer, leat__link *link, setback *trouble)
 {
-    leat__frame in;
+    leat__unpacker in;
     leat__code code = leat__link_receive(link, &writer->deadline, &in);
     if (!code) {
-        for (size_t topics = leat__frame_count(&in); topics && !in.bad; topics--) {
+        for (size_t topics = leat__frame_count(&in); topics && !in.failed; topics--) {
             leat_bytes topic = leat__frame_bytes(&in);
-            for (size_t left = leat__frame_count(&in); left && !in.bad; left--)
+            for (size_t left = leat__frame_count(&in); left && !in.failed; left--)
                 take_partition(writer, link, topic, &in, trouble);
             leat__frame_end(&in);
         }

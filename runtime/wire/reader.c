@@ -173,10 +173,10 @@ static void give_up(leat__taps *taps, leat__tap *tap, polled *result, const char
 /* NULL if memory ran out. */
 static polled *draw(reader *self, leat__tap *tap, leat__delivery *delivery)
 {
-    const leat__frame *batches = &delivery->piece.batches;
+    const leat__unpacker *batches = &delivery->piece.batches;
     const char *fault = NULL;
     if (delivery->from > tap->next) tap->next = delivery->from;
-    if (!tap->sheet && batches->at != batches->end)
+    if (!tap->sheet && batches->left)
         fault = leat__wire_spread(&self->unpacker, &delivery->piece, &tap->sheet);
     size_t room = tap->sheet ? tap->sheet->unread : 0;
     if (room > RUN_MESSAGES) room = RUN_MESSAGES;
@@ -191,7 +191,7 @@ static polled *draw(reader *self, leat__tap *tap, leat__delivery *delivery)
     self->turn++;
     if (fault)
         give_up(&self->taps, tap, result, fault);
-    else if (batches->at == batches->end)
+    else if (!batches->left)
         finish_delivery(&self->taps, tap, result, delivery);
     return result;
 }

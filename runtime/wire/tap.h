@@ -130,7 +130,7 @@ void leat__fetcher_run(void *fetcher);
 
 /* fetched.c. These take the lock. They return what is wrong with the answer as a whole. */
 
-leat__code leat__fetcher_take_starts(leat__fetcher *fetcher, leat__frame *answer);
-leat__code leat__fetcher_take_records(leat__fetcher *fetcher, leat__frame *answer);
+leat__code leat__fetcher_take_starts(leat__fetcher *fetcher, leat__unpacker *answer);
+leat__code leat__fetcher_take_records(leat__fetcher *fetcher, leat__unpacker *answer);
 
 #endif

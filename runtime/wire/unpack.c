@@ -11,13 +11,12 @@
 static const char no_memory[] = "memory ran out";
 static const char damaged[] = "a batch of records is damaged";
 
-LEAT__INLINE int64_t read_signed(leat__frame *in)
+LEAT__INLINE int64_t read_signed(leat__unpacker *in)
 {
-    uint64_t bits = leat__frame_varint(in);
-    return (int64_t)(bits >> 1 ^ (0 - (bits & 1)));
+    return leat__varint_get_delta(in, 0);
 }
 
-LEAT__INLINE leat_bytes read_field(leat__frame *in)
+LEAT__INLINE leat_bytes read_field(leat__unpacker *in)
 {
     int64_t size = read_signed(in);
     return size < 0 ? LEAT_NULL : leat__frame_take(in, (uint64_t)size);
@@ -26,14 +25,14 @@ LEAT__INLINE leat_bytes read_field(leat__frame *in)
 /* A marker's key is a version and a type, where 0 means abort. */
 static bool is_abort_marker(leat_bytes records)
 {
-    leat__frame in = leat__frame_of(records);
+    leat__unpacker in = leat__frame_of(records);
     read_signed(&in);
     leat__frame_take(&in, 1);
     read_signed(&in);
     read_signed(&in);
-    leat__frame key = leat__frame_of(read_field(&in));
+    leat__unpacker key = leat__frame_of(read_field(&in));
     leat__frame_i16(&key);
-    return leat__frame_i16(&key) == 0 && !key.bad;
+    return leat__frame_i16(&key) == 0 && !key.failed;
 }
 
 /* Whether the batch lies in an aborted transaction. With `ends`, it is that one's marker. */
@@ -86,7 +85,7 @@ static const char *spread_batch(leat__wire_unpacker *unpacker, leat__wire_piece 
 static const char *spread_next(leat__wire_unpacker *unpacker, leat__wire_piece *piece,
                                leat__wire_sheet *plan)
 {
-    leat__frame rest = piece->batches;
+    leat__unpacker rest = piece->batches;
     leat__wire_batch batch;
     switch (leat__wire_batch_next(&rest, &batch)) {
     case LEAT__WIRE_BATCH: break;
@@ -109,7 +108,7 @@ const char *leat__wire_spread(leat__wire_unpacker *unpacker, leat__wire_piece *p
     leat_buf_clear(scratch);
     const char *fault = spread_next(unpacker, piece, &plan);
     /* A later batch that fails stays in the piece, and is the first of the next call. */
-    while (!fault && piece->batches.at < piece->batches.end && scratch->size < SHEET_BYTES &&
+    while (!fault && piece->batches.left && scratch->size < SHEET_BYTES &&
            !spread_next(unpacker, piece, &plan))
         continue;
 
@@ -124,10 +123,10 @@ const char *leat__wire_spread(leat__wire_unpacker *unpacker, leat__wire_piece *p
     return sheet || fault ? fault : no_memory;
 }
 
-static const char *read_headers(leat__frame *in, int64_t count, leat_arena *arena,
+static const char *read_headers(leat__unpacker *in, int64_t count, leat_arena *arena,
                                 leat_record *record)
 {
-    if (count < 0 || count > (in->end - in->at) / 2) return damaged;
+    if (count < 0 || (uint64_t)count > in->left / 2) return damaged;
     leat_header *headers = leat__arena_array(arena, (size_t)count, sizeof *headers);
     if (!headers) return no_memory;
     for (int64_t i = 0; i < count; i++) {
@@ -140,23 +139,23 @@ static const char *read_headers(leat__frame *in, int64_t count, leat_arena *aren
     return NULL;
 }
 
-LEAT__INLINE const char *read_record(leat__frame *records, const leat__wire_batch *batch,
+LEAT__INLINE const char *read_record(leat__unpacker *records, const leat__wire_batch *batch,
                                      leat_arena *arena, leat__message *message)
 {
-    leat__frame in = leat__frame_of(read_field(records));
+    leat__unpacker in = leat__frame_of(read_field(records));
     leat__frame_take(&in, 1);
-    uint64_t time_ms = (uint64_t)batch->base_time_ms + (uint64_t)read_signed(&in);
+    int64_t time_ms = leat__varint_get_delta(&in, batch->base_time_ms);
     uint64_t delta = (uint64_t)read_signed(&in);
     leat_record *record = &message->record;
     record->key = read_field(&in);
     record->value = read_field(&in);
     record->timestamp_ms =
-        batch->attributes & LEAT__WIRE_APPEND_TIME ? batch->greatest_time_ms : (int64_t)time_ms;
+        batch->attributes & LEAT__WIRE_APPEND_TIME ? batch->greatest_time_ms : time_ms;
     record->headers = NULL;
     record->header_count = 0;
     int64_t header_count = read_signed(&in);
     const char *fault = header_count ? read_headers(&in, header_count, arena, record) : NULL;
-    if (LEAT__UNLIKELY(in.bad || delta >= (uint64_t)(batch->end_offset - batch->base_offset)))
+    if (LEAT__UNLIKELY(in.failed || delta >= (uint64_t)(batch->end_offset - batch->base_offset)))
         return damaged;
     message->offset = batch->base_offset + (int64_t)delta;
     return fault;
@@ -164,8 +163,8 @@ LEAT__INLINE const char *read_record(leat__frame *records, const leat__wire_batc
 
 static void turn_to_next_batch(leat__wire_sheet *sheet)
 {
-    memcpy(&sheet->batch, sheet->rest.at, sizeof sheet->batch);
-    sheet->rest.at += sizeof sheet->batch;
+    memcpy(&sheet->batch, sheet->rest.next, sizeof sheet->batch);
+    leat__frame_take(&sheet->rest, sizeof sheet->batch);
     sheet->records = leat__frame_of(leat__frame_take(&sheet->rest, sheet->batch.records.size));
 }
 
@@ -179,7 +178,7 @@ size_t leat__wire_read(leat__wire_sheet *sheet, int64_t *next, leat__message *me
         if (sheet->batch.count == 0) turn_to_next_batch(sheet);
         /* Copies, which the compiler need not reload after each store to a message. */
         const leat__wire_batch batch = sheet->batch;
-        leat__frame records = sheet->records;
+        leat__unpacker records = sheet->records;
         int32_t left = batch.count;
         for (; left && count < room; left--) {
             if ((problem = read_record(&records, &batch, arena, &messages[count]))) break;

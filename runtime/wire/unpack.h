@@ -18,7 +18,7 @@ typedef struct leat__wire_abort {
 } leat__wire_abort;
 
 typedef struct leat__wire_piece {
-    leat__frame batches; /**< Those not yet spread. */
+    leat__unpacker batches; /**< Those not yet spread. */
     leat__wire_abort *aborts;
     size_t abort_count;
 } leat__wire_piece;
@@ -28,9 +28,9 @@ typedef struct leat__wire_sheet {
     size_t uses;
     size_t unread;          /**< Records. */
     int64_t end_offset;     /**< After the last batch that was spread, aborted ones included. */
-    leat__frame rest;       /**< For each later batch, its leat__wire_batch and its records. */
+    leat__unpacker rest;    /**< For each later batch, its leat__wire_batch and its records. */
     leat__wire_batch batch; /**< `count` is what is left of it. */
-    leat__frame records;
+    leat__unpacker records;
     uint8_t bytes[];
 } leat__wire_sheet;
 

@@ -10,7 +10,7 @@ typedef leat__wire_writer writer;
 /* One request to a coordinator, which is in `writer->request`. */
 typedef struct call {
     bool of_transaction;
-    leat__code (*read)(writer *, struct call *, leat__frame *);
+    leat__code (*read)(writer *, struct call *, leat__unpacker *);
     int tries;
     const char *detail;
     const leat__outlet *outlet; /* The one at fault. */
@@ -35,7 +35,7 @@ static leat__code try_call(writer *self, call *request, leat__deadline *deadline
     self->located[request->of_transaction] = true;
     leat__link_move(link, &address);
 
-    leat__frame answer;
+    leat__unpacker answer;
     request->tries++;
     if (!(code = leat__link_ask(link, &self->request, deadline, &answer))) {
         leat__link_mute(link, leat__frame_i32(&answer));
@@ -91,21 +91,21 @@ static void start_request(writer *self, int api)
     leat__wire_text(&self->request, self->id);
 }
 
-static leat__code read_code(writer *self, call *request, leat__frame *in)
+static leat__code read_code(writer *self, call *request, leat__unpacker *in)
 {
     (void)self, (void)request;
     return leat__frame_i16(in);
 }
 
 /* A code for each partition. Those that were not attempted only echo another's. */
-static leat__code read_codes(writer *self, call *request, leat__frame *in)
+static leat__code read_codes(writer *self, call *request, leat__unpacker *in)
 {
     leat__code worst = LEAT__WIRE_OK;
     size_t topics = leat__frame_count(in);
-    if (!topics) in->bad = true;
-    for (; topics && !in->bad; topics--) {
+    if (!topics) in->failed = true;
+    for (; topics && !in->failed; topics--) {
         leat_bytes topic = leat__frame_bytes(in);
-        for (size_t left = leat__frame_count(in); left && !in->bad; left--) {
+        for (size_t left = leat__frame_count(in); left && !in->failed; left--) {
             int32_t partition = leat__frame_i32(in);
             leat__code code = leat__frame_i16(in);
             leat__frame_end(in);
@@ -322,7 +322,7 @@ static void writer_close(leat__writer *handle)
     free(self);
 }
 
-static leat__code read_producer(writer *self, call *request, leat__frame *in)
+static leat__code read_producer(writer *self, call *request, leat__unpacker *in)
 {
     leat__code code = read_code(self, request, in);
     self->producer.id = leat__frame_i64(in);

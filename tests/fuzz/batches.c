@@ -17,8 +17,7 @@ static void read_all(leat_bytes bytes)
     leat_arena arena = {0};
     const char *fault = NULL;
     int64_t next = 0;
-    while (!fault && piece.batches.at < piece.batches.end &&
-           !leat__wire_spread(&unpacker, &piece, &sheet)) {
+    while (!fault && piece.batches.left && !leat__wire_spread(&unpacker, &piece, &sheet)) {
         leat__message message;
         for (int64_t before = next;
              !fault && leat__wire_read(sheet, &next, &message, 1, &arena, &fault); before = next) {

@@ -66,7 +66,7 @@ static size_t read_log(leat__wire_abort *aborts, size_t abort_count)
     leat__wire_piece piece = {leat__frame_of(leat_buf_bytes(&log_bytes)), aborts, abort_count};
     size_t count = 0;
     fault = NULL;
-    while (!fault && piece.batches.at < piece.batches.end) {
+    while (!fault && piece.batches.left) {
         leat__wire_sheet *sheet = NULL;
         if ((fault = leat__wire_spread(&unpacker, &piece, &sheet))) break;
         do {
@@ -146,7 +146,7 @@ Test(wire_batch, a_batch_that_is_cut_short_is_left_for_the_next_fetch)
 {
     leat_bytes batch = append_one(1, LEAT_LITERAL("key"));
     for (size_t size = 0; size <= batch.size; size++) {
-        leat__frame in = leat__frame_of((leat_bytes){batch.data, size});
+        leat__unpacker in = leat__frame_of((leat_bytes){batch.data, size});
         cr_assert_eq(leat__wire_batch_next(&in, &(leat__wire_batch){0}),
                      size < batch.size ? LEAT__WIRE_NO_MORE : LEAT__WIRE_BATCH);
     }
