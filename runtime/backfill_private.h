@@ -74,8 +74,7 @@ leat_error *leat__backfill_graft(leat__backfill *self);
 
 /* backfill_versions.c */
 
-/** Has the plan say that the tasks hold this build's value versions in the stores that are copied.
- */
+/** Has the plan say that the stores which are copied hold this build's value versions. */
 leat_error *leat__backfill_raise_versions(leat__backfill *self);
 
 #endif

@@ -328,9 +328,7 @@ static void decide_trims(term *current, int64_t now_ms)
     if (news) leat__worker_ring(&node->janitor);
 }
 
-/* A status or a rebalance wakes the leader, so it need not look often unless it is timing
- * something.
- */
+/* A status or a rebalance wakes the leader, so it looks often only while it times something. */
 static int64_t tick_ms(const term *current)
 {
     bool timing = current->unlisted || current->roster.changed || current->deferred ||

@@ -102,8 +102,7 @@ static bool is_restore_long(const leat__snapshotter *snapshotter, leat__snapshot
         logged = leat__excess(logged, snapshotter->kept[0].base.logged_bytes);
     if (!needs.idle) return false;
     if (snapshotter->newest_bytes >= needs.disk_bytes / 4 * 5 + least / 16) return true;
-    /* Each snapshot has the list of condemned objects logged again, which could call for the next.
-     */
+    /* Each snapshot logs the list of condemned objects again, which could call for the next. */
     if (!is_outdated(snapshotter)) return false;
     return logged >= least / 4 && logged >= needs.disk_bytes / 3;
 }
