@@ -59,9 +59,8 @@ def _batches(data):
         data = data[end:]
 
 
-def decoded(path):
+def decoded(path, data):
     """A file's bytes, and all that they decompress to."""
-    data = path.read_bytes()
     yield data
     if data.startswith(COLD_SIGNATURE):
         frames = io.BytesIO(data[len(COLD_SIGNATURE) :])
@@ -73,8 +72,12 @@ def decoded(path):
 
 
 def files_with(marker, folder, pattern="**/*"):
-    """A file that goes meanwhile may have been rewritten, so the search then starts again."""
+    """A file that goes meanwhile may have been rewritten, so the reading then starts again.
+    Decoding comes after that, since it can take longer than a busy folder stays still."""
     while True:
         with suppress(FileNotFoundError):
             paths = [path for path in Path(folder).glob(pattern) if not path.is_dir()]
-            return [path for path in paths if any(marker in part for part in decoded(path))]
+            files = {path: path.read_bytes() for path in paths}
+            return [
+                path for path in paths if any(marker in part for part in decoded(path, files[path]))
+            ]
