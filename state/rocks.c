@@ -332,7 +332,8 @@ static rocksdb_options_t *new_options(const leat__rocks *rocks)
     rocksdb_options_set_stats_persist_period_sec(options, 0);
     rocksdb_options_set_write_buffer_size(options, 64 << 10);
     rocksdb_options_set_manifest_preallocation_size(options, 16 << 10);
-    rocksdb_options_set_max_manifest_file_size(options, 1 << 20);
+    /* Every snapshot copies it. RocksDB raises the limit for a database with many tables. */
+    rocksdb_options_set_max_manifest_file_size(options, 16 << 10);
     rocksdb_options_set_max_open_files(options, OPEN_FILES_PER_COPY);
     rocksdb_options_set_table_cache_numshardbits(options, 1);
     rocksdb_options_set_max_file_opening_threads(options, 1);

@@ -206,3 +206,16 @@ Test(disks, a_deletion_is_written_only_if_the_disk_has_the_key)
     copy_open(&copy, &node, "copy");
     cr_assert(owner_sees(&copy, "flushed", NULL) && owner_sees(&copy, "brief", NULL));
 }
+
+Test(disks, a_small_database_keeps_a_small_manifest)
+{
+    for (int i = 0; i < 200; i++) {
+        put_text(&copy, "flushed", i % 2 ? "odd" : "even");
+        copy_commit(&copy, NULL);
+        MUST(leat__state_flush(copy.state));
+    }
+    close_copy();
+    struct stat status;
+    cr_assert_eq(stat(find_file("MANIFEST-*"), &status), 0);
+    cr_assert_lt(status.st_size, 24 << 10);
+}
