@@ -1,5 +1,6 @@
 """Nodes die, stall, are cut off, and return."""
 
+import shutil
 import signal
 import threading
 
@@ -172,6 +173,10 @@ def test_a_whole_cluster_returns_to_its_disks(tally, keys, proxy, end):
     for node in nodes:
         assert node.wait_for_exit() == (0 if end == signal.SIGTERM else -end)
     cluster.members.clear()
+    # It ran every task while it was alone, and what that left on its disk would count as a copy.
+    for folder in (first.settings["state.dir"] / tally.id / "tasks").iterdir():
+        if folder.name not in before.copies_on(first):
+            shutil.rmtree(folder)
     gate.open()
     tally.count(keys)
 
