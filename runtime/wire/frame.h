@@ -27,8 +27,8 @@ LEAT__INLINE leat_bytes leat__frame_take(leat__unpacker *in, uint64_t size)
 /** A signed, big-endian number of 1 to 8 bytes. */
 static inline int64_t leat__frame_number(leat__unpacker *in, size_t size)
 {
-    const uint8_t *bytes = leat__frame_take(in, size).data;
-    if (!bytes) return 0;
+    const uint8_t *bytes = in->next;
+    if (leat__frame_take(in, size).size != size) return 0;
     uint64_t bits = bytes[0] & 0x80 ? UINT64_MAX : 0;
     for (size_t i = 0; i < size; i++)
         bits = bits << 8 | bytes[i];
