@@ -94,7 +94,20 @@ class Trino:
             link.close()
 
     def query(self, statement):
-        """Rows as readers.py has them."""
+        """Rows as readers.py has them. Trino's scheduler learns of its node a little after the
+        system tables show it."""
+
+        def scheduled():
+            try:
+                return [self._run(statement)]
+            except Refused as refusal:
+                if "No nodes available" not in str(refusal):
+                    raise
+                return None
+
+        return wait_until(scheduled, "Trino to find its node")[0]
+
+    def _run(self, statement):
         answer = self._ask("POST", "/v1/statement", statement.encode())
         rows = []
         while True:
