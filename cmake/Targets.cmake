@@ -135,6 +135,8 @@ function(leat_join_objects variable)
         OUTPUT ${whole}
         COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -flto=auto -flinker-output=nolto-rel -fPIC
                 -ffunction-sections -fdata-sections -o ${whole} ${${variable}}
+        # The optimiser's own names, such as add.lto_priv.0, may also be those of a program's.
+        COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=*.* ${whole}
         DEPENDS ${modules}
         COMMENT "Optimising the library as a whole"
         COMMAND_EXPAND_LISTS VERBATIM)
