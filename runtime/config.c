@@ -1,5 +1,6 @@
 #include "runtime/config.h"
 
+#include "base/clamp.h"
 #include "base/settings.h"
 #include "runtime/erase_pace.h"
 
@@ -7,12 +8,6 @@
 
 /* A lane with less than this spends its time committing. */
 #define LANE_MIN_BYTES (16 * MIB)
-
-static size_t clamp(size_t value, size_t least, size_t most)
-{
-    if (value < least) return least;
-    return value > most ? most : value;
-}
 
 static bool is(const leat_settings *settings, const char *key, const char *value)
 {
@@ -23,11 +18,11 @@ static bool is(const leat_settings *settings, const char *key, const char *value
  * lane has two epochs, and librdkafka holds about as much again while it sends one. */
 static void share_memory(leat__config *config, size_t bytes)
 {
-    config->lanes = (uint32_t)clamp(bytes / LANE_MIN_BYTES, 1, config->lanes);
+    config->lanes = (uint32_t)leat__clamp(bytes / LANE_MIN_BYTES, 1, config->lanes);
     config->storage_bytes = bytes / 4 * 3;
-    config->epoch_bytes = clamp(bytes / 24 / config->lanes, MIB, 64 * MIB);
-    config->held_bytes = clamp(4 * config->epoch_bytes, MIB, 128 * MIB);
-    config->prefetch_bytes = clamp(bytes / 8 / (config->lanes + 1), MIB, 32 * MIB);
+    config->epoch_bytes = leat__clamp(bytes / 24 / config->lanes, MIB, 64 * MIB);
+    config->held_bytes = leat__clamp(4 * config->epoch_bytes, MIB, 128 * MIB);
+    config->prefetch_bytes = leat__clamp(bytes / 8 / (config->lanes + 1), MIB, 32 * MIB);
 }
 
 leat__config leat__config_read(const leat_settings *settings)

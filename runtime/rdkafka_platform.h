@@ -77,6 +77,13 @@ static inline leat__kafka *leat__kafka_of(leat__platform *platform)
     return (leat__kafka *)platform;
 }
 
+static inline size_t leat__batch_limit(const leat__writer_options *options)
+{
+    const size_t largest = 1000000; /* Just under the default limit of a topic. */
+    bool given = options->batch_bytes > 0 && options->batch_bytes < largest;
+    return given ? options->batch_bytes : largest;
+}
+
 /* rdkafka_config.c */
 
 /** A property of librdkafka's: `text`, or else `number`. Lists end with a NULL key. */

@@ -12,6 +12,7 @@
  *
  * Memory: librdkafka stops fetching while a queue is over its limit, which is a quarter of the
  * budget. Another quarter is for held partitions, and half for the fetch that is under way. */
+#include "base/clamp.h"
 #include "runtime/rdkafka_batch.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -373,20 +374,15 @@ static void reader_close(leat__reader *reader)
     free(reader);
 }
 
-static int64_t clamp(size_t value, int64_t least, int64_t most)
-{
-    if (value > (size_t)most) return most;
-    return (int64_t)value < least ? least : (int64_t)value;
-}
-
 static leat_error *configure(const leat__kafka *kafka, size_t prefetch_bytes, rd_kafka_conf_t **out)
 {
     const char *rack = leat_settings_get(kafka->settings, "rack");
     size_t queue_bytes = prefetch_bytes / 4;
-    int64_t fetch_bytes = clamp(prefetch_bytes / 2 / EXPANSION, 32 << 10, 32 << 20);
+    int64_t fetch_bytes = (int64_t)leat__clamp(prefetch_bytes / 2 / EXPANSION, 32 << 10, 32 << 20);
     const leat__property tuning[] = {
-        {"queued.min.messages", NULL, clamp(queue_bytes / MESSAGE_OVERHEAD_BYTES, 100, 1000000)},
-        {"queued.max.messages.kbytes", NULL, clamp(queue_bytes >> 10, 32, 1 << 20)},
+        {"queued.min.messages", NULL,
+         (int64_t)leat__clamp(queue_bytes / MESSAGE_OVERHEAD_BYTES, 100, 1000000)},
+        {"queued.max.messages.kbytes", NULL, (int64_t)leat__clamp(queue_bytes >> 10, 32, 1 << 20)},
         /* A batch that is larger still comes, alone. */
         {"fetch.max.bytes", NULL, fetch_bytes},
         {"max.partition.fetch.bytes", NULL, fetch_bytes / 2},

@@ -11,7 +11,6 @@
 
 /* A queued message costs some 200 bytes, so a round ends once it has this many. */
 #define MOST_QUEUED 65536
-#define LARGEST_BATCH_BYTES ((size_t)1000000) /* Just under the default limit of a topic. */
 /* Each new call of rd_kafka_init_transactions() cuts short its fixed pause of 500 ms. */
 #define INIT_SLICE_MS 20
 #define FENCES_AT_ONCE 16
@@ -334,12 +333,6 @@ static void writer_close(leat__writer *writer)
     free(writer);
 }
 
-static size_t batch_bytes_of(const leat__writer_options *options)
-{
-    bool given = options->batch_bytes > 0 && options->batch_bytes < LARGEST_BATCH_BYTES;
-    return given ? options->batch_bytes : LARGEST_BATCH_BYTES;
-}
-
 static leat_error *open_client(leat__kafka *kafka, const leat__writer_options *options,
                                leat__client_hooks hooks, leat__client **out)
 {
@@ -348,7 +341,7 @@ static leat_error *open_client(leat__kafka *kafka, const leat__writer_options *o
         {"compression.type", "lz4", 0},
         /* Only full batches leave before the flush. */
         {"linger.ms", NULL, 50},
-        {"batch.size", NULL, (int64_t)batch_bytes_of(options)},
+        {"batch.size", NULL, (int64_t)leat__batch_limit(options)},
         {"batch.num.messages", NULL, MOST_QUEUED},
         {"message.max.bytes", NULL, LEAT__MESSAGE_MAX_BYTES},
         {"queue.buffering.max.messages", NULL, 0},
@@ -408,7 +401,7 @@ static leat_error *writer_open(leat__platform *platform, const leat__writer_opti
 
     leat__client_hooks hooks = {on_delivered, on_sent, on_answered, NULL, writer};
     bool allocated = writer->topics && leat__rounds_init(&writer->rounds, options->topic_count,
-                                                         batch_bytes_of(options));
+                                                         leat__batch_limit(options));
     leat_error *error = allocated ? open_client(writer->kafka, options, hooks, &writer->client)
                                   : leat_error_no_memory();
     if (!error) error = initialise(writer->kafka, &writer->client, 1);

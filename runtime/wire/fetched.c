@@ -29,8 +29,8 @@ typedef struct part {
 /* Answers mostly keep the request's order. A tap's name never changes, so this needs no lock. */
 static leat__tap *find(leat__fetcher *fetcher, leat_bytes topic, int32_t partition)
 {
-    leat__tap **asked = (void *)fetcher->asked.data;
-    size_t count = fetcher->asked.size / sizeof *asked;
+    size_t count;
+    leat__tap **asked = leat__fetcher_asked(fetcher, &count);
     for (size_t i = 1; i <= count; i++) {
         size_t at = (fetcher->found + i) % count;
         if (asked[at]->partition != partition ||

@@ -5,6 +5,7 @@
  * and a long one is cut off with its connection. */
 #include "runtime/wire/tap.h"
 
+#include "base/clamp.h"
 #include <sys/eventfd.h>
 
 #define LONG_WAIT_MS 500
@@ -16,18 +17,6 @@
 #define MOST_FETCH_BYTES ((size_t)16 << 20)
 #define LEAST_PARTITION_BYTES ((size_t)32 << 10)
 #define READ_COMMITTED 1
-
-static size_t clamp(size_t value, size_t least, size_t most)
-{
-    if (value > most) return most;
-    return value < least ? least : value;
-}
-
-static leat__tap **asked_taps(const leat__fetcher *fetcher, size_t *count)
-{
-    *count = fetcher->asked.size / sizeof(leat__tap *);
-    return (void *)fetcher->asked.data;
-}
 
 /* Fills `asked`, with the taps whose start must be looked up or with the others. Returns how long
  * the broker may keep the request. */
@@ -60,7 +49,12 @@ static size_t limit_of(const leat__fetcher *fetcher, const leat__tap *tap, size_
 {
     int64_t given_bytes = fetcher->taps->kafka->profile->partition_fetch_bytes;
     if (given_bytes) return (size_t)given_bytes;
-    return clamp(tap->batch_bytes + tap->batch_bytes / 8, share_bytes, MOST_FETCH_BYTES);
+    return leat__clamp(tap->batch_bytes + tap->batch_bytes / 8, share_bytes, MOST_FETCH_BYTES);
+}
+
+static bool same_topic(const leat__tap *a, const leat__tap *b)
+{
+    return a->tag == b->tag && strcmp(a->topic, b->topic) == 0;
 }
 
 /* With no `share_bytes`, each asks for its start. */
@@ -68,15 +62,13 @@ static void write_partitions(leat__fetcher *fetcher, size_t share_bytes)
 {
     leat_buf *out = &fetcher->request;
     size_t count;
-    leat__tap **asked = asked_taps(fetcher, &count);
+    leat__tap **asked = leat__fetcher_asked(fetcher, &count);
     size_t topics = 1;
     for (size_t i = 1; i < count; i++)
-        topics +=
-            asked[i]->tag != asked[i - 1]->tag || strcmp(asked[i]->topic, asked[i - 1]->topic);
+        topics += !same_topic(asked[i], asked[i - 1]);
     leat__wire_count(out, topics);
     for (size_t i = 0, end = 0; i < count; leat__wire_end(out)) {
-        while (end < count && asked[end]->tag == asked[i]->tag &&
-               strcmp(asked[end]->topic, asked[i]->topic) == 0)
+        while (end < count && same_topic(asked[end], asked[i]))
             end++;
         leat__wire_text(out, asked[i]->topic);
         leat__wire_count(out, end - i);
@@ -109,9 +101,9 @@ static void write_fetch(leat__fetcher *fetcher, int wait_ms)
     const leat__taps *taps = fetcher->taps;
     leat_buf *out = &fetcher->request;
     size_t count;
-    asked_taps(fetcher, &count);
-    size_t bytes =
-        clamp(taps->budget_bytes / 4 / taps->fetcher_count, LEAST_FETCH_BYTES, MOST_FETCH_BYTES);
+    leat__fetcher_asked(fetcher, &count);
+    size_t bytes = leat__clamp(taps->budget_bytes / 4 / taps->fetcher_count, LEAST_FETCH_BYTES,
+                               MOST_FETCH_BYTES);
     leat__wire_request(out, taps->kafka, LEAT__API_FETCH);
     leat__wire_number(out, LEAT__NO_BROKER, 4);
     leat__wire_number(out, wait_ms, 4);
@@ -120,7 +112,7 @@ static void write_fetch(leat__fetcher *fetcher, int wait_ms)
     leat__wire_number(out, READ_COMMITTED, 1);
     leat__wire_number(out, 0, 4); /* No session. */
     leat__wire_number(out, -1, 4);
-    write_partitions(fetcher, clamp(bytes / count, LEAST_PARTITION_BYTES, bytes));
+    write_partitions(fetcher, leat__clamp(bytes / count, LEAST_PARTITION_BYTES, bytes));
     leat__wire_count(out, 0); /* Partitions for the session to forget. */
     leat__wire_text(
         out, leat__system_now_ms() < taps->rackless_until_ms ? "" : taps->kafka->profile->rack);
@@ -162,7 +154,7 @@ static void conclude(leat__fetcher *fetcher, leat__code code)
 {
     bool cut = code == RD_KAFKA_RESP_ERR__INTR;
     size_t count;
-    leat__tap **asked = asked_taps(fetcher, &count);
+    leat__tap **asked = leat__fetcher_asked(fetcher, &count);
     for (size_t i = 0; i < count; i++) {
         if (asked[i]->asked_by == fetcher && cut)
             asked[i]->asked_by = NULL;

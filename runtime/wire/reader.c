@@ -165,8 +165,7 @@ static void give_up(leat__taps *taps, leat__tap *tap, polled *result, const char
     add_error(result, tap, fault);
     size_t before = lock(taps);
     rewind_tap(taps, tap);
-    leat__tap_lose(taps, tap);
-    tap->survey_ms = leat__system_now_ms() + LEAT__TAP_REST_MS;
+    leat__tap_rest(taps, tap);
     unlock(taps, before);
 }
 

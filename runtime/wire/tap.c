@@ -70,10 +70,15 @@ void leat__tap_lose(leat__taps *taps, leat__tap *tap)
     ring(taps, taps->scout_bell);
 }
 
-void leat__tap_fail(leat__taps *taps, leat__tap *tap, const char *reason)
+void leat__tap_rest(leat__taps *taps, leat__tap *tap)
 {
     leat__tap_lose(taps, tap);
     tap->survey_ms = leat__system_now_ms() + LEAT__TAP_REST_MS;
+}
+
+void leat__tap_fail(leat__taps *taps, leat__tap *tap, const char *reason)
+{
+    leat__tap_rest(taps, tap);
     /* Behind other deliveries it would pile up. It comes again with the next try. */
     size_t size = strlen(reason) + 1;
     leat__delivery *delivery = tap->first ? NULL : leat__delivery_new(LEAT__FETCH_ERROR, size);

@@ -86,6 +86,12 @@ struct leat__fetcher {
     size_t found;   /**< In `asked`, the latest that the answer named. */
 };
 
+static inline leat__tap **leat__fetcher_asked(const leat__fetcher *fetcher, size_t *count)
+{
+    *count = fetcher->asked.size / sizeof(leat__tap *);
+    return (void *)fetcher->asked.data;
+}
+
 typedef struct leat__taps {
     leat__kafka *kafka;
     leat__bell *bell; /**< The owner's. */
@@ -114,7 +120,9 @@ void leat__tap_deliver(leat__taps *taps, leat__tap *tap, leat__delivery *deliver
 void leat__tap_pop(leat__taps *taps, leat__tap *tap);
 /** Has the scout find its leader again, after a pause that grows with the failures in a row. */
 void leat__tap_lose(leat__taps *taps, leat__tap *tap);
-/** Tells the polls, and tries again later. */
+/** The same, after LEAT__TAP_REST_MS. */
+void leat__tap_rest(leat__taps *taps, leat__tap *tap);
+/** Tells the polls, and rests it. */
 void leat__tap_fail(leat__taps *taps, leat__tap *tap, const char *reason);
 /** Tells its fetcher that it may be fetched. */
 void leat__tap_offer(leat__taps *taps, const leat__tap *tap);

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define LARGEST_BATCH_BYTES ((size_t)1000000) /* Just under the default limit of a topic. */
-
 typedef leat__wire_writer writer;
 
 /* One request to a coordinator, which is in `writer->request`. */
@@ -353,8 +351,7 @@ static leat_error *writer_open(leat__platform *platform, const leat__writer_opti
     if (!self) return leat_error_no_memory();
     self->kafka = leat__kafka_of(platform);
     self->timeout_ms = leat_settings_get_int(self->kafka->settings, "transaction.timeout.ms");
-    bool given = options->batch_bytes > 0 && options->batch_bytes < LARGEST_BATCH_BYTES;
-    self->batch_bytes = given ? options->batch_bytes : LARGEST_BATCH_BYTES;
+    self->batch_bytes = leat__batch_limit(options);
     self->packer.codec = self->kafka->profile->codec;
     self->id = strdup(options->transactional_id);
     self->topics = calloc(options->topic_count + 1, sizeof *self->topics);
