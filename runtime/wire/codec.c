@@ -2,6 +2,7 @@
 #include "runtime/wire/codec.h"
 
 #include "runtime/wire/frame.h"
+#include <lz4.h>
 #include <lz4frame.h>
 #include <snappy-c.h>
 #define ZLIB_CONST
@@ -11,14 +12,26 @@
 /* With room for a whole block, LZ4 writes straight to its destination. */
 #define STEP_BYTES ((size_t)128 << 10)
 #define ZSTD_LEVEL 1
+#define HASTY_LZ4_LEVEL (-3)
+#define SAMPLE_BYTES 4096
 /* Java frames snappy blocks behind this mark and two versions. Others send one bare block. */
 #define XERIAL_MARK "\x82SNAPPY"
 #define XERIAL_HEADER_BYTES 16
 
+/* LZ4 is slowest where it gains least, as on random keys. There a hasty search takes half the time
+ * and loses a few percent. */
+static int lz4_level(leat_bytes in)
+{
+    if (in.size < 8 * SAMPLE_BYTES) return 0;
+    char packed[SAMPLE_BYTES / 3 * 2];
+    const char *middle = (const char *)in.data + in.size / 2;
+    return LZ4_compress_default(middle, packed, SAMPLE_BYTES, sizeof packed) ? 0 : HASTY_LZ4_LEVEL;
+}
+
 bool leat__wire_compress(leat__wire_codecs *codecs, leat__wire_codec codec, leat_bytes in,
                          leat_buf *out)
 {
-    static const LZ4F_preferences_t lz4 = {
+    LZ4F_preferences_t lz4 = {
         .frameInfo = {.blockSizeID = LZ4F_max64KB, .blockMode = LZ4F_blockIndependent}};
     if (codec != LEAT__WIRE_LZ4 && codec != LEAT__WIRE_ZSTD) return false;
     size_t size = codec == LEAT__WIRE_LZ4 ? LZ4F_compressFrameBound(in.size, &lz4)
@@ -26,6 +39,7 @@ bool leat__wire_compress(leat__wire_codecs *codecs, leat__wire_codec codec, leat
     char *at = leat_buf_reserve(out, size);
     if (!at) return false;
     if (codec == LEAT__WIRE_LZ4) {
+        lz4.compressionLevel = lz4_level(in);
         size = LZ4F_compressFrame(at, size, in.data, in.size, &lz4);
         if (LZ4F_isError(size)) return false;
     } else {

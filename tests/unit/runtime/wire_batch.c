@@ -108,6 +108,26 @@ Test(wire_batch, records_come_back_and_batches_keep_their_limit)
     }
 }
 
+Test(wire_batch, a_large_batch_of_random_keys_is_compressed_too)
+{
+    static uint64_t keys[3000][2];
+    static leat__output outputs[3000];
+    uint64_t bits = 1;
+    for (size_t i = 0; i < 3000; i++) {
+        for (size_t half = 0; half < 2; half++)
+            keys[i][half] = bits = bits * 6364136223846793005U + 1442695040888963407U;
+        outputs[i].record = (leat_record){
+            .key = {keys[i], 16}, .value = LEAT_LITERAL("the same"), .timestamp_ms = 1};
+    }
+    packer.codec = LEAT__WIRE_LZ4;
+    size_t taken = 0;
+    leat_bytes batch = append(1, outputs, 3000, 1 << 20, &taken);
+    cr_assert(taken == 3000 && batch.size < packer.plain.size / 10 * 9);
+    cr_assert_eq(read_log(NULL, 0), 3000);
+    for (size_t i = 0; i < 3000; i++)
+        cr_assert(leat_bytes_equal(messages[i].record.key, outputs[i].record.key));
+}
+
 Test(wire_batch, an_abort_hides_its_producer_from_its_first_offset_to_its_marker)
 {
     append_one(1, LEAT_LITERAL("a"));
