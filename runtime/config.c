@@ -20,7 +20,7 @@ static void share_memory(leat__config *config, size_t bytes)
 {
     config->lanes = (uint32_t)leat__clamp(bytes / LANE_MIN_BYTES, 1, config->lanes);
     config->storage_bytes = bytes / 4 * 3;
-    config->epoch_bytes = leat__clamp(bytes / 24 / config->lanes, MIB, 64 * MIB);
+    config->epoch_bytes = leat__clamp(bytes / 28 / config->lanes, MIB, 64 * MIB);
     config->held_bytes = leat__clamp(4 * config->epoch_bytes, MIB, 128 * MIB);
     config->prefetch_bytes = leat__clamp(bytes / 8 / (config->lanes + 1), MIB, 32 * MIB);
 }
