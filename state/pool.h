@@ -22,11 +22,13 @@
 enum {
     LEAT__POOL_LARGEST_KEPT = 16384,
     LEAT__POOL_CLASSES = 37,
+    LEAT__POOL_LOOKAHEAD = 4,
     LEAT__POOL_BLOCK_OVERHEAD = 8 /**< What malloc itself spends on a block, roughly. */
 };
 
 typedef struct leat__spare {
     struct leat__spare *next;
+    const void *later; /**< Likely to be taken a few turns after this one. Only ever prefetched. */
 } leat__spare;
 
 /** `{0}` is an empty pool. */
@@ -35,6 +37,8 @@ typedef struct leat__pool {
     size_t spare_bytes;
     size_t spare_limit; /**< Beyond this, freed blocks go back to malloc. */
     leat__spare *spares[LEAT__POOL_CLASSES];
+    const void *given[LEAT__POOL_LOOKAHEAD]; /**< A ring of the latest spares. */
+    size_t given_count;
 } leat__pool;
 
 /** The size of the block that holds `size` bytes: steps of 16 up to 128, then four to each
@@ -64,6 +68,8 @@ static inline void *leat__pool_take(leat__pool *pool, size_t size)
             LEAT__POOL_SHOW(spare, size);
             *spares = spare->next;
             leat__prefetch(spare->next);
+            leat__prefetch(spare->later);
+            leat__prefetch((const char *)spare->later + 32);
             pool->spare_bytes -= size;
             return spare;
         }
@@ -84,8 +90,9 @@ static inline void leat__pool_give(leat__pool *pool, void *block, size_t size)
     }
     leat__spare **spares = &pool->spares[leat__pool_class(size)];
     leat__spare *spare = block;
-    spare->next = *spares;
-    *spares = spare;
+    const void **given = &pool->given[pool->given_count++ % LEAT__POOL_LOOKAHEAD];
+    *spare = (leat__spare){*spares, *given ? *given : spare};
+    *given = *spares = spare;
     pool->spare_bytes += size;
     LEAT__POOL_HIDE(spare, size);
 }

@@ -32,6 +32,14 @@ static inline void prefetch_packed(leat__input *input, leat_bytes pack)
     if (input->prefetch_position) prefetch(input, ahead.key);
 }
 
+/* No record comes far enough before these to hint at them. */
+static void prefetch_first(const leat__input *input, const leat__inbox *inbox)
+{
+    if (input->packed || inbox->next == inbox->end) return;
+    for (ptrdiff_t i = 0; i < LEAT__PREFETCH_DISTANCE && i < inbox->end - inbox->next; i++)
+        prefetch(input, inbox->next[i].record.key);
+}
+
 /* Leaves `pack_count` at 0 for a damaged pack. */
 static void open_pack(leat__input *input, const leat__message *message)
 {
@@ -129,6 +137,7 @@ static inline leat_error *take_packed(leat__task *task, leat__input *input, leat
                        : 0;
     if (LEAT__UNLIKELY(!after)) return take_damaged_pack(task, input, inbox);
 
+    if (!input->prefetch_position) prefetch(input, record.key);
     prefetch_packed(input, pack);
     leat_error *error = leat__unit_input(task, input, &record, NULL);
     if (error) return error;
@@ -139,8 +148,9 @@ static inline leat_error *take_packed(leat__task *task, leat__input *input, leat
 
 static inline leat_error *take_plain(leat__task *task, leat__input *input, leat__inbox *inbox)
 {
-    if (inbox->end - inbox->next > LEAT__PREFETCH_DISTANCE)
-        prefetch(input, inbox->next[LEAT__PREFETCH_DISTANCE].record.key);
+    /* A hint also advances those before it, so they go on to the very end. */
+    bool far = inbox->end - inbox->next > LEAT__PREFETCH_DISTANCE;
+    prefetch(input, (far ? inbox->next + LEAT__PREFETCH_DISTANCE : inbox->end - 1)->record.key);
     const leat_record *record = &inbox->next->record;
     leat_error *error = LEAT__UNLIKELY(leat__is_replayed(record))
                             ? leat__unit_replayed(task, input, record)
@@ -210,6 +220,7 @@ leat_error *leat__task_process(leat__task *task, leat__inbox *inboxes, int64_t w
     task->head.known = false;
     task->access.may_stall = true;
     task->stalled = leat__task_awaits(task);
+    if (task->input_count == 1) prefetch_first(task->inputs, inboxes);
     for (bool awaits = task->stalled || task->between_rounds;
          !awaits && !error && has_room(task);) {
         size_t chosen = 0;
