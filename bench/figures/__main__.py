@@ -30,6 +30,8 @@ def read_entries(files: list[Path]) -> dict[str, Entry]:
                 raise PageError(f"{workload}, in {file}, has no table in bench/figures/groups.py")
             if agreed[workload]:
                 entries[workload] = entry
+                for row in entry.get("dropped", {}):
+                    print(f"{workload} of {file} has no row {row}, which failed", file=sys.stderr)
             else:
                 print(f"Leaving out {workload} of {file}, which failed", file=sys.stderr)
     return entries

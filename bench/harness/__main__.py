@@ -12,17 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from confluent_kafka import KafkaException
-
 from . import inputs
 from .bench import Bench
 from .broker import running_broker
-from .common import ROOT, BenchError, Mismatch, run_script, say
+from .common import FAILURES, ROOT, BenchError, Mismatch, run_script, say
 from .options import Options, parse
 from .report import Figures
 from .workloads import GROUPS, WORKLOADS
 
-FAILURES = (BenchError, KafkaException, OSError)
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -101,7 +98,9 @@ def run_workloads(options: Options, folder: Path) -> bool:
                     break
     if failed := [name for name, entry in results.items() if not entry["agree"]]:
         say(f"No figures for {', '.join(failed)}")
-    return not failed
+    if partial := [name for name, entry in results.items() if "dropped" in entry]:
+        say(f"A peer has no figures in {', '.join(partial)}")
+    return not failed and not partial
 
 
 def conditions(options: Options, took_s: float) -> dict[str, object]:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from . import inputs, tables
+from . import inputs, rounds, tables
 from .bench import Application, Bench, Job
-from .common import PARTITIONS, say, wait_until
+from .common import PARTITIONS, Mismatch, say, wait_until
 from .node import Node
 from .report import Result, at_most
 from .traffic import RECORDS_PER_S, Traffic
@@ -62,10 +62,10 @@ class Cluster:
 
 def failover(bench: Bench) -> Result:
     keys, large = bench.options.scaled(STATE_KEYS), bench.options.scaled(LARGE_STATE_KEYS)
-    cases = [(side, side, keys) for side in bench.sides]
+    cases = {side: (side, keys) for side in bench.sides}
     description = f"{RECORDS_PER_S:,} records/s over {keys:,} keys"
     if "leat" in bench.sides:
-        cases.append(("leat-large", "leat", large))
+        cases["leat-large"] = ("leat", large)
         description += f" (leat-large: {large:,})"
     kills = 1 if bench.options.quick else KILLS_PER_RUN
     result = _measure(bench, description, cases, lambda cluster: _kill(cluster, kills))
@@ -79,7 +79,7 @@ def failover(bench: Bench) -> Result:
 
 def rolling_restart(bench: Bench) -> Result:
     keys = bench.options.scaled(STATE_KEYS)
-    cases = [(side, side, keys) for side in bench.sides]
+    cases = {side: (side, keys) for side in bench.sides}
     result = _measure(bench, f"{RECORDS_PER_S:,} records/s over {keys:,} keys", cases, _restart)
     if "leat" in result.runs:
         gaps = result.samples("leat", "seconds")
@@ -121,20 +121,19 @@ Disturbance = Callable[[Cluster], list[float]]
 
 
 def _measure(
-    bench: Bench, description: str, cases: list[tuple[str, str, int]], disturb: Disturbance
+    bench: Bench, description: str, cases: dict[str, tuple[str, int]], disturb: Disturbance
 ) -> Result:
-    """Each case is a row of the table, a side and its number of keys."""
-    result = Result(description)
-    for number in range(1, bench.options.rounds + 1):
-        for row, side, keys in cases:
-            say(f"Round {number} of {bench.options.rounds}: {row}")
+    """`cases` has the side and the number of keys of each row of the table."""
+    result = Result(description, optional=bench.sides[1:])
+    for row in rounds.turns(bench, result, cases):
+        side, keys = cases[row]
+        with rounds.attempt(result, row):
             with bench.application(side, JOB) as application:
                 with steady(application, keys, [[] for _ in RACKS]) as cluster:
                     gaps = disturb(cluster)
                 application.kill()
-                result.mismatch = miscount(application, keys, cluster.traffic.sent)
-            if result.mismatch:
-                return result
+                if mistake := miscount(application, keys, cluster.traffic.sent):
+                    raise Mismatch(mistake)
             for gap_s in gaps:
                 result.add(row, {"seconds": gap_s, "worst_seconds": gap_s})
     return result

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from confluent_kafka import KafkaException
+
 ROOT = Path(__file__).resolve().parents[2]
 PARTITIONS = 8
 
@@ -21,6 +23,9 @@ class BenchError(Exception):
 
 class Mismatch(Exception):
     """A result is wrong, so the workload has no figures."""
+
+
+FAILURES = (BenchError, KafkaException, OSError)  # Anything else is a fault of the harness.
 
 
 def say(message: str) -> None:

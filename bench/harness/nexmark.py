@@ -34,8 +34,8 @@ class Nexmark:
             events = bench.options.scaled(BID_EVENTS)
             source = inputs.nexmark(bench, "bids", events)
         expected = self._modelled(bench, events)
-        result = Result(source.description)
         sides = [bench.options.side] if bench.options.side else ["leat", "peer", "flink"]
+        result = Result(source.description, optional=sides[1:])
         rounds.beside_peers(
             bench, result, sides, lambda variant, side: self._run(variant, side, source, expected)
         )

@@ -84,6 +84,10 @@ class Result:
     shares: dict[str, Figures] = field(default_factory=dict)
     # Samples over time, each with its `minute`.
     series: list[Figures] = field(default_factory=list)
+    # Rows that the others can do without, since no target needs them and each is checked alone.
+    optional: list[str] = field(default_factory=list)
+    # Those of them that failed, and why.
+    dropped: dict[str, str] = field(default_factory=dict)
 
     def add(self, row: str, figures: Figures) -> None:
         self.runs.setdefault(row, []).append(figures)
@@ -113,7 +117,12 @@ class Result:
             return {"agree": False, "input": self.input, "mismatch": self.mismatch}
         targets = [asdict(target) for target in self.targets]
         details = {"input": self.input, "targets": targets, "runs": self.runs}
-        extras = {"ratios": self._compared(), "shares": self.shares, "series": self.series}
+        extras = {
+            "ratios": self._compared(),
+            "shares": self.shares,
+            "series": self.series,
+            "dropped": self.dropped,
+        }
         present = {name: extra for name, extra in extras.items() if extra}
         return {"agree": True, **self.medians(), **details, **present}
 
@@ -121,6 +130,7 @@ class Result:
         ratios = dict(
             self.ratios(figure, over, under)
             for over, under in self.compared
+            if under not in self.dropped
             for figure in ("records_per_cpu_s", "records_per_s", "peak_rss_mb")
         )
         return {
@@ -133,6 +143,7 @@ class Result:
         if self.mismatch:
             return f"{lines[0]}\n  RESULTS DIFFER, so there are no figures: {self.mismatch}\n"
         lines += _table(self.medians())
+        lines += [f"  {row} FAILED: {why}" for row, why in self.dropped.items()]
         lines += [
             f"  {target.name}: {target.value:.2f} ({target.lowest:.2f} to {target.highest:.2f}); "
             f"target {target.bound}: {'met' if target.met else 'MISSED'}"

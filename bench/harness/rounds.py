@@ -1,6 +1,7 @@
 """Taking turns: the rows of a workload run one after the other in each round."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from . import shares
 from .bench import Bench
@@ -11,12 +12,32 @@ from .report import Figures, Result, describe
 OTHER_TRANSPORT = "leat-librdkafka"
 
 
+def turns(bench: Bench, result: Result, rows: Collection[str]) -> Iterator[str]:
+    for number in range(1, bench.options.rounds + 1):
+        for row in rows:
+            if row not in result.dropped:
+                say(f"Round {number} of {bench.options.rounds}: {row}")
+                yield row
+
+
+@contextmanager
+def attempt(result: Result, row: str) -> Iterator[None]:
+    """An optional row that fails loses all of its runs, and the workload goes on."""
+    try:
+        yield
+    except Exception as failure:
+        if row not in result.optional:
+            raise
+        say(f"Going on without {row}: {failure}")
+        result.runs.pop(row, None)
+        result.dropped[row] = str(failure)
+
+
 def alternate(
     bench: Bench, result: Result, rows: Collection[str], run: Callable[[str], Figures]
 ) -> None:
-    for number in range(1, bench.options.rounds + 1):
-        for row in rows:
-            say(f"Round {number} of {bench.options.rounds}: {row}")
+    for row in turns(bench, result, rows):
+        with attempt(result, row):
             figures = run(row)
             say(f"  {describe(figures)}")
             result.add(row, figures)

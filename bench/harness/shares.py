@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .bench import Application, Bench
-from .common import BenchError, run_program, say
+from .common import FAILURES, BenchError, run_program, say
 from .node import Node
 from .report import SHARES, Result
 
@@ -69,7 +69,7 @@ def add(bench: Bench, result: Result, row: str, run: Callable[[Bench], object]) 
     try:
         run(replace(bench, options=replace(bench.options, perf=file)))
         parts = _parts(file, {str(program) for program in bench.programs.values()})
-    except (BenchError, OSError) as failure:
+    except FAILURES as failure:
         say(f"No CPU shares for {row}: {failure}")
         return
     finally:
