@@ -10,8 +10,8 @@
 #include <leat/avro.h>
 
 #include "base/arena.h"
+#include "base/binary.h"
 #include "base/fault.h"
-#include "base/wire.h"
 
 #define LEAT__AVRO_NONE SIZE_MAX
 
@@ -94,7 +94,7 @@ leat_error *leat__avro_plan(const leat_avro_type *writer, const leat_avro_type *
 /** The state of one pass over a value. */
 typedef struct leat__avro_walk {
     leat_arena *arena;
-    leat__wire wire;
+    leat__binary wire;
     size_t budget; /**< Values may take no bytes, so their number needs a limit of its own. */
     int depth;
     leat__fault fault;
@@ -106,7 +106,7 @@ typedef struct leat__avro_walk {
 static inline leat__avro_walk leat__avro_walk_over(leat_bytes input, leat_arena *arena)
 {
     size_t budget = LEAT__AVRO_FREE_VALUES + LEAT__AVRO_VALUES_PER_BYTE * input.size;
-    return (leat__avro_walk){arena, leat__wire_of(input),
+    return (leat__avro_walk){arena, leat__binary_of(input),
                              .budget = budget < UINT32_MAX ? budget : UINT32_MAX};
 }
 

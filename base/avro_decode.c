@@ -20,11 +20,11 @@ LEAT__INLINE bool read_long(walk *w, int64_t *out)
 {
     uint64_t bits;
     *out = 0;
-    if (!leat__wire_varint(&w->wire, &bits))
-        return leat__wire_left(&w->wire) < LEAT__WIRE_VARINT_BYTES
+    if (!leat__binary_varint(&w->wire, &bits))
+        return leat__binary_left(&w->wire) < LEAT__BINARY_VARINT_BYTES
                    ? cut_short(w)
                    : LEAT__FAULT(&w->fault, "a number has over 64 bits");
-    *out = leat__wire_unzigzag(bits);
+    *out = leat__binary_unzigzag(bits);
     return true;
 }
 
@@ -55,11 +55,11 @@ LEAT__INLINE bool read_real(walk *w, leat_avro_kind kind, leat_avro *value)
 {
     uint64_t bits;
     if (kind == LEAT_AVRO_DOUBLE) {
-        if (!leat__wire_word(&w->wire, sizeof(double), &bits)) return cut_short(w);
+        if (!leat__binary_word(&w->wire, sizeof(double), &bits)) return cut_short(w);
         memcpy(&value->real, &bits, sizeof bits);
         return true;
     }
-    if (!leat__wire_word(&w->wire, sizeof(float), &bits)) return cut_short(w);
+    if (!leat__binary_word(&w->wire, sizeof(float), &bits)) return cut_short(w);
     uint32_t half = (uint32_t)bits;
     float single;
     memcpy(&single, &half, sizeof half);
@@ -69,7 +69,7 @@ LEAT__INLINE bool read_real(walk *w, leat_avro_kind kind, leat_avro *value)
 
 LEAT__INLINE bool read_boolean(walk *w, leat_avro *value)
 {
-    if (!leat__wire_left(&w->wire)) return cut_short(w);
+    if (!leat__binary_left(&w->wire)) return cut_short(w);
     value->integer = *w->wire.at++;
     return value->integer <= 1 || LEAT__FAULT(&w->fault, "a boolean is %d", (int)value->integer);
 }
@@ -81,8 +81,8 @@ LEAT__INLINE bool is_ascii(leat_bytes text, const uint8_t *limit)
     uint64_t all = 0, word;
     for (; end - at >= 8; at += 8, all |= word)
         memcpy(&word, at, sizeof word);
-    leat__wire rest = {at, limit};
-    if (leat__wire_word(&rest, 8, &word))
+    leat__binary rest = {at, limit};
+    if (leat__binary_word(&rest, 8, &word))
         all |= word & (((uint64_t)1 << 8 * (end - at)) - 1);
     else
         while (at < end)
@@ -94,9 +94,9 @@ LEAT__INLINE bool read_sized(walk *w, leat_avro *value)
 {
     int64_t size;
     if (!read_long(w, &size)) return false;
-    if (!leat__wire_take(&w->wire, (uint64_t)size, &value->bytes))
+    if (!leat__binary_take(&w->wire, (uint64_t)size, &value->bytes))
         return LEAT__FAULT(&w->fault, "its length is %" PRId64 ", and %zu bytes are left", size,
-                           leat__wire_left(&w->wire));
+                           leat__binary_left(&w->wire));
     return value->kind != LEAT_AVRO_STRING || is_ascii(value->bytes, w->wire.end) ||
            leat__utf8_prefix(value->bytes) == value->bytes.size ||
            LEAT__FAULT(&w->fault, "the string is not UTF-8");
@@ -142,7 +142,7 @@ LEAT__INLINE bool read_value(walk *w, const leat_avro_type *type, const step *pl
     case LEAT_AVRO_STRING: return read_sized(w, value);
     case LEAT_AVRO_ENUM: return read_enum(w, type, plan, value);
     case LEAT_AVRO_FIXED:
-        return leat__wire_take(&w->wire, type->size, &value->bytes) || cut_short(w);
+        return leat__binary_take(&w->wire, type->size, &value->bytes) || cut_short(w);
     default: return read_nested(w, type, plan, out);
     }
 }
@@ -167,8 +167,8 @@ bool leat__avro_read_branch(walk *w, const leat_avro_type *choices, const leat_a
 
 bool leat__avro_read_default(walk *w, const leat__avro_child *field, leat_avro *out)
 {
-    leat__wire resumed = w->wire;
-    w->wire = leat__wire_of(field->default_bytes);
+    leat__binary resumed = w->wire;
+    w->wire = leat__binary_of(field->default_bytes);
     bool good = read_any(w, field->type, NULL, out);
     w->wire = resumed;
     return good || leat__fault_in_field(&w->fault, leat_text(field->name));
@@ -254,7 +254,7 @@ static bool read_nested(walk *w, const leat_avro_type *type, const step *plan, l
 static leat_error *failure(walk *w, const leat_avro_type *writer, leat_bytes bytes)
 {
     const size_t frame_bytes = 5;
-    size_t offset = bytes.size - leat__wire_left(&w->wire);
+    size_t offset = bytes.size - leat__binary_left(&w->wire);
     leat_error *error = leat_error_wrap(leat__fault_take(&w->fault),
                                         "cannot read %.200s at byte %zu", writer->name, offset);
     if (bytes.size < frame_bytes || memcmp(bytes.data, "\0\0", 2) != 0) return error;
@@ -270,8 +270,8 @@ leat_error *leat__avro_decode(const leat_avro_type *writer, const leat__avro_ste
     walk w = leat__avro_walk_over(bytes, arena);
     leat_avro result;
     if (!read_any(&w, writer, plan, value ? &result : NULL)) return failure(&w, writer, bytes);
-    if (leat__wire_left(&w.wire)) {
-        LEAT__FAULT(&w.fault, "%zu bytes follow the value", leat__wire_left(&w.wire));
+    if (leat__binary_left(&w.wire)) {
+        LEAT__FAULT(&w.fault, "%zu bytes follow the value", leat__binary_left(&w.wire));
         return failure(&w, writer, bytes);
     }
     if (value) *value = result;

@@ -19,8 +19,8 @@ static bool write_value(writer *w, const leat_avro_type *type, const leat_avro *
 
 LEAT__INLINE void put_long(leat_buf *out, int64_t number)
 {
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
-    if (at) out->size = (size_t)(leat__wire_put_long(at, number) - out->data);
+    char *at = leat__buf_reserve(out, LEAT__BINARY_VARINT_BYTES);
+    if (at) out->size = (size_t)(leat__binary_put_long(at, number) - out->data);
 }
 
 LEAT__INLINE void put_word(leat_buf *out, uint64_t bits, size_t size)

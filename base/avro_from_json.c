@@ -38,7 +38,7 @@ static leat_bytes from_characters(leat_arena *arena, leat_bytes text)
 {
     uint8_t *bytes = leat__arena_bytes(arena, text.size);
     size_t size = 0;
-    for (leat__wire rest = leat__wire_of(text); bytes && rest.at < rest.end; rest.at++) {
+    for (leat__binary rest = leat__binary_of(text); bytes && rest.at < rest.end; rest.at++) {
         uint8_t lead = *rest.at;
         if (lead > 0xC3) return LEAT_NULL;
         bytes[size++] = (uint8_t)(lead < 0x80 ? lead : lead << 6 | (*++rest.at & 0x3F));

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/binary.h"
 #include "base/text.h"
-#include "base/wire.h"
 
 #define DAY_SECONDS 86400
 #define DAYS_BEFORE_1970 719162
@@ -68,16 +68,16 @@ leat_bytes leat__calendar_format(char text[LEAT__CALENDAR_BYTES], leat__moment m
     return (leat_bytes){text, (size_t)(at - text)};
 }
 
-static bool skip(leat__wire *text, char byte)
+static bool skip(leat__binary *text, char byte)
 {
     bool found = text->at < text->end && *text->at == (uint8_t)byte;
     text->at += found;
     return found;
 }
 
-static inline bool read_number(leat__wire *text, size_t digits, int least, int most, int *out)
+static inline bool read_number(leat__binary *text, size_t digits, int least, int most, int *out)
 {
-    if (leat__wire_left(text) < digits) return false;
+    if (leat__binary_left(text) < digits) return false;
     int number = 0;
     for (size_t i = 0; i < digits; i++) {
         if (!leat__is_digit(text->at[i])) return false;
@@ -88,7 +88,7 @@ static inline bool read_number(leat__wire *text, size_t digits, int least, int m
     return number >= least && number <= most;
 }
 
-static bool read_date(leat__wire *text, leat__moment *moment)
+static bool read_date(leat__binary *text, leat__moment *moment)
 {
     int year, month, day;
     if (!read_number(text, 4, 1, 9999, &year) || !skip(text, '-') ||
@@ -99,7 +99,7 @@ static bool read_date(leat__wire *text, leat__moment *moment)
     return true;
 }
 
-static bool read_minutes(leat__wire *text, int *minutes)
+static bool read_minutes(leat__binary *text, int *minutes)
 {
     int hour, minute;
     if (!read_number(text, 2, 0, 23, &hour) || !skip(text, ':') ||
@@ -109,7 +109,7 @@ static bool read_minutes(leat__wire *text, int *minutes)
     return true;
 }
 
-static bool read_time(leat__wire *text, leat__moment *moment)
+static bool read_time(leat__binary *text, leat__moment *moment)
 {
     int minutes, second = 0, digit;
     if (!read_minutes(text, &minutes)) return false;
@@ -126,7 +126,7 @@ static bool read_time(leat__wire *text, leat__moment *moment)
     return true;
 }
 
-static bool read_zone(leat__wire *text, leat__moment *moment)
+static bool read_zone(leat__binary *text, leat__moment *moment)
 {
     int minutes;
     if (skip(text, 'Z')) return true;
@@ -138,7 +138,7 @@ static bool read_zone(leat__wire *text, leat__moment *moment)
 
 bool leat__calendar_parse(leat_bytes text, int parts, leat__moment *out)
 {
-    leat__wire rest = leat__wire_of(text);
+    leat__binary rest = leat__binary_of(text);
     bool dated = parts & LEAT__CALENDAR_DATE, timed = parts & LEAT__CALENDAR_TIME;
     *out = (leat__moment){0};
     if (dated && !read_date(&rest, out)) return false;

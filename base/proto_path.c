@@ -60,7 +60,7 @@ static bool step_in_text(const char **at, leat_bytes name, int64_t *step, int64_
 static leat__protobuf_item field_of(leat_bytes message, uint32_t number)
 {
     leat__protobuf_item item;
-    for (leat__wire wire = leat__wire_of(message); !leat__protobuf_next(&wire, &item);)
+    for (leat__binary wire = leat__binary_of(message); !leat__protobuf_next(&wire, &item);)
         if (item.number == number) return item;
     return (leat__protobuf_item){0};
 }
@@ -69,7 +69,7 @@ static bool step_in_descriptor(leat_bytes *scope, uint32_t number, leat_bytes na
                                int64_t *other_step)
 {
     leat__protobuf_item item;
-    for (leat__wire wire = leat__wire_of(*scope); !leat__protobuf_next(&wire, &item);) {
+    for (leat__binary wire = leat__binary_of(*scope); !leat__protobuf_next(&wire, &item);) {
         if (item.number != number) continue;
         *scope = item.content;
         if (leat_bytes_equal(field_of(item.content, MESSAGE_NAME).content, name)) return true;
@@ -109,23 +109,23 @@ static bool is_first(const leat__proto_path *path)
 char *leat__proto_path_write(const leat__proto_path *path, char *at)
 {
     size_t count = is_first(path) ? 0 : path->count;
-    at = leat__wire_put_long(at, (int64_t)count);
+    at = leat__binary_put_long(at, (int64_t)count);
     for (size_t i = 0; i < count; i++)
-        at = leat__wire_put_long(at, path->steps[i]);
+        at = leat__binary_put_long(at, path->steps[i]);
     return at;
 }
 
-bool leat__proto_path_matches(const leat__proto_path *path, leat__wire *wire)
+bool leat__proto_path_matches(const leat__proto_path *path, leat__binary *wire)
 {
     uint64_t bits;
-    if (!leat__wire_varint(wire, &bits)) return false;
+    if (!leat__binary_varint(wire, &bits)) return false;
     if (!bits) return is_first(path);
-    if (leat__wire_unzigzag(bits) != (int64_t)path->count) return false;
+    if (leat__binary_unzigzag(bits) != (int64_t)path->count) return false;
     bool same = true, other = true;
     for (size_t i = 0; i < path->count; i++) {
-        if (!leat__wire_varint(wire, &bits)) return false;
-        same = same && leat__wire_unzigzag(bits) == path->steps[i];
-        other = other && leat__wire_unzigzag(bits) == path->other_steps[i];
+        if (!leat__binary_varint(wire, &bits)) return false;
+        same = same && leat__binary_unzigzag(bits) == path->steps[i];
+        other = other && leat__binary_unzigzag(bits) == path->other_steps[i];
     }
     return same || other;
 }

@@ -5,10 +5,10 @@
 
 #include <leat/arena.h>
 
-#include "base/wire.h"
+#include "base/binary.h"
 
 #define LEAT__PROTO_PATH_STEPS 32
-#define LEAT__PROTO_PATH_BYTES ((LEAT__PROTO_PATH_STEPS + 1) * LEAT__WIRE_VARINT_BYTES)
+#define LEAT__PROTO_PATH_BYTES ((LEAT__PROTO_PATH_STEPS + 1) * LEAT__BINARY_VARINT_BYTES)
 
 /** A map field stands for a nested message, which a file's descriptor has and its text does not.
  *  So writers number nested messages in one of two ways. */
@@ -27,6 +27,6 @@ bool leat__proto_path_find(const char *schema, const char *name, leat_arena *are
 char *leat__proto_path_write(const leat__proto_path *path, char *at);
 
 /** Reads indexes, and says whether they are the path's. */
-bool leat__proto_path_matches(const leat__proto_path *path, leat__wire *wire);
+bool leat__proto_path_matches(const leat__proto_path *path, leat__binary *wire);
 
 #endif

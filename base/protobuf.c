@@ -22,17 +22,17 @@ typedef struct reader {
     leat__fault fault;
 } reader;
 
-LEAT__INLINE bool read_bits(leat__wire *wire, ProtobufCWireType type, uint64_t *bits)
+LEAT__INLINE bool read_bits(leat__binary *wire, ProtobufCWireType type, uint64_t *bits)
 {
-    if (type == PROTOBUF_C_WIRE_TYPE_32BIT) return leat__wire_word(wire, 4, bits);
-    if (type == PROTOBUF_C_WIRE_TYPE_64BIT) return leat__wire_word(wire, 8, bits);
-    return leat__wire_varint(wire, bits);
+    if (type == PROTOBUF_C_WIRE_TYPE_32BIT) return leat__binary_word(wire, 4, bits);
+    if (type == PROTOBUF_C_WIRE_TYPE_64BIT) return leat__binary_word(wire, 8, bits);
+    return leat__binary_varint(wire, bits);
 }
 
-LEAT__INLINE const char *next_item(leat__wire *wire, leat__protobuf_item *item)
+LEAT__INLINE const char *next_item(leat__binary *wire, leat__protobuf_item *item)
 {
     uint64_t tag;
-    if (!leat__wire_varint(wire, &tag) || tag < 8 || tag >> 3 > LARGEST_NUMBER)
+    if (!leat__binary_varint(wire, &tag) || tag < 8 || tag >> 3 > LARGEST_NUMBER)
         return "there is no field number";
     *item = (leat__protobuf_item){(uint32_t)(tag >> 3), (ProtobufCWireType)(tag & 7),
                                   .after_tag = wire->at};
@@ -40,10 +40,10 @@ LEAT__INLINE const char *next_item(leat__wire *wire, leat__protobuf_item *item)
     if ((tag & 7) > 5) return "there is no such wire type";
     if (!read_bits(wire, item->wire_type, &item->bits)) return "a number is cut short or too long";
     if (item->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) return NULL;
-    return leat__wire_take(wire, item->bits, &item->content) ? NULL : "its length passes the end";
+    return leat__binary_take(wire, item->bits, &item->content) ? NULL : "its length passes the end";
 }
 
-const char *leat__protobuf_next(leat__wire *wire, leat__protobuf_item *item)
+const char *leat__protobuf_next(leat__binary *wire, leat__protobuf_item *item)
 {
     return next_item(wire, item);
 }
@@ -113,8 +113,8 @@ LEAT__INLINE void *place_of(reader *r, ProtobufCMessage *message,
 
 LEAT__INLINE void store_number(ProtobufCType type, uint64_t bits, void *to)
 {
-    if (type == PROTOBUF_C_TYPE_SINT32) bits = (uint64_t)leat__wire_unzigzag((uint32_t)bits);
-    if (type == PROTOBUF_C_TYPE_SINT64) bits = (uint64_t)leat__wire_unzigzag(bits);
+    if (type == PROTOBUF_C_TYPE_SINT32) bits = (uint64_t)leat__binary_unzigzag((uint32_t)bits);
+    if (type == PROTOBUF_C_TYPE_SINT64) bits = (uint64_t)leat__binary_unzigzag(bits);
     uint32_t half = type == PROTOBUF_C_TYPE_BOOL ? bits != 0 : (uint32_t)bits;
     if (leat__protobuf_size(type) == sizeof half)
         memcpy(to, &half, sizeof half);
@@ -125,7 +125,7 @@ LEAT__INLINE void store_number(ProtobufCType type, uint64_t bits, void *to)
 static bool read_packed(reader *r, ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
                         leat_bytes content)
 {
-    for (leat__wire wire = leat__wire_of(content); wire.at < wire.end;) {
+    for (leat__binary wire = leat__binary_of(content); wire.at < wire.end;) {
         uint64_t bits;
         if (!read_bits(&wire, wire_type_of(field->type), &bits))
             return LEAT__FAULT(&r->fault, "a packed number is cut short or too long");
@@ -202,7 +202,7 @@ LEAT__INLINE bool read_field(reader *r, ProtobufCMessage *message,
 static bool has_field(leat_bytes checked, uint32_t number)
 {
     leat__protobuf_item item;
-    for (leat__wire wire = leat__wire_of(checked); !leat__protobuf_next(&wire, &item);)
+    for (leat__binary wire = leat__binary_of(checked); !leat__protobuf_next(&wire, &item);)
         if (item.number == number) return true;
     return false;
 }
@@ -233,7 +233,7 @@ static bool read_fields(reader *r, const ProtobufCMessageDescriptor *descriptor,
                         ProtobufCMessage *message)
 {
     uint64_t seen = 0;
-    for (leat__wire wire = leat__wire_of(bytes); wire.at < wire.end;) {
+    for (leat__binary wire = leat__binary_of(bytes); wire.at < wire.end;) {
         const uint8_t *start = wire.at;
         leat__protobuf_item item = {0};
         const char *problem = next_item(&wire, &item);

@@ -5,7 +5,7 @@
 #include <leat/protobuf.h>
 #include <protobuf-c/protobuf-c.h>
 
-#include "base/wire.h"
+#include "base/binary.h"
 
 /** One field as it lies in the bytes. */
 typedef struct leat__protobuf_item {
@@ -17,7 +17,7 @@ typedef struct leat__protobuf_item {
 } leat__protobuf_item;
 
 /** Reads the next field. Returns NULL, or what is wrong with it. */
-const char *leat__protobuf_next(leat__wire *wire, leat__protobuf_item *item);
+const char *leat__protobuf_next(leat__binary *wire, leat__protobuf_item *item);
 
 /** The size of one value of the type in a struct. */
 size_t leat__protobuf_size(ProtobufCType type);

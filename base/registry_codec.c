@@ -133,7 +133,7 @@ static inline const reading *open_record(leat_registry_codec *codec, leat_bytes 
         return NULL;
     }
     if (!way->path) return way;
-    leat__wire rest = leat__wire_of(*bytes);
+    leat__binary rest = leat__binary_of(*bytes);
     if (!leat__proto_path_matches(way->path, &rest)) {
         *error =
             leat_error_new(LEAT_ERR_BAD_RECORD,
@@ -141,7 +141,7 @@ static inline const reading *open_record(leat_registry_codec *codec, leat_bytes 
                            id, codec->options.message);
         return NULL;
     }
-    *bytes = (leat_bytes){rest.at, leat__wire_left(&rest)};
+    *bytes = (leat_bytes){rest.at, leat__binary_left(&rest)};
     return way;
 }
 

@@ -47,17 +47,18 @@ leat_error *leat__container_of_json(const char *schema_text, const leat_buf *jso
     return file.failed ? leat_error_no_memory() : NULL;
 }
 
-bool leat__take_sized(leat__wire *wire, leat_bytes *out)
+bool leat__take_sized(leat__binary *wire, leat_bytes *out)
 {
     uint64_t bits;
-    return leat__wire_varint(wire, &bits) && !(bits & 1) && leat__wire_take(wire, bits >> 1, out);
+    return leat__binary_varint(wire, &bits) && !(bits & 1) &&
+           leat__binary_take(wire, bits >> 1, out);
 }
 
-static bool take_metadata(leat__wire *wire, leat__container *found)
+static bool take_metadata(leat__binary *wire, leat__container *found)
 {
-    for (uint64_t bits, size; leat__wire_varint(wire, &bits);) {
+    for (uint64_t bits, size; leat__binary_varint(wire, &bits);) {
         if (!bits) return true;
-        if (bits & 1 && !leat__wire_varint(wire, &size)) return false;
+        if (bits & 1 && !leat__binary_varint(wire, &size)) return false;
         for (uint64_t left = (bits >> 1) + (bits & 1); left; left--) {
             leat_bytes key, value;
             if (!leat__take_sized(wire, &key) || !leat__take_sized(wire, &value)) return false;
@@ -76,16 +77,16 @@ bool leat__is_container(leat_bytes file)
 bool leat__container_take(leat_bytes file, leat__container *out)
 {
     if (!leat__is_container(file)) return false;
-    leat__wire wire = leat__wire_of(file);
+    leat__binary wire = leat__binary_of(file);
     wire.at += strlen(MAGIC);
     *out = (leat__container){.codec = LEAT_LITERAL("null")};
     leat_bytes sync;
     uint64_t bits;
     if (!take_metadata(&wire, out) || !out->schema.data ||
-        !leat__wire_take(&wire, strlen(SYNC_MARKER), &sync))
+        !leat__binary_take(&wire, strlen(SYNC_MARKER), &sync))
         return false;
-    if (!leat__wire_left(&wire)) return true;
-    if (!leat__wire_varint(&wire, &bits) || bits & 1) return false;
+    if (!leat__binary_left(&wire)) return true;
+    if (!leat__binary_varint(&wire, &bits) || bits & 1) return false;
     out->count = bits >> 1;
     return leat__take_sized(&wire, &out->records);
 }

@@ -2,7 +2,7 @@
 #ifndef LEAT_LAKE_HUDI_CONTAINER_H
 #define LEAT_LAKE_HUDI_CONTAINER_H
 
-#include "base/wire.h"
+#include "base/binary.h"
 #include <leat/arena.h>
 #include <leat/error.h>
 
@@ -39,6 +39,6 @@ bool leat__is_container(leat_bytes file);
 bool leat__container_take(leat_bytes file, leat__container *out);
 
 /** A string or bytes. */
-bool leat__take_sized(leat__wire *wire, leat_bytes *out);
+bool leat__take_sized(leat__binary *wire, leat_bytes *out);
 
 #endif

@@ -57,7 +57,7 @@ struct leat__summary {
 
 /* Reading. `kinds` has a letter for each partition column: 's' for a string. */
 
-static bool take_value(leat__wire *wire, bool is_string, bool *present, value *out)
+static bool take_value(leat__binary *wire, bool is_string, bool *present, value *out)
 {
     int64_t branch;
     *out = (value){0};
@@ -66,7 +66,7 @@ static bool take_value(leat__wire *wire, bool is_string, bool *present, value *o
     return is_string ? leat__take_sized(wire, &out->text) : leat__take_long(wire, &out->number);
 }
 
-static bool skip_map(leat__wire *wire, bool of_bytes)
+static bool skip_map(leat__binary *wire, bool of_bytes)
 {
     int64_t count, number;
     leat_bytes bytes;
@@ -78,12 +78,12 @@ static bool skip_map(leat__wire *wire, bool of_bytes)
     return !count || leat__take_long(wire, &count);
 }
 
-static leat_bytes since(const leat__wire *wire, const uint8_t *start)
+static leat_bytes since(const leat__binary *wire, const uint8_t *start)
 {
     return (leat_bytes){start, (size_t)(wire->at - start)};
 }
 
-static bool take_file(leat__wire *wire, const char *kinds, leat__file_entry *entry)
+static bool take_file(leat__binary *wire, const char *kinds, leat__file_entry *entry)
 {
     const uint8_t *start = wire->at;
     int64_t content, rows, bytes;
@@ -106,7 +106,7 @@ static bool take_file(leat__wire *wire, const char *kinds, leat__file_entry *ent
     return true;
 }
 
-static bool take_entry(leat__wire *wire, const char *kinds, leat__file_entry *entry)
+static bool take_entry(leat__binary *wire, const char *kinds, leat__file_entry *entry)
 {
     int64_t head[7]; /* The status, and three numbers that each follow their branch. */
     for (size_t i = 0; i < sizeof head / sizeof *head; i++)
@@ -141,7 +141,7 @@ leat_error *leat__manifest_read(leat_objects *table, const char *location, const
     leat__container manifest = {0};
     leat_error *error = leat__iceberg_get_avro(table, name, &content, &manifest);
     const char *kinds = error ? NULL : kinds_of_schema(manifest.schema, &arena), *path = NULL;
-    leat__wire wire = leat__wire_of(manifest.records);
+    leat__binary wire = leat__binary_of(manifest.records);
     for (uint64_t i = 0; i < manifest.count && !error; i++) {
         leat__file_entry entry;
         if (!kinds || !take_entry(&wire, kinds, &entry) ||
@@ -160,7 +160,7 @@ leat_error *leat__manifest_read(leat_objects *table, const char *location, const
 static void summarize(leat__manifest_writer *writer, leat_bytes partition)
 {
     const leat__source *source = writer->draft->source;
-    leat__wire wire = leat__wire_of(partition);
+    leat__binary wire = leat__binary_of(partition);
     for (size_t i = 0; i < source->partition_count; i++) {
         struct leat__summary *summary = &writer->summaries[i];
         leat__column_kind kind = source->partitions[i]->kind;

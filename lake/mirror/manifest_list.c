@@ -89,13 +89,13 @@ leat_error *leat__iceberg_get_avro(leat_objects *table, const char *name, leat_b
     return leat__lake_format_error(name, 0);
 }
 
-static bool skip_summaries(leat__wire *wire)
+static bool skip_summaries(leat__binary *wire)
 {
     int64_t present, count;
     leat_bytes skipped;
     if (!leat__take_long(wire, &present) || !leat__take_long(wire, &count)) return false;
     for (int64_t i = 0; i < count; i++) {
-        if (!leat__wire_take(wire, 3, &skipped)) return false;
+        if (!leat__binary_take(wire, 3, &skipped)) return false;
         for (int bound = 0; bound < 2; bound++)
             if (!leat__take_long(wire, &present) || (present && !leat__take_sized(wire, &skipped)))
                 return false;
@@ -103,7 +103,7 @@ static bool skip_summaries(leat__wire *wire)
     return !count || leat__take_long(wire, &count);
 }
 
-static bool take_manifest(leat__wire *wire, const char *location, leat_arena *arena,
+static bool take_manifest(leat__binary *wire, const char *location, leat_arena *arena,
                           leat__manifest *out)
 {
     int64_t unused, *numbers[] = NUMBERS(out, &unused);
@@ -128,7 +128,7 @@ leat_error *leat__manifests_read(leat_objects *table, const char *location, cons
     leat_buf content = {0};
     leat__container list = {0};
     leat_error *error = leat__iceberg_get_avro(table, name, &content, &list);
-    leat__wire wire = leat__wire_of(list.records);
+    leat__binary wire = leat__binary_of(list.records);
     for (uint64_t i = 0; i < list.count && !error; i++) {
         leat__manifest manifest = {0};
         if (take_manifest(&wire, location, arena, &manifest))

@@ -193,8 +193,8 @@ static bool put_repeated(const part *node, int repetition, leat_buf *out)
     } while (cursor->repetition == node->repetition && !out->failed);
     leat__buf_put(out, 0);
 
-    char varint[LEAT__WIRE_VARINT_BYTES];
-    size_t more = (size_t)(leat__wire_put_long(varint, count) - varint) - 1;
+    char varint[LEAT__BINARY_VARINT_BYTES];
+    size_t more = (size_t)(leat__binary_put_long(varint, count) - varint) - 1;
     if (!leat__buf_reserve(out, more)) return true;
     if (more) memmove(out->data + start + more, out->data + start, out->size - start);
     memcpy(out->data + start, varint, more + 1);

@@ -51,7 +51,7 @@ bool leat__pq_cursor_start(leat__pq_cursor *cursor, const leat__pq_chunk *chunk,
     if (chunk->type != cursor->values.type)
         return leat__pq_cursor_fail(cursor, "a row group gives it another type than the schema");
     cursor->codec = chunk->codec;
-    cursor->pages = leat__wire_of(bytes);
+    cursor->pages = leat__binary_of(bytes);
     cursor->chunk_left = chunk->entries;
     cursor->page_left = 0;
     cursor->values.entry_count = 0;
@@ -89,7 +89,7 @@ static void read_details_v2(leat__thrift_field field, page_header *header)
     }
 }
 
-static bool read_header(leat__wire *wire, page_header *header)
+static bool read_header(leat__binary *wire, page_header *header)
 {
     leat__thrift_in in = {.wire = *wire};
     *header = (page_header){.type = -1};
@@ -123,18 +123,18 @@ static leat_error *expand(leat__pq_cursor *cursor, uint64_t size, leat_bytes *by
     return error;
 }
 
-static bool take_levels(leat__wire *wire, uint64_t size, int max, leat__pq_runs *out)
+static bool take_levels(leat__binary *wire, uint64_t size, int max, leat__pq_runs *out)
 {
     leat_bytes bytes;
-    if (!leat__wire_take(wire, size, &bytes)) return false;
-    *out = (leat__pq_runs){.wire = leat__wire_of(bytes), .width = leat__pq_bits((uint64_t)max)};
+    if (!leat__binary_take(wire, size, &bytes)) return false;
+    *out = (leat__pq_runs){.wire = leat__binary_of(bytes), .width = leat__pq_bits((uint64_t)max)};
     return true;
 }
 
-static bool take_sized_levels(leat__wire *wire, int max, leat__pq_runs *out)
+static bool take_sized_levels(leat__binary *wire, int max, leat__pq_runs *out)
 {
     uint64_t size;
-    return !max || (leat__wire_word(wire, 4, &size) && take_levels(wire, size, max, out));
+    return !max || (leat__binary_word(wire, 4, &size) && take_levels(wire, size, max, out));
 }
 
 static leat_error *open_v1(leat__pq_cursor *cursor, const page_header *header, leat_bytes bytes)
@@ -145,24 +145,24 @@ static leat_error *open_v1(leat__pq_cursor *cursor, const page_header *header, l
                               "write the file again with a current writer");
     leat_error *error = expand(cursor, header->size, &bytes);
     if (error) return error;
-    leat__wire wire = leat__wire_of(bytes);
+    leat__binary wire = leat__binary_of(bytes);
     if (!take_sized_levels(&wire, cursor->max_repetition, &cursor->repetitions) ||
         !take_sized_levels(&wire, cursor->max_definition, &cursor->definitions))
         return damaged("a page's levels are cut short");
     return leat__pq_values_start(&cursor->values, header->encoding,
-                                 (leat_bytes){wire.at, leat__wire_left(&wire)});
+                                 (leat_bytes){wire.at, leat__binary_left(&wire)});
 }
 
 static leat_error *open_v2(leat__pq_cursor *cursor, const page_header *header, leat_bytes bytes)
 {
-    leat__wire wire = leat__wire_of(bytes);
+    leat__binary wire = leat__binary_of(bytes);
     uint64_t levels = header->repetition_size + header->definition_size;
     if (levels > header->size ||
         !take_levels(&wire, header->repetition_size, cursor->max_repetition,
                      &cursor->repetitions) ||
         !take_levels(&wire, header->definition_size, cursor->max_definition, &cursor->definitions))
         return damaged("a page's levels are cut short");
-    bytes = (leat_bytes){wire.at, leat__wire_left(&wire)};
+    bytes = (leat_bytes){wire.at, leat__binary_left(&wire)};
     leat_error *error = header->uncompressed ? NULL : expand(cursor, header->size - levels, &bytes);
     return error ? error : leat__pq_values_start(&cursor->values, header->encoding, bytes);
 }
@@ -184,7 +184,7 @@ static leat_error *open_page(leat__pq_cursor *cursor)
     page_header header;
     leat_bytes bytes;
     if (!read_header(&cursor->pages, &header) ||
-        !leat__wire_take(&cursor->pages, header.stored_size, &bytes))
+        !leat__binary_take(&cursor->pages, header.stored_size, &bytes))
         return damaged("a page is missing, or its header is damaged");
     if (header.has_checksum && crc32(0, bytes.data, (uInt)bytes.size) != header.checksum)
         return damaged("a page does not match its checksum");

@@ -17,7 +17,7 @@ typedef struct leat__pq_cursor {
     const leat__pq_field *field;
     leat__pq_codecs *codecs;
     int codec;
-    leat__wire pages;    /**< Those to come. */
+    leat__binary pages;  /**< Those to come. */
     uint64_t chunk_left; /**< Their entries. */
     leat_buf page;
     leat_error *error; /**< Why a call gave false. The caller takes it. */

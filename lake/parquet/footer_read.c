@@ -182,7 +182,7 @@ static void read_group(leat__thrift_in *in, leat_arena *arena, leat__pq_group *g
 
 bool leat__pq_footer_parse(leat_bytes bytes, leat_arena *arena, leat__pq_footer *out)
 {
-    leat__thrift_in in = {.wire = leat__wire_of(bytes)};
+    leat__thrift_in in = {.wire = leat__binary_of(bytes)};
     leat__pq_footer footer = {0};
     for (leat__thrift_field field = {.in = &in}; leat__thrift_next(&field);) {
         if (field.id == 2) {

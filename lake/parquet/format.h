@@ -2,8 +2,8 @@
 #ifndef LEAT_LAKE_PARQUET_FORMAT_H
 #define LEAT_LAKE_PARQUET_FORMAT_H
 
+#include "base/binary.h"
 #include "base/buf.h"
-#include "base/wire.h"
 
 #define PQ_MAGIC "PAR1"
 
@@ -107,8 +107,8 @@ static inline void leat__pq_put_varint(leat_buf *out, uint64_t value)
 
 static inline void leat__pq_put_zigzag(leat_buf *out, int64_t value)
 {
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
-    if (at) out->size += (size_t)(leat__wire_put_long(at, value) - at);
+    char *at = leat__buf_reserve(out, LEAT__BINARY_VARINT_BYTES);
+    if (at) out->size += (size_t)(leat__binary_put_long(at, value) - at);
 }
 
 /** Makes the slack after the contents readable. False if memory ran out. */

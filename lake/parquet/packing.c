@@ -124,18 +124,18 @@ bool leat__pq_runs_refill(leat__pq_runs *runs)
 {
     uint64_t header;
     leat_bytes bytes;
-    if (!runs->wire.at || !leat__wire_varint(&runs->wire, &header) || header > UINT32_MAX)
+    if (!runs->wire.at || !leat__binary_varint(&runs->wire, &header) || header > UINT32_MAX)
         return false;
     uint64_t count = header / 2;
     if (header & 1) {
         /* Some writers leave the last group's padding out. */
-        uint64_t size = count * runs->width, room = leat__wire_left(&runs->wire);
+        uint64_t size = count * runs->width, room = leat__binary_left(&runs->wire);
         runs->left = size > room ? room * 8 / runs->width : count * 8;
         runs->packed = runs->wire.at;
         runs->bit = 0;
         runs->wire.at += size > room ? room : size;
     } else {
-        if (!leat__wire_take(&runs->wire, (runs->width + 7) / 8, &bytes)) return false;
+        if (!leat__binary_take(&runs->wire, (runs->width + 7) / 8, &bytes)) return false;
         runs->value = (uint32_t)(leat__pq_load64(bytes.data) & ~(UINT64_MAX << bytes.size * 8));
         runs->packed = NULL;
         runs->left = count;
@@ -149,15 +149,15 @@ bool leat__pq_deltas_refill(leat__pq_deltas *deltas)
     if (!deltas->unpacked) return false;
     if (deltas->widths.at == deltas->widths.end) {
         uint64_t least;
-        if (!leat__wire_varint(&deltas->wire, &least) ||
-            !leat__wire_take(&deltas->wire, deltas->miniblock_count, &bytes))
+        if (!leat__binary_varint(&deltas->wire, &least) ||
+            !leat__binary_take(&deltas->wire, deltas->miniblock_count, &bytes))
             return false;
-        deltas->least = (uint64_t)leat__wire_unzigzag(least);
-        deltas->widths = leat__wire_of(bytes);
+        deltas->least = (uint64_t)leat__binary_unzigzag(least);
+        deltas->widths = leat__binary_of(bytes);
     }
     deltas->width = *deltas->widths.at++;
     if (deltas->width > 64 ||
-        !leat__wire_take(&deltas->wire, deltas->miniblock_size / 8 * deltas->width, &bytes))
+        !leat__binary_take(&deltas->wire, deltas->miniblock_size / 8 * deltas->width, &bytes))
         return false;
     deltas->packed = bytes.data;
     deltas->bit = 0;
@@ -167,11 +167,11 @@ bool leat__pq_deltas_refill(leat__pq_deltas *deltas)
     return true;
 }
 
-bool leat__pq_deltas_start(leat__pq_deltas *deltas, leat__wire *wire)
+bool leat__pq_deltas_start(leat__pq_deltas *deltas, leat__binary *wire)
 {
     uint64_t block, miniblocks, count, first;
-    if (!leat__wire_varint(wire, &block) || !leat__wire_varint(wire, &miniblocks) ||
-        !leat__wire_varint(wire, &count) || !leat__wire_varint(wire, &first))
+    if (!leat__binary_varint(wire, &block) || !leat__binary_varint(wire, &miniblocks) ||
+        !leat__binary_varint(wire, &count) || !leat__binary_varint(wire, &first))
         return false;
     if (!block || block > MAX_BLOCK || !miniblocks || block % miniblocks || block / miniblocks % 8)
         return false;
@@ -183,7 +183,7 @@ bool leat__pq_deltas_start(leat__pq_deltas *deltas, leat__wire *wire)
                                 .miniblock_count = miniblocks,
                                 .left = count > 0,
                                 .packed = wire->at,
-                                .last = (uint64_t)leat__wire_unzigzag(first)};
+                                .last = (uint64_t)leat__binary_unzigzag(first)};
     leat__pq_deltas scout = *deltas;
     while (scout.unpacked)
         if (!leat__pq_deltas_refill(&scout)) return false;

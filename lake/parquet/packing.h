@@ -16,7 +16,7 @@ void leat__pq_put_repeat(leat_buf *out, uint32_t value, size_t count, unsigned w
 void leat__pq_put_deltas(leat_buf *out, const int64_t *values, size_t count, bool narrow);
 
 typedef struct leat__pq_runs {
-    leat__wire wire;
+    leat__binary wire;
     unsigned width;        /**< At most 32. */
     uint32_t value;        /**< Of a repeat. */
     uint64_t left;         /**< In this run. */
@@ -41,12 +41,12 @@ static inline bool leat__pq_runs_next(leat__pq_runs *runs, uint32_t *out)
 }
 
 typedef struct leat__pq_deltas {
-    leat__wire wire;
+    leat__binary wire;
     uint64_t unpacked; /**< Values in the miniblocks to come. */
     uint64_t miniblock_size, miniblock_count;
-    leat__wire widths; /**< Of the block's miniblocks to come. */
-    uint64_t least;    /**< The block's least delta. */
-    uint64_t left;     /**< In this miniblock. */
+    leat__binary widths; /**< Of the block's miniblocks to come. */
+    uint64_t least;      /**< The block's least delta. */
+    uint64_t left;       /**< In this miniblock. */
     const uint8_t *packed;
     uint64_t bit;
     unsigned width;
@@ -54,7 +54,7 @@ typedef struct leat__pq_deltas {
 } leat__pq_deltas;
 
 /** Takes a whole sequence off `wire`. False if it is damaged. */
-bool leat__pq_deltas_start(leat__pq_deltas *deltas, leat__wire *wire);
+bool leat__pq_deltas_start(leat__pq_deltas *deltas, leat__binary *wire);
 bool leat__pq_deltas_refill(leat__pq_deltas *deltas);
 
 /** Of a sequence of 32 bits, the upper half means nothing. */

@@ -154,7 +154,7 @@ LEAT__INLINE void put_nothing(const branch *node, int definition, int repetition
         put_levels(leaf, definition, repetition);
 }
 
-LEAT__INLINE bool put_integer(leat_buf *values, leat__wire *wire, size_t width)
+LEAT__INLINE bool put_integer(leat_buf *values, leat__binary *wire, size_t width)
 {
     int64_t number;
     if (!leat__take_long(wire, &number) || (width == 4 && number != (int32_t)number)) return false;
@@ -165,13 +165,13 @@ LEAT__INLINE bool put_integer(leat_buf *values, leat__wire *wire, size_t width)
     return true;
 }
 
-LEAT__INLINE bool put_sized(leat_buf *values, leat__wire *wire)
+LEAT__INLINE bool put_sized(leat_buf *values, leat__binary *wire)
 {
     int64_t size;
     if (!leat__take_long(wire, &size)) return false;
-    size_t readable = leat__wire_left(wire);
+    size_t readable = leat__binary_left(wire);
     leat_bytes bytes;
-    if (!leat__wire_take(wire, (uint64_t)size, &bytes)) return false;
+    if (!leat__binary_take(wire, (uint64_t)size, &bytes)) return false;
     char *at = leat__buf_reserve(values, 4 + bytes.size + LEAT__AHEAD_BYTES);
     if (!at) return true;
     values->size += 4 + bytes.size;
@@ -181,10 +181,10 @@ LEAT__INLINE bool put_sized(leat_buf *values, leat__wire *wire)
 }
 
 /* For these types, Avro's bytes are Parquet's. */
-LEAT__INLINE bool put_same(leat_buf *values, leat__wire *wire, size_t width)
+LEAT__INLINE bool put_same(leat_buf *values, leat__binary *wire, size_t width)
 {
     leat_bytes bytes;
-    if (!leat__wire_take(wire, width, &bytes)) return false;
+    if (!leat__binary_take(wire, width, &bytes)) return false;
     char *at = leat__buf_reserve(values, width);
     if (!at) return true;
     values->size += width;
@@ -192,7 +192,7 @@ LEAT__INLINE bool put_same(leat_buf *values, leat__wire *wire, size_t width)
     return true;
 }
 
-LEAT__INLINE bool put_scalar(leat__pq_leaf *leaf, leat__wire *wire)
+LEAT__INLINE bool put_scalar(leat__pq_leaf *leaf, leat__binary *wire)
 {
     leat_buf *values = &leaf->values;
     leaf->value_count++;
@@ -203,9 +203,9 @@ LEAT__INLINE bool put_scalar(leat__pq_leaf *leaf, leat__wire *wire)
     return put_same(values, wire, leaf->width);
 }
 
-static bool shred_group(const branch *node, leat__wire *wire, int repetition);
+static bool shred_group(const branch *node, leat__binary *wire, int repetition);
 
-LEAT__INLINE bool shred(const branch *node, leat__wire *wire, int repetition)
+LEAT__INLINE bool shred(const branch *node, leat__binary *wire, int repetition)
 {
     if (node->nullable) {
         if (wire->at == wire->end) return false;
@@ -216,7 +216,7 @@ LEAT__INLINE bool shred(const branch *node, leat__wire *wire, int repetition)
         }
     }
     if (node->children) { /* On a copy, so that the caller's can stay in registers. */
-        leat__wire inner = *wire;
+        leat__binary inner = *wire;
         bool good = shred_group(node, &inner, repetition);
         wire->at = inner.at;
         return good;
@@ -225,7 +225,7 @@ LEAT__INLINE bool shred(const branch *node, leat__wire *wire, int repetition)
     return put_scalar(node->leaves, wire);
 }
 
-static bool shred_group(const branch *node, leat__wire *wire, int repetition)
+static bool shred_group(const branch *node, leat__binary *wire, int repetition)
 {
     int64_t left = 1;
     if (node->kind != LEAT__COLUMN_STRUCT && (!leat__take_long(wire, &left) || left < 0))
@@ -243,10 +243,10 @@ static bool shred_group(const branch *node, leat__wire *wire, int repetition)
 leat_error *leat__pq_shred(const leat__pq_shredder *shredder, leat_bytes head, leat_bytes rest)
 {
     const branch *node = shredder->root->children, *end = node + shredder->root->child_count;
-    leat__wire wire = leat__wire_of(head);
+    leat__binary wire = leat__binary_of(head);
     for (; node < end; node++) {
         if (wire.at == wire.end) {
-            wire = leat__wire_of(rest);
+            wire = leat__binary_of(rest);
             rest = LEAT_NULL;
         }
         if (!shred(node, &wire, 0))
@@ -255,5 +255,5 @@ leat_error *leat__pq_shred(const leat__pq_shredder *shredder, leat_bytes head, l
     }
     if (wire.at == wire.end && !rest.size) return NULL;
     return leat_error_new(LEAT_ERR_BAD_RECORD, "a row has %zu bytes after its last column",
-                          leat__wire_left(&wire) + rest.size);
+                          leat__binary_left(&wire) + rest.size);
 }

@@ -70,20 +70,20 @@ static int fail(leat__thrift_in *in)
 
 static int take_byte(leat__thrift_in *in)
 {
-    return leat__wire_left(&in->wire) ? *in->wire.at++ : fail(in);
+    return leat__binary_left(&in->wire) ? *in->wire.at++ : fail(in);
 }
 
 static uint64_t take_varint(leat__thrift_in *in)
 {
     uint64_t value = 0;
-    if (!leat__wire_varint(&in->wire, &value)) fail(in);
+    if (!leat__binary_varint(&in->wire, &value)) fail(in);
     return value;
 }
 
 static leat_bytes take(leat__thrift_in *in, uint64_t size)
 {
     leat_bytes bytes = LEAT_LITERAL("");
-    if (!leat__wire_take(&in->wire, size, &bytes)) fail(in);
+    if (!leat__binary_take(&in->wire, size, &bytes)) fail(in);
     return bytes;
 }
 
@@ -91,7 +91,8 @@ bool leat__thrift_next(leat__thrift_field *field)
 {
     int byte = take_byte(field->in);
     if (!byte) return false;
-    int64_t id = byte >> 4 ? field->id + (byte >> 4) : leat__wire_unzigzag(take_varint(field->in));
+    int64_t id =
+        byte >> 4 ? field->id + (byte >> 4) : leat__binary_unzigzag(take_varint(field->in));
     if (id < INT16_MIN || id > INT16_MAX) return fail(field->in);
     field->id = (int)id;
     field->type = byte & 15;
@@ -108,7 +109,7 @@ static int64_t take_integer(const leat__thrift_field *field)
 {
     if (field->type == THRIFT_I8) return (take_byte(field->in) ^ 0x80) - 0x80;
     if (field->type < THRIFT_I16 || field->type > THRIFT_I64) return fail(field->in);
-    return leat__wire_unzigzag(take_varint(field->in));
+    return leat__binary_unzigzag(take_varint(field->in));
 }
 
 int32_t leat__thrift_i32(const leat__thrift_field *field)
@@ -147,7 +148,7 @@ size_t leat__thrift_structs(const leat__thrift_field *field, size_t least_bytes)
     int type;
     uint64_t count = take_list(field->in, &type);
     if (field->type != THRIFT_LIST || (count && type != THRIFT_STRUCT) ||
-        count > leat__wire_left(&field->in->wire) / least_bytes)
+        count > leat__binary_left(&field->in->wire) / least_bytes)
         return (size_t)fail(field->in);
     return (size_t)count;
 }

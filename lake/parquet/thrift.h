@@ -41,7 +41,7 @@ void leat__thrift_end(leat__thrift_out *out);
 
 /** After the first fault every call gives zero or false, so `failed` is checked once. */
 typedef struct leat__thrift_in {
-    leat__wire wire;
+    leat__binary wire;
     bool failed;
 } leat__thrift_in;
 

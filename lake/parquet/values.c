@@ -10,15 +10,15 @@
  */
 #include "lake/parquet/values.h"
 
-static bool take_plain(leat__wire *wire, size_t width, leat_bytes *out)
+static bool take_plain(leat__binary *wire, size_t width, leat_bytes *out)
 {
     uint64_t size = width;
-    return (width || leat__wire_word(wire, 4, &size)) && leat__wire_take(wire, size, out);
+    return (width || leat__binary_word(wire, 4, &size)) && leat__binary_take(wire, size, out);
 }
 
 leat_error *leat__pq_values_dictionary(leat__pq_values *values, leat_bytes page, size_t count)
 {
-    leat__wire wire = leat__wire_of(page);
+    leat__binary wire = leat__binary_of(page);
     values->entry_count = 0;
     leat_buf_clear(&values->entries);
     leat_buf_clear(&values->offsets);
@@ -60,14 +60,14 @@ static bool join_streams(leat__pq_values *values, leat_bytes bytes)
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < width; k++)
             to[i * width + k] = from[k * count + i];
-    values->wire = leat__wire_of((leat_bytes){to, bytes.size});
+    values->wire = leat__binary_of((leat_bytes){to, bytes.size});
     values->encoding = PQ_PLAIN;
     return true;
 }
 
 static bool start(leat__pq_values *values, leat_bytes bytes)
 {
-    leat__wire *wire = &values->wire;
+    leat__binary *wire = &values->wire;
     switch (values->encoding) {
     case PQ_PLAIN:
         if (values->type != PQ_BOOLEAN) return true;
@@ -79,7 +79,7 @@ static bool start(leat__pq_values *values, leat_bytes bytes)
         return values->runs.width <= 32;
     case PQ_RLE:
         if (!take_plain(wire, 0, &bytes)) return false;
-        values->runs = (leat__pq_runs){.wire = leat__wire_of(bytes), .width = 1};
+        values->runs = (leat__pq_runs){.wire = leat__binary_of(bytes), .width = 1};
         return true;
     case PQ_BYTE_STREAM_SPLIT: return join_streams(values, bytes);
     case PQ_DELTA_BYTE_ARRAY:
@@ -97,7 +97,7 @@ leat_error *leat__pq_values_start(leat__pq_values *values, int encoding, leat_by
                               "a page has the encoding %d, which is unknown for its type",
                               encoding);
     values->encoding = bytes.size ? encoding : PQ_PLAIN; /* A page of nulls may hold nothing. */
-    values->wire = leat__wire_of(bytes);
+    values->wire = leat__binary_of(bytes);
     leat_buf_clear(&values->joined);
     if (start(values, bytes)) return NULL;
     if (values->joined.failed) return leat_error_no_memory();
@@ -108,7 +108,7 @@ static bool take_suffix(leat__pq_values *values, leat_bytes *out)
 {
     uint64_t size;
     return leat__pq_deltas_next(&values->numbers, &size) &&
-           leat__wire_take(&values->wire, (uint32_t)size, out);
+           leat__binary_take(&values->wire, (uint32_t)size, out);
 }
 
 bool leat__pq_values_decode(leat__pq_values *values, leat_buf *out)

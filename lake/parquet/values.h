@@ -19,7 +19,7 @@ typedef struct leat__pq_values {
 
     size_t width; /**< Of a plain value; 0 if it starts with its length. */
     leat__pq_conversion conversion;
-    leat__wire wire;
+    leat__binary wire;
     leat__pq_deltas numbers, prefixes;
     leat_buf joined; /**< The last string, or a split page put together. */
 } leat__pq_values;

@@ -32,8 +32,8 @@ size_t leat__put_list_begin(leat_buf *out)
 /* The count has one byte kept for it, and moves the items if it needs more. */
 void leat__put_list_end(leat_buf *out, size_t begun, size_t count)
 {
-    char head[LEAT__WIRE_VARINT_BYTES];
-    size_t more = (size_t)(leat__wire_put_long(head, (int64_t)count) - head) - 1;
+    char head[LEAT__BINARY_VARINT_BYTES];
+    size_t more = (size_t)(leat__binary_put_long(head, (int64_t)count) - head) - 1;
     if (!count || !leat__buf_reserve(out, more)) return;
     char *items = out->data + begun;
     if (more) memmove(items + more, items, out->size - begun);

@@ -20,14 +20,14 @@ static inline bool leat__is_integer_kind(leat__column_kind kind)
 
 static inline void leat__put_long(leat_buf *out, int64_t value)
 {
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES);
+    char *at = leat__buf_reserve(out, LEAT__BINARY_VARINT_BYTES);
     if (at) out->size += (size_t)(leat__place_long(at, value) - at);
 }
 
 /** A string or bytes. */
 static inline void leat__put_sized(leat_buf *out, leat_bytes bytes)
 {
-    char *start = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES + bytes.size);
+    char *start = leat__buf_reserve(out, LEAT__BINARY_VARINT_BYTES + bytes.size);
     if (!start) return;
     char *at = leat__place_long(start, (int64_t)bytes.size);
     out->size += (size_t)(leat__copy_short(at, bytes.data, bytes.size) - start);

@@ -199,7 +199,7 @@ leat_error *leat__debezium_open_avro(const leat__table_spec *spec, const leat_av
         leat__fault_in_field(&walk.fault, leat_text(type->children[i].name));
         return leat__fault_take(&walk.fault);
     }
-    if (!leat__wire_left(&walk.wire)) return decide(spec, &given, change);
+    if (!leat__binary_left(&walk.wire)) return decide(spec, &given, change);
     return leat_error_new(LEAT_ERR_BAD_RECORD, "%zu bytes follow the event",
-                          leat__wire_left(&walk.wire));
+                          leat__binary_left(&walk.wire));
 }

@@ -5,15 +5,15 @@
 #include "base/hints.h"
 #include "lake/rows/cells.h"
 
-static bool skip_nested(const leat__column *column, leat__wire *wire);
+static bool skip_nested(const leat__column *column, leat__binary *wire);
 
-LEAT__INLINE bool read_sized(leat__wire *wire, leat_bytes *out)
+LEAT__INLINE bool read_sized(leat__binary *wire, leat_bytes *out)
 {
     int64_t size;
-    return leat__take_long(wire, &size) && leat__wire_take(wire, (uint64_t)size, out);
+    return leat__take_long(wire, &size) && leat__binary_take(wire, (uint64_t)size, out);
 }
 
-LEAT__INLINE bool read_presence(const leat__column *column, leat__wire *wire, bool *present)
+LEAT__INLINE bool read_presence(const leat__column *column, leat__binary *wire, bool *present)
 {
     *present = true;
     if (!column->nullable) return true;
@@ -22,7 +22,7 @@ LEAT__INLINE bool read_presence(const leat__column *column, leat__wire *wire, bo
     return *wire->at++ == LEAT__CELL_NULL || *present;
 }
 
-LEAT__INLINE bool read_integer(const leat__column *column, leat__wire *wire, int64_t *out)
+LEAT__INLINE bool read_integer(const leat__column *column, leat__binary *wire, int64_t *out)
 {
     if (column->kind == LEAT__COLUMN_LONG || column->kind == LEAT__COLUMN_TIMESTAMP)
         return leat__take_long(wire, out);
@@ -34,7 +34,7 @@ LEAT__INLINE bool read_integer(const leat__column *column, leat__wire *wire, int
     return true;
 }
 
-LEAT__INLINE bool skip(const leat__column *column, leat__wire *wire)
+LEAT__INLINE bool skip(const leat__column *column, leat__binary *wire)
 {
     bool present;
     int64_t number;
@@ -45,29 +45,29 @@ LEAT__INLINE bool skip(const leat__column *column, leat__wire *wire)
     if (kind == LEAT__COLUMN_STRING || kind == LEAT__COLUMN_BYTES) return read_sized(wire, &bytes);
     if (leat__is_integer_kind(kind) || kind == LEAT__COLUMN_BOOLEAN)
         return read_integer(column, wire, &number);
-    if (kind == LEAT__COLUMN_DOUBLE) return leat__wire_take(wire, sizeof(double), &bytes);
-    if (kind == LEAT__COLUMN_FLOAT) return leat__wire_take(wire, sizeof(float), &bytes);
-    if (kind == LEAT__COLUMN_DECIMAL) return leat__wire_take(wire, column->size, &bytes);
-    leat__wire inner = *wire; /* A copy, so that the caller's can stay in registers. */
+    if (kind == LEAT__COLUMN_DOUBLE) return leat__binary_take(wire, sizeof(double), &bytes);
+    if (kind == LEAT__COLUMN_FLOAT) return leat__binary_take(wire, sizeof(float), &bytes);
+    if (kind == LEAT__COLUMN_DECIMAL) return leat__binary_take(wire, column->size, &bytes);
+    leat__binary inner = *wire; /* A copy, so that the caller's can stay in registers. */
     bool good = skip_nested(column, &inner);
     wire->at = inner.at;
     return good;
 }
 
 /* How often a column's children follow each other: once in a struct. */
-static bool read_count(const leat__column *column, leat__wire *wire, int64_t *count)
+static bool read_count(const leat__column *column, leat__binary *wire, int64_t *count)
 {
     *count = 1;
     return column->kind == LEAT__COLUMN_STRUCT || (leat__take_long(wire, count) && *count >= 0);
 }
 
-static bool read_end(const leat__column *column, leat__wire *wire, int64_t count)
+static bool read_end(const leat__column *column, leat__binary *wire, int64_t count)
 {
     return column->kind == LEAT__COLUMN_STRUCT || !count ||
            (leat__take_long(wire, &count) && !count);
 }
 
-static bool skip_nested(const leat__column *column, leat__wire *wire)
+static bool skip_nested(const leat__column *column, leat__binary *wire)
 {
     int64_t count;
     if (!read_count(column, wire, &count)) return false;
@@ -79,7 +79,7 @@ static bool skip_nested(const leat__column *column, leat__wire *wire)
 
 bool leat__row_split(const leat__schema *schema, leat_bytes row, leat_bytes *cells, size_t count)
 {
-    leat__wire wire = leat__wire_of(row);
+    leat__binary wire = leat__binary_of(row);
     if (count > schema->root.child_count) return false;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *start = wire.at;
@@ -96,7 +96,7 @@ bool leat__cell_is_null(const leat__column *column, leat_bytes cell)
 
 bool leat__cell_integer(const leat__column *column, leat_bytes cell, int64_t *out)
 {
-    leat__wire wire = leat__wire_of(cell);
+    leat__binary wire = leat__binary_of(cell);
     bool present;
     int64_t number = 0;
     if (!read_presence(column, &wire, &present) || !present ||
@@ -108,7 +108,7 @@ bool leat__cell_integer(const leat__column *column, leat_bytes cell, int64_t *ou
 
 leat_bytes leat__cell_bytes(const leat__column *column, leat_bytes cell)
 {
-    leat__wire wire = leat__wire_of(cell);
+    leat__binary wire = leat__binary_of(cell);
     bool present;
     leat_bytes bytes;
     bool good = (column->kind == LEAT__COLUMN_STRING || column->kind == LEAT__COLUMN_BYTES) &&
@@ -131,12 +131,12 @@ void leat__cell_put_blank(leat_buf *out, const leat__column *column)
 
 /* Showing. */
 
-static bool show(leat_buf *out, const leat__column *column, leat__wire *wire);
+static bool show(leat_buf *out, const leat__column *column, leat__binary *wire);
 
-static bool read_real(leat__wire *wire, size_t size, double *out)
+static bool read_real(leat__binary *wire, size_t size, double *out)
 {
     uint64_t bits;
-    if (!leat__wire_word(wire, size, &bits)) return false;
+    if (!leat__binary_word(wire, size, &bits)) return false;
     uint32_t half = (uint32_t)bits;
     float single;
     memcpy(&single, &half, sizeof half);
@@ -146,7 +146,7 @@ static bool read_real(leat__wire *wire, size_t size, double *out)
 }
 
 /* As the Avro codec shows a value of that type. */
-static bool show_scalar(leat_buf *out, const leat__column *column, leat__wire *wire)
+static bool show_scalar(leat_buf *out, const leat__column *column, leat__binary *wire)
 {
     static const struct {
         leat_avro_kind kind;
@@ -170,7 +170,7 @@ static bool show_scalar(leat_buf *out, const leat__column *column, leat__wire *w
     switch (type.kind) {
     case LEAT_AVRO_FLOAT: good = read_real(wire, sizeof(float), &value.real); break;
     case LEAT_AVRO_DOUBLE: good = read_real(wire, sizeof(double), &value.real); break;
-    case LEAT_AVRO_FIXED: good = leat__wire_take(wire, column->size, &value.bytes); break;
+    case LEAT_AVRO_FIXED: good = leat__binary_take(wire, column->size, &value.bytes); break;
     case LEAT_AVRO_STRING:
     case LEAT_AVRO_BYTES: good = read_sized(wire, &value.bytes); break;
     default: good = read_integer(column, wire, &value.integer);
@@ -179,7 +179,7 @@ static bool show_scalar(leat_buf *out, const leat__column *column, leat__wire *w
     return good;
 }
 
-static bool show_item(leat_buf *out, const leat__column *column, leat__wire *wire)
+static bool show_item(leat_buf *out, const leat__column *column, leat__binary *wire)
 {
     leat_bytes key;
     if (column->kind == LEAT__COLUMN_LIST) return show(out, column->children, wire);
@@ -195,7 +195,7 @@ static bool show_item(leat_buf *out, const leat__column *column, leat__wire *wir
     return true;
 }
 
-static bool show(leat_buf *out, const leat__column *column, leat__wire *wire)
+static bool show(leat_buf *out, const leat__column *column, leat__binary *wire)
 {
     bool present, is_list = column->kind == LEAT__COLUMN_LIST;
     int64_t count;
@@ -216,7 +216,7 @@ static bool show(leat_buf *out, const leat__column *column, leat__wire *wire)
 bool leat__cell_put_json(leat_buf *out, const char *name, const leat__column *column,
                          leat_bytes cell)
 {
-    leat__wire wire = leat__wire_of(cell);
+    leat__binary wire = leat__binary_of(cell);
     if (name) leat_json_put_name(out, leat_text(name));
     return show(out, column, &wire) && wire.at == wire.end;
 }

@@ -309,8 +309,8 @@ static bool put_cell(walk *w, const leat__route *route, bool is_null, leat_buf *
 
 static leat_error *finish(walk *w, bool good, const leat_buf *out)
 {
-    if (good && leat__wire_left(&w->wire))
-        LEAT__FAULT(&w->fault, "%zu bytes follow the record", leat__wire_left(&w->wire));
+    if (good && leat__binary_left(&w->wire))
+        LEAT__FAULT(&w->fault, "%zu bytes follow the record", leat__binary_left(&w->wire));
     if (w->fault.error) return leat__fault_take(&w->fault);
     return out->failed ? leat_error_no_memory() : NULL;
 }

@@ -14,7 +14,7 @@
 enum {
     MOST_INTEGER_DIGITS = 18,
     MOST_REAL_DIGITS = 15, /* They make an exact double, so one division rounds correctly. */
-    MOST_CELL_BYTES = 1 + LEAT__WIRE_VARINT_BYTES /* Without a string's own. */
+    MOST_CELL_BYTES = 1 + LEAT__BINARY_VARINT_BYTES /* Without a string's own. */
 };
 
 typedef struct pass {

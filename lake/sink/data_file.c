@@ -120,7 +120,7 @@ static leat_bytes blank_delete(leat__data_file *file)
     return leat_buf_bytes(&file->blank);
 }
 
-/* The cells up to the key. There must be room for them and LEAT__WIRE_VARINT_BYTES more. */
+/* The cells up to the key. There must be room for them and LEAT__BINARY_VARINT_BYTES more. */
 LEAT__INLINE char *place_head(char *at, leat_bytes origin, leat_bytes key)
 {
     at = mempcpy(at, origin.data, origin.size);
@@ -134,7 +134,7 @@ static leat_error *add_to_base(leat__data_file *file, leat_bytes origin, leat_by
     if (file->redates) origin = leat__dater_number(&file->dater);
     if (is_keyed_by_number(file)) return leat__parquet_write(file->parquet, origin, row);
     char *head =
-        leat__buf_reserve(&file->head, origin.size + 1 + LEAT__WIRE_VARINT_BYTES + key.size);
+        leat__buf_reserve(&file->head, origin.size + 1 + LEAT__BINARY_VARINT_BYTES + key.size);
     if (!head) return leat_error_no_memory();
     size_t size = (size_t)(place_head(head, origin, key) - head);
     return leat__parquet_write(file->parquet, (leat_bytes){head, size}, row);
@@ -145,7 +145,7 @@ static leat_error *add_to_log(leat__data_file *file, leat_bytes origin, leat_byt
 {
     uint32_t size;
     char *start =
-        leat__buf_reserve(&file->block, sizeof size + origin.size + 1 + LEAT__WIRE_VARINT_BYTES +
+        leat__buf_reserve(&file->block, sizeof size + origin.size + 1 + LEAT__BINARY_VARINT_BYTES +
                                             key.size + file->place.size + row.size);
     if (!start) return leat_error_no_memory();
     char *at = place_head(start + sizeof size, origin, key);

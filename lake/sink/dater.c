@@ -19,8 +19,8 @@ void leat__dater_spell(leat__dater *dater, const leat__staging *staging)
     char *end = mempcpy(number + 2, staging->instant, instant_bytes);
     end = place_part(place_part(end, staging->round->writer), (int64_t)staging->rows);
     time[0] = number[0] = LEAT__CELL_PRESENT;
-    leat__wire_put_long(time + 1, (int64_t)instant_bytes);
-    leat__wire_put_long(number + 1, end - number - 2);
+    leat__binary_put_long(time + 1, (int64_t)instant_bytes);
+    leat__binary_put_long(number + 1, end - number - 2);
     dater->time_bytes = (size_t)(number - time);
     dater->size = (size_t)(end - time);
     dater->row = staging->rows;

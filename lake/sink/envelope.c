@@ -3,7 +3,7 @@
 #include "lake/sink/encoding.h"
 #include <endian.h>
 
-#define FIXED_BYTES (2 + 8 + 8 * LEAT__WIRE_VARINT_BYTES)
+#define FIXED_BYTES (2 + 8 + 8 * LEAT__BINARY_VARINT_BYTES)
 
 static int32_t writer_of(leat_bytes key, int32_t partitions, void *user)
 {
@@ -49,18 +49,18 @@ void leat__envelope_forward(leat_context *context, const leat__envelope *envelop
 
 leat_error *leat__envelope_read(leat_bytes value, leat__envelope *out)
 {
-    leat__wire wire = leat__wire_of(value);
+    leat__binary wire = leat__binary_of(value);
     uint8_t format = value.size > 1 ? *wire.at++ : 0;
     if (format == LEAT__LAKE_FORMAT) {
         out->kind = *wire.at++;
         if ((out->kind < LEAT__EDIT_NONE || out->kind == LEAT__ANNOUNCEMENT ||
              out->kind == LEAT__ERASURE) &&
-            leat__wire_word(&wire, 8, &out->fingerprint) && leat__take_long(&wire, &out->bucket) &&
-            leat__take_long(&wire, &out->order) && leat__take_text(&wire, &out->key) &&
-            leat__take_text(&wire, &out->partition) &&
+            leat__binary_word(&wire, 8, &out->fingerprint) &&
+            leat__take_long(&wire, &out->bucket) && leat__take_long(&wire, &out->order) &&
+            leat__take_text(&wire, &out->key) && leat__take_text(&wire, &out->partition) &&
             leat__take_text(&wire, &out->former_partition) && leat__take_text(&wire, &out->topic) &&
             leat__take_long(&wire, &out->topic_partition) && leat__take_long(&wire, &out->offset)) {
-            out->row = leat__wire_rest(&wire);
+            out->row = leat__binary_rest(&wire);
             return NULL;
         }
     }

@@ -90,21 +90,22 @@ static leat_error *recall(edit_turn *turn)
     *old = (entry){.kind = LEAT__EDIT_NONE, .order = INT64_MIN};
     if (!value.data) return NULL;
 
-    leat__wire wire = leat__wire_of(value);
+    leat__binary wire = leat__binary_of(value);
     int64_t format = 0;
     if (!leat__take_long(&wire, &format) || format != LEAT__LAKE_FORMAT ||
         !leat__take_long(&wire, &old->kind) || !leat__take_long(&wire, &old->order) ||
         !leat__take_text(&wire, &old->partition) ||
         !leat__take_text(&wire, &old->former_partitions) ||
-        !leat__wire_word(&wire, 8, &old->digest) || !leat__wire_word(&wire, 8, &old->fingerprint))
+        !leat__binary_word(&wire, 8, &old->digest) ||
+        !leat__binary_word(&wire, 8, &old->fingerprint))
         return leat__lake_format_error("a key's entry", (uint64_t)format);
-    old->row = leat__wire_rest(&wire);
+    old->row = leat__binary_rest(&wire);
     return NULL;
 }
 
 static void put_text(leat_buf *out, leat_bytes text)
 {
-    char *at = leat__buf_reserve(out, LEAT__WIRE_VARINT_BYTES + text.size);
+    char *at = leat__buf_reserve(out, LEAT__BINARY_VARINT_BYTES + text.size);
     if (at) out->size += (size_t)(leat__place_text(at, text) - at);
 }
 
@@ -114,7 +115,7 @@ static leat_bytes add_former_partition(const edit_turn *turn)
     if (!turn->self->lake->spec.options.ordering || !old->partition.data ||
         leat_bytes_equal(old->partition, turn->edit.partition))
         return old->former_partitions;
-    leat__wire wire = leat__wire_of(old->former_partitions);
+    leat__binary wire = leat__binary_of(old->former_partitions);
     for (leat_bytes former; leat__take_text(&wire, &former);)
         if (leat_bytes_equal(former, old->partition)) return old->former_partitions;
     leat_buf list = leat_arena_buf(leat_scratch(turn->context));
@@ -166,7 +167,7 @@ static void erase(edit_turn *turn)
     leat_store_delete(turn->self->store, turn->key);
     turn->edit.partition = turn->old.partition;
     if (turn->edit.partition.data) forward(turn, &turn->edit);
-    leat__wire wire = leat__wire_of(turn->old.former_partitions);
+    leat__binary wire = leat__binary_of(turn->old.former_partitions);
     while (leat__take_text(&wire, &turn->edit.partition))
         forward(turn, &turn->edit);
 }

@@ -42,10 +42,10 @@ leat_error *leat__schemas_load(leat__schemas *schemas, leat_store *store)
     leat_error *error = NULL;
     leat_iterator *stored = leat_store_prefix(store, LEAT_LITERAL("s"));
     for (leat_entry entry; !error && leat_iterator_next(stored, &entry);) {
-        leat__wire wire = leat__wire_of(entry.value);
+        leat__binary wire = leat__binary_of(entry.value);
         uint64_t fingerprint = 0;
-        error = leat__wire_word(&wire, 8, &fingerprint)
-                    ? learn(schemas, fingerprint, leat__wire_rest(&wire))
+        error = leat__binary_word(&wire, 8, &fingerprint)
+                    ? learn(schemas, fingerprint, leat__binary_rest(&wire))
                     : leat__lake_format_error("a stored schema", 0);
     }
     return error;

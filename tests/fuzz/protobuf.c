@@ -43,8 +43,8 @@ static void search(const char *schema, leat_arena *arena)
     char indexes[LEAT__PROTO_PATH_BYTES];
     if (!leat__proto_path_find(schema, "A.B", arena, &path)) return;
     size_t size = (size_t)(leat__proto_path_write(&path, indexes) - indexes);
-    leat__wire wire = leat__wire_of((leat_bytes){indexes, size});
-    if (!leat__proto_path_matches(&path, &wire) || leat__wire_left(&wire)) abort();
+    leat__binary wire = leat__binary_of((leat_bytes){indexes, size});
+    if (!leat__proto_path_matches(&path, &wire) || leat__binary_left(&wire)) abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -88,8 +88,8 @@ static const char proto[] = "// message Fake {\r\n"
 
 static bool matches(const leat__proto_path *path, leat_bytes indexes)
 {
-    leat__wire wire = leat__wire_of(indexes);
-    return leat__proto_path_matches(path, &wire) && !leat__wire_left(&wire);
+    leat__binary wire = leat__binary_of(indexes);
+    return leat__proto_path_matches(path, &wire) && !leat__binary_left(&wire);
 }
 
 static leat__proto_path assert_path(const char *name, leat_bytes expected)

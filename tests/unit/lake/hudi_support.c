@@ -1,6 +1,6 @@
 #include "tests/unit/lake/hudi_support.h"
 
-#include "base/wire.h"
+#include "base/binary.h"
 #include "lake/parquet/parquet.h"
 #include <stdlib.h>
 
@@ -239,8 +239,8 @@ void hudi_deletes(const char *instant, const char *rows)
     leat_buf array = leat_arena_buf(&rows_arena), content = array;
     for (row each; next_row(&rows, &each);) {
         /* A block of one item: the key, an empty partition, and the branch. */
-        char item[7 + LEAT__WIRE_VARINT_BYTES] = {2, 2, 2, each.key, 2, 0, each.ts ? 6 : 4};
-        size_t size = (size_t)(leat__wire_put_long(item + 7, each.ts) - item);
+        char item[7 + LEAT__BINARY_VARINT_BYTES] = {2, 2, 2, each.key, 2, 0, each.ts ? 6 : 4};
+        size_t size = (size_t)(leat__binary_put_long(item + 7, each.ts) - item);
         leat_buf_append(&array, (leat_bytes){item, size});
     }
     put_number(&array, 0, 1);

@@ -14,14 +14,14 @@ Test(shortcuts, longs_are_written_and_read_as_byte_by_byte)
     for (unsigned i = 0; i < 64 * 6; i++) {
         uint64_t bits = (UINT64_C(1) << i / 6) + i % 3 - 1;
         int64_t value = (int64_t)(i % 2 ? ~bits : bits), read = 0;
-        char plain[16], quick[LEAT__WIRE_VARINT_BYTES];
+        char plain[16], quick[LEAT__BINARY_VARINT_BYTES];
         memset(plain, 0xFF, sizeof plain);
-        size_t size = (size_t)(leat__wire_put_long(plain, value) - plain);
+        size_t size = (size_t)(leat__binary_put_long(plain, value) - plain);
         cr_assert(leat__place_long(quick, value) == quick + size && !memcmp(quick, plain, size));
         for (size_t given = 0; given <= sizeof plain; given++) {
-            leat__wire wire = leat__wire_of((leat_bytes){plain, given});
+            leat__binary wire = leat__binary_of((leat_bytes){plain, given});
             bool good = leat__take_long(&wire, &read);
-            if (good ? read != value || leat__wire_left(&wire) != given - size : given >= size)
+            if (good ? read != value || leat__binary_left(&wire) != given - size : given >= size)
                 cr_assert_fail("case %u, with %zu bytes", i, given);
         }
     }

@@ -1,30 +1,30 @@
 /** The numbers that protobuf and Avro share: varints, zigzag, and little-endian words. */
-#ifndef LEAT_BASE_WIRE_H
-#define LEAT_BASE_WIRE_H
+#ifndef LEAT_BASE_BINARY_H
+#define LEAT_BASE_BINARY_H
 
 #include <leat/bytes.h>
 #include <stdint.h>
 
-#define LEAT__WIRE_VARINT_BYTES 10
+#define LEAT__BINARY_VARINT_BYTES 10
 
 /** What is left to read. */
-typedef struct leat__wire {
+typedef struct leat__binary {
     const uint8_t *at, *end;
-} leat__wire;
+} leat__binary;
 
-static inline leat__wire leat__wire_of(leat_bytes bytes)
+static inline leat__binary leat__binary_of(leat_bytes bytes)
 {
     const uint8_t *start = bytes.data ? bytes.data : "";
-    return (leat__wire){start, start + bytes.size};
+    return (leat__binary){start, start + bytes.size};
 }
 
-static inline size_t leat__wire_left(const leat__wire *wire)
+static inline size_t leat__binary_left(const leat__binary *wire)
 {
     return (size_t)(wire->end - wire->at);
 }
 
 /** False, with nothing read, if it is cut short or has over 64 bits. */
-static inline bool leat__wire_varint(leat__wire *wire, uint64_t *out)
+static inline bool leat__binary_varint(leat__binary *wire, uint64_t *out)
 {
     const uint8_t *at = wire->at;
     uint64_t value = 0;
@@ -40,19 +40,19 @@ static inline bool leat__wire_varint(leat__wire *wire, uint64_t *out)
     return false;
 }
 
-static inline bool leat__wire_take(leat__wire *wire, uint64_t size, leat_bytes *out)
+static inline bool leat__binary_take(leat__binary *wire, uint64_t size, leat_bytes *out)
 {
-    if (size > leat__wire_left(wire)) return false;
+    if (size > leat__binary_left(wire)) return false;
     *out = (leat_bytes){wire->at, (size_t)size};
     wire->at += size;
     return true;
 }
 
 /** `size` is 4 or 8. */
-static inline bool leat__wire_word(leat__wire *wire, size_t size, uint64_t *out)
+static inline bool leat__binary_word(leat__binary *wire, size_t size, uint64_t *out)
 {
     uint64_t word = 0;
-    if (size > leat__wire_left(wire)) return false;
+    if (size > leat__binary_left(wire)) return false;
     memcpy(&word, wire->at, size);
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
     word = __builtin_bswap64(word);
@@ -62,13 +62,13 @@ static inline bool leat__wire_word(leat__wire *wire, size_t size, uint64_t *out)
     return true;
 }
 
-static inline int64_t leat__wire_unzigzag(uint64_t bits)
+static inline int64_t leat__binary_unzigzag(uint64_t bits)
 {
     return (int64_t)(bits >> 1 ^ -(bits & 1));
 }
 
 /** Writes a zigzag varint, and returns its end. */
-static inline char *leat__wire_put_long(char *at, int64_t value)
+static inline char *leat__binary_put_long(char *at, int64_t value)
 {
     uint64_t bits = (uint64_t)value << 1 ^ -(uint64_t)(value < 0);
     for (; bits >= 0x80; bits >>= 7)
