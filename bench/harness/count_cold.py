@@ -4,6 +4,7 @@ Each side builds that state once, with a count of 1 for every key. Every run the
 records, so after a side's nth run each count has grown by n times what the very first run added.
 """
 
+import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,12 +13,14 @@ from . import changelog, inputs, rounds, shares, span, tables, throughput
 from .bench import Application, Bench, Job
 from .common import Mismatch, say, wait_until
 from .inputs import Input
+from .node import Node, cpu_seconds
 from .report import Figures, Result, at_least
 from .restore_runs import TIMEOUT_S, await_peer
 
 KEYS = 50_000_000
 RECORDS = 5_000_000
 PER_CPU_SECOND = 3
+SETTLING_STEP_S, LONGEST_SETTLING_S = 3, 180
 
 
 def count_cold(bench: Bench) -> Result:
@@ -78,8 +81,19 @@ def _finish_loading(application: Application, keys: int) -> None:
         changelog.await_rest(application, node)
     else:
         await_peer(node, keys)
+        _await_compactions(node)
     node.terminate()
     say(f"  {application.side} has them")
+
+
+def _await_compactions(peer: Node) -> None:
+    """Or its first run would pay for those of the restore. One takes most of a core."""
+    for _ in range(LONGEST_SETTLING_S // SETTLING_STEP_S):
+        before_s = cpu_seconds(peer.pid)
+        time.sleep(SETTLING_STEP_S)
+        if cpu_seconds(peer.pid) - before_s < SETTLING_STEP_S / 3:
+            return
+    say(f"  The peer is still busy, {LONGEST_SETTLING_S} s after its restore")
 
 
 def _run(application: Application, records: int, keys: int) -> tuple[Figures, tables.Summary]:
