@@ -3,6 +3,7 @@
 #include "cli/app.h"
 
 #include "base/setting_rules.h"
+#include "cli/command_list.h"
 #include <stdlib.h>
 
 enum {
@@ -146,12 +147,12 @@ static bool is_help_flag(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
+#define NAME_AND_COMMA(id, name) name ","
+
 /* Users mix up the commands of `leat` and those of their program. */
 static bool belongs_to_other(const struct app *app, const char *name)
 {
-    static const char tool[] = "get, scan, history, watch, status, drain, pause, resume, skip, "
-                               "dead-letters, snapshot, erase, lake, reset, new";
-    if (!app->tool) return leat__list_has(tool, leat_text(name));
+    if (!app->tool) return leat__list_has(LEAT__COMMANDS(NAME_AND_COMMA), leat_text(name));
     struct app program = {0};
     add_built_ins(&program);
     return find_command(&program, name) != NULL;

@@ -4,20 +4,25 @@
 
 #include <leat/main.h>
 
-extern const leat_command leat__command_get;
-extern const leat_command leat__command_scan;
-extern const leat_command leat__command_history;
-extern const leat_command leat__command_watch;
-extern const leat_command leat__command_status;
-extern const leat_command leat__command_drain;
-extern const leat_command leat__command_pause;
-extern const leat_command leat__command_resume;
-extern const leat_command leat__command_skip;
-extern const leat_command leat__command_dead_letters;
-extern const leat_command leat__command_snapshot;
-extern const leat_command leat__command_erase;
-extern const leat_command leat__command_lake;
-extern const leat_command leat__command_reset;
-extern const leat_command leat__command_new;
+/** In the order of the help. Applications know the names from here, and link none of the code. */
+#define LEAT__COMMANDS(X)                                                                          \
+    X(get, "get")                                                                                  \
+    X(scan, "scan")                                                                                \
+    X(history, "history")                                                                          \
+    X(watch, "watch")                                                                              \
+    X(status, "status")                                                                            \
+    X(drain, "drain")                                                                              \
+    X(pause, "pause")                                                                              \
+    X(resume, "resume")                                                                            \
+    X(skip, "skip")                                                                                \
+    X(dead_letters, "dead-letters")                                                                \
+    X(snapshot, "snapshot")                                                                        \
+    X(erase, "erase")                                                                              \
+    X(lake, "lake")                                                                                \
+    X(reset, "reset")                                                                              \
+    X(new, "new")
+
+#define LEAT__DECLARE_COMMAND(id, name) extern const leat_command leat__command_##id;
+LEAT__COMMANDS(LEAT__DECLARE_COMMAND)
 
 #endif

@@ -1,4 +1,5 @@
 /* leat_main(), up to the point where it would start a node. */
+#include "cli/command_list.h"
 #include <criterion/criterion.h>
 #include <leat/leat.h>
 #include <stdio.h>
@@ -114,6 +115,16 @@ Test(app, only_wrong_arguments_are_followed_by_the_usage_line)
     cr_expect_eq(RUN("state", "dump", "--archive"), 2);
     expect_text(complained, "archive.url");
     cr_expect_null(strstr(complained, "Usage"), "%s", complained);
+}
+
+#define OWN_NAME(id, listed) leat__command_##id.name,
+
+Test(app, each_command_of_leat_itself_is_named_as_such)
+{
+    for (const char *const *name = (const char *[]){LEAT__COMMANDS(OWN_NAME) NULL}; *name; name++) {
+        cr_expect_eq(RUN((char *)*name), 2);
+        expect_text(complained, "the leat command has it, as `leat ");
+    }
 }
 
 Test(app, a_mistyped_command_gets_a_suggestion)
