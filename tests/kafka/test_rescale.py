@@ -29,6 +29,17 @@ from timely import Timely
 from waiting import PATIENCE_S, wait_until
 
 
+@pytest.fixture
+def outgrown(tally, tmp_path):
+    """A stopped node that has counted two partitions, of an input which now has three."""
+    tally.environment["TMPDIR"] = str(tmp_path)
+    tally.create_input(2)
+    node = tally.run_through(some_keys(100))
+    node.stop()
+    tally.topics.grow(tally.input, 3)
+    return node
+
+
 def test_a_split(tally):
     tally.create_input(2)
     node = tally.run_through(some_keys(200))
@@ -169,12 +180,7 @@ def test_kills_at_each_step(tally, proxy, tmp_path):
 
 
 @pytest.mark.full
-def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, tmp_path):
-    tally.environment["TMPDIR"] = str(tmp_path)
-    tally.create_input(2)
-    node = tally.run_through(some_keys(100))
-    node.stop()
-    tally.topics.grow(tally.input, 3)
+def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, outgrown):
     processes, signalled = [], []
 
     def run_until(api_key, name, number):
@@ -204,17 +210,12 @@ def test_one_that_was_overtaken_leaves_the_only_copy_alone(tally, proxy, tmp_pat
             process.kill()
     assert f"{tally.id}-leat-rescale" in tally.own_topics(), text
     assert "nodes can start" in command(tally, "rescale", "--yes")
-    tally.check(node.start())
-    node.stop()
+    tally.check(outgrown.start())
+    outgrown.stop()
 
 
 @pytest.mark.full
-def test_a_second_waits_for_the_deletion_that_the_first_has_begun(tally, proxy, tmp_path):
-    tally.environment["TMPDIR"] = str(tmp_path)
-    tally.create_input(2)
-    node = tally.run_through(some_keys(100))
-    node.stop()
-    tally.topics.grow(tally.input, 3)
+def test_a_second_waits_for_the_deletion_that_the_first_has_begun(tally, proxy, outgrown):
     tally.settings["transaction.timeout.ms"] = 120000
     deletions, waits, release = [], [], threading.Event()
 
@@ -240,17 +241,12 @@ def test_a_second_waits_for_the_deletion_that_the_first_has_begun(tally, proxy, 
             process.kill()
     assert [process.returncode for process in processes] == [1, 0], texts
     assert tally.topics.partitions(tally.changelog) == 3
-    tally.check(node.start())
-    node.stop()
+    tally.check(outgrown.start())
+    outgrown.stop()
 
 
 @pytest.mark.full
-def test_import_and_clone_keep_out_of_an_unfinished_one(tally, proxy, tmp_path):
-    tally.environment["TMPDIR"] = str(tmp_path)
-    tally.create_input(2)
-    node = tally.run_through(some_keys(100))
-    node.stop()
-    tally.topics.grow(tally.input, 3)
+def test_import_and_clone_keep_out_of_an_unfinished_one(tally, proxy, outgrown):
 
     def admit(request):
         if request.api_key == CREATE_TOPICS and b"-leat-changelog" in request.frame:
@@ -265,8 +261,8 @@ def test_import_and_clone_keep_out_of_an_unfinished_one(tally, proxy, tmp_path):
     for words in ("import", "--topic", f"counts={tally.output}"), ("clone", "--from", "other"):
         assert "a rescale has begun" in command(tally, *words, "--yes", status=1)
     assert "nodes can start" in command(tally, "rescale", "--yes")
-    tally.check(node.start())
-    node.stop()
+    tally.check(outgrown.start())
+    outgrown.stop()
 
 
 @pytest.mark.full
