@@ -49,6 +49,40 @@ static leat_error *read_tasks(leat_driver *driver, const leat__store_layout *fou
     return NULL;
 }
 
+static leat_error *bare_key(const leat__store_layout *store)
+{
+    bool versions = store->kind == LEAT_STORE_VERSIONS;
+    return leat_error_fix(
+        leat_error_new(LEAT_ERR_ARGUMENT,
+                       "leat_driver_get: keys in the store '%s' end with %s, and this one does not",
+                       store->name, versions ? "a version's time" : "their window"),
+        "%sfind the key's rows with leat_driver_scan()",
+        versions ? "" : "add the window with leat_window_key_encode(), or ");
+}
+
+/* Of a key that a store does not hold. Any bytes could be times, so one that is long enough to have
+ * them is known to be bare only if the store has rows for it. */
+static leat_error *check_times(leat_driver *driver, const leat__store_layout *store, leat_bytes key)
+{
+    size_t times = leat__time_bytes(store->kind);
+    if (!times || !key.data) return NULL;
+    if (key.size < times) return bare_key(store);
+
+    const leat__subtopology *owner = &driver->layout->subtopologies[store->subtopology];
+    for (size_t i = 0; i < (size_t)owner->partitions; i++) {
+        leat__task *task = driver->tasks[owner->first_task + i].task;
+        if (!task) return leat__error_copy(driver->failure);
+        leat_store *handle = leat__task_find_store(task, store->name);
+        bool has_rows =
+            leat_iterator_next(leat_store_windows(handle, key, 0, INT64_MAX), &(leat_entry){0});
+        /* That would end the iterators of a scan too. */
+        leat_error *error = driver->scanning ? NULL : leat__unit_end_callback(task);
+        if (error) return error;
+        if (has_rows) return bare_key(store);
+    }
+    return NULL;
+}
+
 static leat__state *global_state(const leat_driver *driver, const char *name)
 {
     for (size_t i = 0; name && i < driver->layout->global_count; i++)
@@ -73,6 +107,7 @@ leat_error *leat_driver_get(leat_driver *driver, const char *store, leat_bytes k
 
     const leat__store_layout *found = leat__layout_store(driver->layout, store);
     leat_error *error = found ? read_tasks(driver, found, key) : read_global(driver, store, key);
+    if (!error && found && !driver->reading.found) error = check_times(driver, found, key);
     if (!error) *value = driver->reading.found ? leat_buf_bytes(&driver->reading.value) : LEAT_NULL;
     return error;
 }

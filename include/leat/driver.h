@@ -50,7 +50,9 @@ LEAT_API bool leat_driver_receive(leat_driver *driver, const char *topic, leat_r
 /** The dead-letter topic's name, to receive from. */
 LEAT_API const char *leat_driver_dead_letter_topic(const leat_driver *driver);
 
-/** A committed value, borrowed until the next call on the driver; null if the key is absent. */
+/** A committed value, borrowed until the next call on the driver; null if the key is absent.
+ *  A windowed row's key is that of leat_window_key_encode(). A bare one is a LEAT_ERR_ARGUMENT, if
+ *  it is too short to have a window or the store has rows for it. */
 LEAT_API LEAT_NODISCARD leat_error *leat_driver_get(leat_driver *driver, const char *store,
                                                     leat_bytes key, leat_bytes *value);
 

@@ -1,6 +1,8 @@
 /* The test driver itself. */
 #include "support.h"
 
+#include <leat/window.h>
+
 static leat_topology *topology;
 static leat_stream *in;
 static bench test;
@@ -54,6 +56,68 @@ Test(driver, reads_committed_state_across_partitions)
     SAME(get("t", "e"), "");
     SAME(get("t", "z"), "~");
     SAME(get("t", NULL), "~");
+}
+
+static leat_error *get_without_times(const leat_entry *entry, void *calls)
+{
+    ++*(int *)calls;
+    leat_bytes bare = {entry->key.data, entry->key.size - 16}, value;
+    FAILS(leat_driver_get(test.driver, "w", bare, &value), LEAT_ERR_ARGUMENT, "'w'");
+    return leat_driver_get(test.driver, "w", entry->key, &value);
+}
+
+static void refuses_bare_keys(const leat_window *window)
+{
+    const char *long_key = "a key with room for two times";
+    leat_count(in, "w", LEAT_TABLE(.window = window));
+    test = bench_open(topology, LEAT_DRIVER(.partitions = 3));
+    put(&test, "in", "k", "v", 10);
+    put(&test, "in", long_key, "v", 10);
+    put(&test, "in", "a key with room for three times", "v", 10);
+    leat_bytes value = LEAT_NULL;
+    for (const char *const *bare = LEAT_LIST("k", "unknown", long_key); *bare; bare++)
+        FAILS(leat_driver_get(test.driver, "w", leat_text(*bare), &value), LEAT_ERR_ARGUMENT, "'w'",
+              "leat_window_key_encode()", "leat_driver_scan()");
+    SAME(get("w", "a key with room for t"), "~");
+    SAME(get("w", NULL), "~");
+
+    for (int64_t time_ms = 10; time_ms <= 20; time_ms += 10) {
+        leat_windowed row = {leat_text(long_key), time_ms, time_ms};
+        leat_bytes key = leat_window_key_encode(window, test_arena(), &row);
+        OK(leat_driver_get(test.driver, "w", key, &value));
+        cr_assert_eq(value.data != NULL, time_ms == 10);
+    }
+}
+
+Test(driver, says_how_to_read_a_window)
+{
+    refuses_bare_keys(LEAT_WINDOW(.length_ms = 10));
+}
+
+Test(driver, says_how_to_read_a_session)
+{
+    refuses_bare_keys(LEAT_WINDOW(.kind = LEAT_WINDOW_SESSIONS, .gap_ms = 5));
+    int calls = 0;
+    OK(leat_driver_scan(test.driver, "w", get_without_times, &calls));
+    cr_assert_eq(calls, 3);
+}
+
+static void store_version(leat_context *context, const leat_record *record, void *user)
+{
+    (void)user;
+    (void)leat_store_put_version(leat_context_store(context, "s"),
+                                 &(leat_entry){record->key, record->value, record->timestamp_ms});
+}
+
+Test(driver, says_how_to_read_a_version)
+{
+    leat_declare_store(topology, "s", LEAT_STORE(.kind = LEAT_STORE_VERSIONS));
+    leat_process(in, NULL, LEAT_PROCESSOR(.process = store_version, .stores = LEAT_LIST("s")),
+                 NULL);
+    test = bench_open(topology, NULL);
+    put(&test, "in", "a long key", "v", 10);
+    FAILS(leat_driver_get(test.driver, "s", LEAT_LITERAL("a long key"), &(leat_bytes){0}),
+          LEAT_ERR_ARGUMENT, "version", "leat_driver_scan()");
 }
 
 static void store_by_value(leat_context *context, const leat_record *record, void *user)
