@@ -14,6 +14,7 @@
  * budget. Another quarter is for held partitions, and half for the fetch that is under way. */
 #include "base/clamp.h"
 #include "runtime/rdkafka_batch.h"
+#include "runtime/transport_checks.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -342,18 +343,19 @@ static leat_error *reader_assign(leat__reader *reader, int32_t tag, const leat__
     at->next = place->offset == LEAT__LOG_START ? RD_KAFKA_OFFSET_BEGINNING : place->offset;
     at->topic = open_topic(reader, place->topic);
 
-    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR__INVALID_ARG;
-    if (at->topic && at->partition >= 0 && (at->next >= 0 || place->offset == LEAT__LOG_START)) {
+    leat__kafka *kafka = reader->kafka;
+    leat_error *error =
+        at->topic
+            ? leat__assignment_check(kafka, place, find_source(reader, at->topic, at->partition))
+            : leat__assignment_error(kafka, place, RD_KAFKA_RESP_ERR__INVALID_ARG);
+    if (!error) {
         at->stale_high = high_watermark(reader, at);
-        code = find_source(reader, at->topic, at->partition) ? RD_KAFKA_RESP_ERR__CONFLICT
-                                                             : start(reader, at);
+        error = leat__assignment_error(kafka, place, start(reader, at));
     }
-    if (code) {
+    if (error) {
         if (at->topic) rd_kafka_topic_destroy(at->topic);
         free(at);
-        return leat_error_wrap(leat__kafka_error(reader->kafka, code, NULL),
-                               "reading the topic '%s', partition %d", place->topic,
-                               place->partition);
+        return error;
     }
     at->following = *bucket_of(reader, at->partition);
     *bucket_of(reader, at->partition) = at;

@@ -6,6 +6,7 @@
  * lost connection only when a request that can be interrupted has shown that Kafka is there. */
 #include "runtime/rdkafka_platform.h"
 #include "runtime/rounds.h"
+#include "runtime/transport_checks.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -263,11 +264,8 @@ static rd_kafka_topic_partition_list_t *to_offsets(const leat__place *places, si
 static leat__outcome writer_send_offsets(leat__writer *writer, const leat__identity *identity,
                                          const leat__place *places, size_t count)
 {
-    /* librdkafka would drop it silently, and the broker might never be asked who we are. */
-    for (size_t i = 0; i < count; i++)
-        if (places[i].offset < 0)
-            return note_failure(writer, RD_KAFKA_RESP_ERR__INVALID_ARG,
-                                "an offset to commit is negative", -1, -1);
+    const char *fault = leat__offsets_fault(places, count);
+    if (fault) return note_failure(writer, RD_KAFKA_RESP_ERR__INVALID_ARG, fault, -1, -1);
     if (writer->failure.outcome || !reachable(writer)) return writer->failure.outcome;
 
     rd_kafka_topic_partition_list_t *offsets = to_offsets(places, count);

@@ -3,6 +3,7 @@
 #include "runtime/wire/tap.h"
 
 #include "base/error.h"
+#include "runtime/transport_checks.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -297,13 +298,8 @@ static leat_error *reader_assign(leat__reader *handle, int32_t tag, const leat__
 {
     leat__taps *taps = &own(handle)->taps;
     reader_unassign(handle, tag, place->partition);
-    bool sound = place->partition >= 0 && (place->offset >= 0 || place->offset == LEAT__LOG_START);
-    if (!sound || is_read(taps, place))
-        return leat_error_wrap(
-            leat__kafka_error(taps->kafka,
-                              sound ? RD_KAFKA_RESP_ERR__CONFLICT : RD_KAFKA_RESP_ERR__INVALID_ARG,
-                              NULL),
-            "reading the topic '%s', partition %d", place->topic, place->partition);
+    leat_error *error = leat__assignment_check(taps->kafka, place, is_read(taps, place));
+    if (error) return error;
 
     size_t name_bytes = strlen(place->topic) + 1;
     leat__tap *tap = malloc(sizeof *tap + name_bytes);

@@ -1,6 +1,7 @@
 /* Transactions, as told to their coordinator; writer.h has the whole. */
 #include "runtime/wire/writer.h"
 
+#include "runtime/transport_checks.h"
 #include <stdlib.h>
 
 typedef leat__wire_writer writer;
@@ -228,10 +229,8 @@ static leat__outcome writer_send_offsets(leat__writer *handle, const leat__ident
 {
     writer *self = own(handle);
     leat_buf *out = &self->request;
-    for (size_t i = 0; i < count; i++)
-        if (places[i].offset < 0)
-            return leat__writer_fail(self, RD_KAFKA_RESP_ERR__INVALID_ARG,
-                                     "an offset to commit is negative", NULL);
+    const char *fault = leat__offsets_fault(places, count);
+    if (fault) return leat__writer_fail(self, RD_KAFKA_RESP_ERR__INVALID_ARG, fault, NULL);
     if (check_open(self) || !count) return self->failure.outcome;
 
     start_request(self, LEAT__API_ADD_OFFSETS);

@@ -444,6 +444,11 @@ static void check_gone(void)
     leat__place missing = {.topic = topics[1], .partition = 2};
     MUST(kafka->reader_assign(reader, 7, &missing));
     UNTIL(tallies[2].failed) pump(reader);
+
+    leat__place wrong[] = {at(-1, 0), at(3, LEAT__HIGH_WATERMARK), at(0, 5)};
+    for (size_t i = 0; i < 3; i++)
+        FAILS(kafka->reader_assign(reader, 8, &wrong[i]), LEAT_ERR_KAFKA,
+              i < 2 ? "INVALID_ARG" : "CONFLICT");
     kafka->reader_close(reader);
 }
 
