@@ -74,11 +74,24 @@ static leat__outlet *make_outlet(leat__outlets *outlets, int32_t topic, int32_t 
     return leat__outlets_in(&outlets->list, &(size_t){0})[partition] = outlet;
 }
 
-/* For its first record in a transaction. NULL if that has failed. */
+/* A topic that is listed twice has outlets only where it was first used. The broker would take a
+ * second run of sequence numbers for repeats of the first, and drop those records. */
+static int32_t first_used(const leat__wire_writer *writer, int32_t topic)
+{
+    for (size_t i = 0; !writer->topics[topic].chart.name && i < writer->topic_count; i++) {
+        const char *name = writer->topics[i].chart.name;
+        if (name && strcmp(name, writer->names[topic]) == 0) return (int32_t)i;
+    }
+    return topic;
+}
+
+/* Makes it busy, unless it is. NULL if that has failed. */
 static leat__outlet *open_outlet(leat__wire_writer *writer, int32_t topic, int32_t partition)
 {
-    if (leat__outlets_locate(writer, topic, partition)) return NULL;
+    topic = first_used(writer, topic);
     leat__outlet *outlet = outlet_at(&writer->topics[topic], partition);
+    if (outlet && outlet->outputs.size) return outlet;
+    if (leat__outlets_locate(writer, topic, partition)) return NULL;
     if (!outlet) outlet = make_outlet(&writer->topics[topic], topic, partition);
     if (outlet) leat_buf_append(&writer->busy, (leat_bytes){&outlet, sizeof outlet});
     if (outlet && !writer->busy.failed) return outlet;

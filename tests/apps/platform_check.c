@@ -365,6 +365,27 @@ static void check_records(void)
     kafka->reader_close(reader);
 }
 
+/* Whichever number a record gives for the topic, the partition has one run of sequence numbers. */
+static void check_topic_listed_twice(void)
+{
+    create("retention.ms=-1");
+    topics[1] = name;
+    leat__writer *writer = open_writer("a");
+    const leat__output outputs[] = {{.topic = 1}, {.topic = 0}, {.topic = 1}, {.topic = 0}};
+    const size_t bounds[] = {0, 1, 2, 4};
+    OUTCOME(kafka->writer_begin(writer), LEAT__DONE);
+    for (size_t i = 1; i < 4; i++) {
+        int64_t last_offset = -1;
+        size_t count = bounds[i] - bounds[i - 1];
+        OUTCOME(kafka->writer_send(writer, outputs + bounds[i - 1], count, &last_offset),
+                LEAT__DONE);
+        OUTCOME(kafka->writer_flush(writer), LEAT__DONE);
+        CHECK(last_offset == (int64_t)bounds[i] - 1);
+    }
+    OUTCOME(kafka->writer_commit(writer), LEAT__DONE);
+    kafka->writer_close(writer);
+}
+
 static void check_ends(void)
 {
     create("retention.ms=-1");
@@ -845,6 +866,7 @@ static const struct {
     {"settings", check_settings},
     {"topics", check_topics},
     {"records", check_records},
+    {"listed-twice", check_topic_listed_twice},
     {"ends", check_ends},
     {"stale-ends", check_stale_ends},
     {"gone", check_gone},

@@ -77,7 +77,18 @@ def test_what_carries_no_records_of_a_task(kafka, bin_dir, scenario):
 
 @pytest.mark.tsan
 @pytest.mark.parametrize(
-    "scenario", ["records", "ends", "gone", "hold", "offsets", "fencing", "refusals", "members"]
+    "scenario",
+    [
+        "records",
+        "listed-twice",
+        "ends",
+        "gone",
+        "hold",
+        "offsets",
+        "fencing",
+        "refusals",
+        "members",
+    ],
 )
 def test_with_a_sound_broker(kafka, bin_dir, scenario, transport):
     check(bin_dir, scenario, kafka.bootstrap)
