@@ -48,16 +48,19 @@ static leat__code try_call(writer *self, call *request, leat__deadline *deadline
 /* A transaction that follows another is told to wait until that one's markers are written. */
 static leat__code make_call(writer *self, call *request, int64_t patience_ms)
 {
-    int64_t start_ms = leat__system_now_ms();
-    int64_t muted_ms = self->coordinators[request->of_transaction].muted_until_ms - start_ms;
+    int64_t muted_ms =
+        self->coordinators[request->of_transaction].muted_until_ms - leat__system_now_ms();
+    int64_t missing_since_ms = 0;
     leat__deadline deadline =
         leat__deadline_in(self->kafka, patience_ms + (muted_ms > 0 ? muted_ms : 0));
     for (int misses = 0;;) {
         request->outlet = NULL;
         leat__code code = try_call(self, request, &deadline);
         self->atlas.misses = 0;
-        bool passing = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART
-                           ? leat__system_now_ms() - start_ms < LEAT__PROPAGATION_MS
+        bool missing = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+        if (missing && !missing_since_ms) missing_since_ms = leat__system_now_ms();
+        bool passing = missing
+                           ? leat__system_now_ms() - missing_since_ms < LEAT__PROPAGATION_MS
                            : leat__kafka_passing(code) && leat__kafka_outcome(code) == LEAT__FAILED;
         if (!passing) return code;
         if (code != RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS)
