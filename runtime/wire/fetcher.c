@@ -149,14 +149,16 @@ static leat__code ask(leat__fetcher *fetcher, int api)
     return leat__link_check(&fetcher->link, &answer);
 }
 
-/* Lets go of the request's taps. Those that its answer did not name look for their leaders. */
+/* Lets go of the request's taps. Those that its answer did not name look for their leaders, unless
+ * a quota is why: such an answer names none. */
 static void conclude(leat__fetcher *fetcher, leat__code code)
 {
-    bool cut = code == RD_KAFKA_RESP_ERR__INTR;
+    bool throttled = !code && fetcher->link.muted_until_ms >= leat__system_now_ms();
+    bool ask_again = throttled || code == RD_KAFKA_RESP_ERR__INTR;
     size_t count;
     leat__tap **asked = leat__fetcher_asked(fetcher, &count);
     for (size_t i = 0; i < count; i++) {
-        if (asked[i]->asked_by == fetcher && cut)
+        if (asked[i]->asked_by == fetcher && ask_again)
             asked[i]->asked_by = NULL;
         else if (asked[i]->asked_by == fetcher && (!code || leat__kafka_passing(code)))
             leat__tap_lose(fetcher->taps, asked[i]);
