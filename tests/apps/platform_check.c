@@ -3,8 +3,9 @@
  *     platform_check SCENARIO BOOTSTRAP NAME
  *
  * NAME is new, and names the group and the topic. A scenario that needs the network to fail prints
- * what it wants on standard output, and waits for a line on standard input. Times are printed for
- * the curious, and never checked. */
+ * what it wants on standard output, and waits for a line on standard input. `read` and `commit`
+ * take orders instead, a line each, and answer them. Times are printed for the curious, and never
+ * checked. */
 #include "base/arena.h"
 #include "runtime/platform.h"
 #include <inttypes.h>
@@ -858,6 +859,43 @@ static void check_wrong_security(void)
     }
 }
 
+static bool take_order(int64_t *offset)
+{
+    char line[32];
+    if (fflush(stdout) != 0 || !fgets(line, sizeof line, stdin)) return false;
+    *offset = strtoll(line, NULL, 10);
+    return true;
+}
+
+/* Reads partition 0 from its start up to each offset, and says how many records it has had. */
+static void read_on_order(void)
+{
+    leat__reader *reader = open_reader();
+    assign(reader, 0, LEAT__LOG_START);
+    for (int64_t offset; take_order(&offset); printf("%" PRId64 "\n", tallies[0].records))
+        while (tallies[0].next < offset) {
+            pump(reader);
+            CHECK(!tallies[0].gone && !tallies[0].failed);
+        }
+    kafka->reader_close(reader);
+}
+
+/* Commits each offset with one record, and says "done" or what went wrong. */
+static void commit_on_order(void)
+{
+    leat__writer *writer = open_writer("a");
+    for (int64_t offset; take_order(&offset);) {
+        leat__outcome outcome = begin_with_offset(writer, &outsider, offset);
+        if (!outcome) send_records(writer, 0, 1);
+        if (!outcome) outcome = kafka->writer_commit(writer);
+        if (outcome)
+            printf("outcome %d: %s\n", outcome, kafka->writer_failure(writer, NULL, NULL));
+        else
+            puts("done");
+    }
+    kafka->writer_close(writer);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -882,6 +920,8 @@ static const struct {
     {"stop-while-down", check_stop_while_down},
     {"stop-while-frozen", check_stop_while_frozen},
     {"producer-outage", check_producer_outage},
+    {"read", read_on_order},
+    {"commit", commit_on_order},
 };
 
 int main(int argc, char **argv)

@@ -12,6 +12,7 @@ pytest.register_assert_rewrite(
     "locked",
     "nodes",
     "objects",
+    "platforms",
     "profiles",
     "queries",
     "streams",

@@ -9,7 +9,7 @@ import threading
 from dataclasses import dataclass
 
 PRODUCE, FETCH, METADATA, OFFSET_FETCH, FIND_COORDINATOR, DESCRIBE_CLUSTER = 0, 1, 3, 9, 10, 60
-ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT = 24, 26, 28
+LIST_OFFSETS, ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT = 2, 24, 26, 28
 # A fetch or a write that reaches no leader is answered with the leader's address.
 NAMING_BROKERS = METADATA, FIND_COORDINATOR, DESCRIBE_CLUSTER, FETCH, PRODUCE
 
@@ -44,6 +44,7 @@ class Request:
     frame: bytes
     broker_port: int
     client: socket.socket
+    answered: bool = False
 
     @property
     def api_key(self):
@@ -58,6 +59,11 @@ class Request:
         with connect(self.broker_port) as broker:
             broker.sendall(self.frame)
             return read_frame(broker)
+
+    def answer(self, body):
+        """In the broker's place, which then does not get it. `body` follows the correlation id."""
+        self.answered = True
+        self.client.sendall((4 + len(body)).to_bytes(4, "big") + self.frame[8:12] + body)
 
     def cut(self):
         """Closes the connection that it came on."""
@@ -135,7 +141,8 @@ class Proxy:
         admitted = True
         while self.is_up:
             request = Request(read_frame(client), port, client)
-            if admitted := admitted and self.admit(request):
+            admitted = admitted and self.admit(request)
+            if admitted and not request.answered:
                 api_keys[request.frame[8:12]] = request.api_key
                 broker.sendall(request.frame)
 

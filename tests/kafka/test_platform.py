@@ -1,16 +1,9 @@
 """The real platform and the public producer. tests/apps/platform_check.c has the checks."""
 
-import os
-import subprocess
-import threading
-import uuid
-from pathlib import Path
-
 import pytest
+from platforms import platform_check
 from proxy import END_TXN
-
-TESTS = Path(__file__).resolve().parents[1]
-TIMEOUT_S = 180
+from topics import unique
 
 
 def switch(proxy, mode):
@@ -38,30 +31,10 @@ def switch(proxy, mode):
 
 
 def check(bin_dir, scenario, bootstrap, proxy=None):
-    name = f"{scenario}-{uuid.uuid4().hex[:8]}"
-    environment = {
-        "TSAN_OPTIONS": f"suppressions='{TESTS / 'tsan.supp'}'",
-        "LSAN_OPTIONS": f"suppressions='{TESTS / 'lsan.supp'}'",
-        **os.environ,
-    }
-    with subprocess.Popen(
-        [bin_dir / "platform_check", scenario, bootstrap, name],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        bufsize=1,
-        env=environment,
-    ) as program:
-        watchdog = threading.Timer(TIMEOUT_S, program.kill)
-        watchdog.start()
-        try:
-            for request in program.stdout:
-                switch(proxy, request.strip())
-                program.stdin.write("done\n")
-            assert program.wait() == 0
-        finally:
-            watchdog.cancel()
-            program.kill()
+    with platform_check(bin_dir, scenario, bootstrap, unique(scenario)) as program:
+        for request in program.stdout:
+            switch(proxy, request.strip())
+            program.stdin.write("done\n")
 
 
 @pytest.fixture(params=["direct", "librdkafka"])
