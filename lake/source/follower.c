@@ -3,6 +3,7 @@
 #include "lake/source/follower.h"
 
 #include "lake/import/import.h"
+#include "lake/sink/owner.h"
 #include "lake/source/difference.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@ struct leat__lake_follower {
     leat_objects *objects;
     leat_lake_table *table; /* NULL until it has a commit. */
     leat__inventory inventory;
+    bool knows_format;
     leat__lake_cursor cursor;
     leat__range range;
     int64_t range_ms;
@@ -289,6 +291,8 @@ static leat_error *look(follower *self)
     leat__inventory *inventory = &self->inventory;
     leat_error *error = leat__inventory_update(inventory, self->objects);
     if (error || !inventory->commit_count) return error;
+    if (!self->knows_format && (error = leat__owner_check_format(self->objects))) return error;
+    self->knows_format = true;
     if (strcmp(inventory->commits->time, leat__inventory_latest(inventory)->notes.earliest) >= 0)
         return NULL;
     return leat__inventory_forget(inventory);

@@ -10,7 +10,8 @@ typedef struct leat__tenure {
     bool is_replica;
 } leat__tenure;
 
-/** It goes by names and properties. The inventory also checks who made each commit. */
+/** It goes by names and properties. The inventory also checks who made each commit.
+ *  LEAT_ERR_VERSION for a table of a later release. */
 leat_error *leat__tenure_read(const leat_lake_table *table, leat_arena *arena, leat__tenure *out);
 
 /** The same, but a table that is not leat's is a LEAT_ERR_DATA_LOSS. `is_replica` may be NULL. */

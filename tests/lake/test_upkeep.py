@@ -255,6 +255,22 @@ def test_another_writers_table_is_only_read(leat, table, change):
     assert ("fault", "read", None) in findings(leat, table.folder)
 
 
+def test_a_later_releases_table_is_only_read(leat, table):
+    rows, stray = leat.read(table.folder), table.stray_base(OLD)
+    owner = table.folder / ".hoodie/.leat/owner.json"
+    owner.write_text(json.dumps(json.loads(owner.read_text()) | {"format": 2}))
+    before = names_in(table.folder)
+    for words in (
+        ["gc", table.folder, "--grace", "0", "--yes"],
+        ["savepoint", "create", table.folder],
+        ["verify", table.folder],
+    ):
+        assert "has format 2. To fix: run the release" in refusal(leat, *words)
+    assert names_in(table.folder) == before
+    (table.folder / stray).unlink()
+    assert leat.read(table.folder) == rows
+
+
 def test_show_has_each_commits_watermark(leat, table):
     marks = {table.commits[-2]: "2011-12-09T00:00:00Z", table.commits[-1]: "2011-12-10T00:00:00Z"}
     for index in (-2, -1):

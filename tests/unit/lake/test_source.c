@@ -512,6 +512,16 @@ Test(source, a_table_that_was_made_anew_is_a_gap)
     assert_text(leat_text(gap_told), "rows ~ 59 0: the table has been replaced by another");
 }
 
+Test(source, a_table_of_a_later_release_is_refused)
+{
+    open_shop((leat_lake_options){0});
+    COMMIT("{'id':1,'seq':1}");
+    for (memory_object *at = flow_objects.first; at; at = at->next)
+        if (strstr(at->name, "owner.json")) *strchr(at->content.data, '1') = '2';
+    open_copier((leat_lake_source_options){0});
+    assert_error(wait_a_while(), LEAT_ERR_VERSION, "owner.json has format 2");
+}
+
 Test(source, each_allocation_may_fail)
 {
     open_shop((leat_lake_options){ORDERED});
