@@ -112,6 +112,7 @@ leat_error *leat__backfill_aim(leat__backfill *self)
     self->needed = leat__arena_array(&self->arena, self->topology->node_count, sizeof(bool));
     self->copied =
         leat__arena_array(&self->arena, self->real.layout->store_count + 1, sizeof(bool));
+    /* A repeat compares these words with the stored ones, so no release may change them. */
     leat_buf purpose = leat_arena_buf(&self->arena);
     if (table) leat_buf_printf(&purpose, "the table %s", table);
     for (size_t i = 0; !table && stores[i]; i++)

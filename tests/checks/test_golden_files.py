@@ -31,6 +31,14 @@ EVIDENCE = {
     ],
     "How far a rescale has come": [(LOG("minor-leat-plan-0"), "")],
     "Its sorted entries": [(LOG("minor-leat-rescale-*"), "")],
+    "An epoch that a command wrote": [
+        (f"halfway/{LOG(f'{name}-leat-changelog-notes-0')}", "")
+        for name in ("imported", "cloned", "filled")
+    ],
+    "An unfinished backfill": [
+        (f"halfway/{LOG('filled-leat-backfill-leat-plan-0')}", ""),
+        ("halfway/lake/overwritten/rows/.hoodie/.temp/backfill/*.parquet", ""),
+    ],
     "A dead letter's headers": [(LOG("elder-dead-letters-0"), "leat.reason")],
     "Marks of replayed letters": [("resumed/dead letters", '"replayed"')],
     "Exported entries": [(LOG("exported-*"), "leat.export")],
@@ -62,6 +70,7 @@ EVIDENCE = {
     ],
     "What has been imported": [(PRIVATE + "imports/*", "leat-import 1")],
     "What the cleaner needs": [("lake/*/.hoodie/*commit", "leat.earliest")],
+    "That a reset has released a table": [("halfway/lake/*/.hoodie/*commit", '"released"')],
     "A table's files as of its oldest commit": [(PRIVATE + "inventory/*", '"format":1')],
     "Whose turn it is to commit": [("lake/*/leat-turns/*", '"copies":[[')],
     "A command's staged files": [("lake/*/leat-work/*/verdict", "")],
@@ -91,7 +100,8 @@ def contents():
         for look in ("opened", "resumed")
         for name, items in recorded(RELEASES[-1], look).items()
     }
-    return members(RELEASES[-1]) | findings
+    halfway = members(RELEASES[-1], "halfway.tar.xz")
+    return members(RELEASES[-1]) | findings | {f"halfway/{name}": halfway[name] for name in halfway}
 
 
 def test_every_format_has_a_golden_file(contents):

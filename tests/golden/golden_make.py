@@ -167,6 +167,21 @@ def begin_a_rescale(minor, topics):
     minor.own("rescale", "--partitions", 3, "--yes")
 
 
+def stop_the_broker(site, topics):
+    """Leaves only its data, and returns every record."""
+    records = [
+        (record.key() or b"") + (record.value() or b"") + repr(record.headers()).encode()
+        for topic in topics.names() - {"__transaction_state"}
+        for record in topics.read(topic)
+    ]
+    topics.close()
+    site.kafka.stop()
+    for path in Path("kafka").iterdir():
+        if path.name != "data":
+            path.unlink()
+    return records
+
+
 def make(site, spare):
     Path("messages").mkdir()
     Path("archive").mkdir()
@@ -184,14 +199,4 @@ def make(site, spare):
         shutil.rmtree("state/elder")
         shutil.move(spare / "state", "state/elder")
         begin_a_rescale(site.minor, topics)
-        records = [
-            (record.key() or b"") + (record.value() or b"") + repr(record.headers()).encode()
-            for topic in topics.names() - {"__transaction_state"}
-            for record in topics.read(topic)
-        ]
-        topics.close()
-        site.kafka.stop()
-    for path in Path("kafka").iterdir():
-        if path.name != "data":
-            path.unlink()
-    return records
+        return stop_the_broker(site, topics)

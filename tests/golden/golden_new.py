@@ -11,6 +11,7 @@ import tempfile
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+import golden_halfway
 import golden_look
 import golden_make
 import interface
@@ -58,21 +59,24 @@ def write_findings(path, findings):
     path.write_bytes(lzma.compress(("{\n" + "\n],\n".join(sections) + "\n]\n}\n").encode()))
 
 
-def add_set(release, bin_dir, scratch):
-    folder, target = scratch / "made/set", GOLDEN / release
+def pack(kind, make, target, bin_dir, scratch):
+    folder = scratch / "set"
     shutil.copytree(INCLUDE, folder / "program")
-    shutil.copy(GOLDEN / "elder.c", folder / "program")
-    with chdir(folder), watched_nodes(scratch / "made") as nodes:
-        records = golden_make.make(Site(folder, bin_dir, nodes), scratch)
+    shutil.copy(GOLDEN / f"{kind.PROGRAM}.c", folder / "program")
+    with chdir(folder), watched_nodes(scratch) as nodes:
+        records = make(kind(folder, bin_dir, nodes), scratch)
     files = [(path, path.read_bytes()) for path in folder.rglob("*") if path.is_file()]
-    check_nothing_leaks(files + [("a record", record) for record in records], scratch)
+    check_nothing_leaks(files + [("a record", record) for record in records], scratch.parent)
+    with tarfile.open(target / kind.ARCHIVE, "w:xz", preset=9 | lzma.PRESET_EXTREME) as archive:
+        for path in sorted(folder.iterdir()):
+            archive.add(path, path.name, filter=anonymous)
 
+
+def add_set(release, bin_dir, scratch):
+    target = GOLDEN / release
     target.mkdir()
     try:
-        preset = 9 | lzma.PRESET_EXTREME
-        with tarfile.open(target / "files.tar.xz", "w:xz", preset=preset) as archive:
-            for path in sorted(folder.iterdir()):
-                archive.add(path, path.name, filter=anonymous)
+        pack(Site, golden_make.make, target, bin_dir, scratch / "made")
         for look in (golden_look.opened, golden_look.resumed):
             place = scratch / look.__name__
             with (
@@ -80,6 +84,7 @@ def add_set(release, bin_dir, scratch):
                 unpacked(release, place / "set", bin_dir, nodes) as site,
             ):
                 write_findings(target / f"{look.__name__}.json.xz", look(site))
+        pack(golden_halfway.Halfway, golden_halfway.make, target, bin_dir, scratch / "halfway")
     except BaseException:
         shutil.rmtree(target)
         raise

@@ -5,6 +5,7 @@ import json
 import lzma
 import re
 import tarfile
+import threading
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -38,20 +39,15 @@ def recorded(release, name):
     return json.loads(lzma.decompress((GOLDEN / release / f"{name}.json.xz").read_bytes()))
 
 
-def members(release):
+def members(release, name="files.tar.xz"):
     """Each file's bytes, by its name."""
-    with tarfile.open(GOLDEN / release / "files.tar.xz") as archive:
+    with tarfile.open(GOLDEN / release / name) as archive:
         return {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
 
 
-def unpack(release, folder):
-    folder.mkdir(parents=True)
-    run("tar", "-xJf", GOLDEN / release / "files.tar.xz", "--no-same-owner", "-C", folder)
-
-
-def build_program(folder, bin_dir):
+def build_program(folder, name, bin_dir):
     """The set's program, compiled with the set's headers and linked with today's library."""
-    build, program = bin_dir.parent, folder.parent / "elder"
+    build, program = bin_dir.parent, folder.parent / name
     sanitizers = re.search(r"^LEAT_SANITIZE:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M)
     options = run("pkg-config", "--libs-only-other", build / "leat.pc").split()
     options += [f"-fsanitize={sanitizers[1]}"] if sanitizers[1] else []
@@ -59,7 +55,7 @@ def build_program(folder, bin_dir):
     # A sanitizer would otherwise load the system's libstdc++, which may be too old for RocksDB.
     paths = re.findall(r"R(?:UN)?PATH +(\S+)", run("objdump", "-p", library))
     options += [f"-Wl,-rpath,{path}" for path in (library.parent, *paths)]
-    source = [f"-I{folder}/program", folder / "program/elder.c", library]
+    source = [f"-I{folder}/program", folder / f"program/{name}.c", library]
     run("gcc", "-std=c11", *source, *options, "-o", program)
     return program
 
@@ -79,7 +75,9 @@ def wait_until_settled(node):
 
 
 class Application:
-    """`elder` or `minor`. Its commands return what they print."""
+    """Its commands return what they print."""
+
+    adding = threading.Lock()  # Applications may run side by side.
 
     def __init__(self, name, program, bin_dir, nodes):
         self.name, self.program, self.bin_dir, self.nodes = name, program, bin_dir, nodes
@@ -97,13 +95,17 @@ class Application:
             }
 
     def node(self, settings=None):
-        return self.nodes.add(self.program, self.settings | (settings or {}), self.environment)
+        with self.adding:
+            return self.nodes.add(self.program, self.settings | (settings or {}), self.environment)
 
-    def run_to_the_end(self, settings=None):
-        assert self.node(settings).start(arguments=["--until", "end"]).wait_for_exit() == 0
+    def run_to_the_end(self, settings=None, status=0):
+        """Returns the log."""
+        node = self.node(settings).start(arguments=["--until", "end"])
+        assert node.wait_for_exit() == status
+        return node.log
 
-    def own(self, *words, status=0):
-        return self._run(self.program, words, status, self.environment)
+    def own(self, *words, status=0, environment=None):
+        return self._run(self.program, words, status, self.environment | (environment or {}))
 
     def leat(self, *words, status=0, environment=None):
         return self._run(self.bin_dir / "leat", words, status, environment)
@@ -116,18 +118,20 @@ class Application:
 class Site:
     """The applications of the set in `folder`, which must be the working directory."""
 
+    ARCHIVE, PROGRAM, NAMES = "files.tar.xz", "elder", ("elder", "minor")
+
     def __init__(self, folder, bin_dir, nodes):
         self.folder, self.bin_dir = Path(folder), bin_dir
-        program = build_program(self.folder, bin_dir)
-        self.elder = Application("elder", program, bin_dir, nodes)
-        self.minor = Application("minor", program, bin_dir, nodes)
+        program = build_program(self.folder, self.PROGRAM, bin_dir)
+        self.applications = [Application(name, program, bin_dir, nodes) for name in self.NAMES]
+        vars(self).update(zip(self.NAMES, self.applications, strict=True))
 
     @contextmanager
     def broker(self, settings=None):
         """Gives the set's topics. The broker stops cleanly only if the caller stops it."""
         settings = BROKER_SETTINGS | (settings or {})
         with Kafka(self.folder / "kafka", settings=settings) as self.kafka:
-            for application in (self.elder, self.minor):
+            for application in self.applications:
                 application.settings["bootstrap.servers"] = self.kafka.bootstrap
             topics = Topics(self.kafka.bootstrap)
             try:
@@ -137,7 +141,8 @@ class Site:
 
 
 @contextmanager
-def unpacked(release, folder, bin_dir, nodes):
-    unpack(release, folder)
+def unpacked(release, folder, bin_dir, nodes, kind=Site):
+    folder.mkdir(parents=True)
+    run("tar", "-xJf", GOLDEN / release / kind.ARCHIVE, "--no-same-owner", "-C", folder)
     with chdir(folder):
-        yield Site(folder, bin_dir, nodes)
+        yield kind(folder, bin_dir, nodes)

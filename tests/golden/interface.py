@@ -178,7 +178,7 @@ def todays_facts(bin_dir, scratch):
         *library_facts(bin_dir.parent / "lib/libleat.so"),
         *setting_facts((ROOT / "base/setting_table.c").read_text()),
         *command_facts("leat", bin_dir / "leat", parsers()),
-        *command_facts("PROGRAM", build_program(scratch / "set", bin_dir), parsers()),
+        *command_facts("PROGRAM", build_program(scratch / "set", "elder", bin_dir), parsers()),
         *metric_facts((ROOT / "docs/metrics.md").read_text()),
         *route_facts(json.loads((ROOT / "queryserver/assets/openapi.json").read_text())),
         *(fact for path in ROOT.glob("*/*.proto") for fact in message_facts(path.read_text())),

@@ -1,11 +1,13 @@
 """Today's build opens all that each release stored, and goes on from it."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import golden_input as given
 import golden_look
 import pytest
-from golden_sets import RELEASES, recorded, unpacked
+from golden_halfway import CLONE, FAULTY, FILL, FIRST, MORE, OVERWRITE, SEEDS, Halfway
+from golden_sets import RELEASES, json_lines, recorded, unpacked
 
 
 @pytest.fixture(params=RELEASES)
@@ -62,6 +64,23 @@ def check_against_the_input(found):
     assert {key: count for _, key, count in found["rescaled"]} == tallies
 
 
+def texts_of(records):
+    keys = {each["key"] for each in records}
+    return {key: "".join(each["value"] for each in records if each["key"] == key) for key in keys}
+
+
+def texts_after_a_run(application):
+    application.run_to_the_end()
+    entries = json_lines(application.own("state", "dump", "texts"))
+    return {each["key"]: each["value"] for each in entries}
+
+
+def ids_in_the_table(application):
+    table = f"{application.settings['lake.url']}/rows"
+    application.leat("lake", "verify", table)
+    return sorted(row["id"] for row in json_lines(application.leat("lake", "read", table)))
+
+
 def test_a_set_opens_whole(release, site):
     check(golden_look.opened(site), recorded(release, "opened"))
 
@@ -71,3 +90,44 @@ def test_a_set_goes_on_exactly(release, site, base):
     found = golden_look.resumed(site, from_snapshots=base == "snapshots")
     check_against_the_input(found)
     check(found, recorded(release, "resumed"))
+
+
+def finish_the_import(site):
+    assert "has not finished" in site.imported.run_to_the_end(status=1)
+    site.imported.own("import", "--topic", "texts=seeds", "--yes")
+    assert texts_after_a_run(site.imported) == texts_of(SEEDS + FIRST + MORE)
+
+
+def finish_the_store(site):
+    """The faulty build loses records, so the right result can come only from the set's work."""
+    assert "has not finished" in site.filled.run_to_the_end(status=1)
+    site.filled.own(*FILL, environment=FAULTY)
+    assert texts_after_a_run(site.filled) == texts_of(FIRST + MORE)
+
+
+def finish_the_table(site):
+    site.overwritten.own(*OVERWRITE, environment=FAULTY)
+    assert ids_in_the_table(site.overwritten) == list(range(len(FIRST)))
+
+
+def follow_the_clone(site):
+    """Its original had the faulty build's state. A repeat must not copy it again."""
+    site.cloned.own(*CLONE)
+    assert texts_after_a_run(site.cloned) == texts_of(FIRST[1::2] + MORE)
+
+
+def follow_the_reset(site):
+    site.released.run_to_the_end()
+    assert ids_in_the_table(site.released) == list(range(len(FIRST + MORE)))
+
+
+def test_commands_that_stopped_halfway_are_finished(release, bin_dir, nodes, tmp_path):
+    jobs = finish_the_import, finish_the_store, finish_the_table, follow_the_clone, follow_the_reset
+    with (
+        unpacked(release, tmp_path / "set", bin_dir, nodes, Halfway) as site,
+        site.broker() as topics,
+        ThreadPoolExecutor(len(jobs)) as pool,
+    ):
+        topics.write("notes", MORE)
+        list(pool.map(lambda job: job(site), jobs))
+        assert not [name for name in topics.names() if "backfill" in name]
