@@ -45,7 +45,9 @@ static leat_error *read_name(leat__folder *folder, const char *path, uint64_t ra
     if (read(folder->lock, text, sizeof text - 1) < 0)
         return leat__error_errno(errno, "cannot read '%s'", path);
     if (strncmp(text, MAGIC, strlen(MAGIC)) == 0 && strtol(text + strlen(MAGIC), NULL, 10) > 1)
-        return leat_error_new(LEAT_ERR_VERSION, "'%s' was written by a later release", path);
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_VERSION, "'%s' was written by a later release", path),
+            "run that release, or give this node another state.dir");
     if (strncmp(text, HEADING, strlen(HEADING)) == 0 &&
         strspn(text + strlen(HEADING), "0123456789abcdef") == name_size) {
         memcpy(folder->name, text + strlen(HEADING), name_size);

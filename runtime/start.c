@@ -8,7 +8,7 @@
  *   foreign                    has epochs  an operator moved them: go there, with the state
  *   foreign                    empty       another application's group: refuse
  *   a later epoch              any         part of the changelog is lost: refuse
- *   any                        half seeded an import or a rescale was interrupted: refuse */
+ *   any                        half seeded an import, clone or rescale was interrupted: refuse */
 #include "runtime/start.h"
 
 #include "runtime/stamp.h"
@@ -96,7 +96,8 @@ static leat_error *refuse_foreign(int64_t offset)
 static leat_error *refuse_half_seeded(void)
 {
     return leat_error_fix(
-        leat_error_new(LEAT_ERR_TOPOLOGY, "an import or a rescale has begun, and has not finished"),
+        leat_error_new(LEAT_ERR_TOPOLOGY,
+                       "an import, a clone or a rescale has begun, and has not finished"),
         "wait for that command, or run it again if it was interrupted");
 }
 
