@@ -98,7 +98,7 @@ static leat_error *write_letter(leat__task *task, const leat_record *record, con
     if (!add_headers(task, step, reason, aside, &letter)) return leat_error_no_memory();
     letter.timestamp_ms = task->wall_ms;
 
-    size_t size = leat__wire_bytes(&letter);
+    size_t size = leat__sent_bytes(&letter);
     if (size > topic->max_record_bytes)
         return leat_error_wrap(leat__too_large(topic, size),
                                "it is a bad record (%s) that cannot become a dead letter", reason);

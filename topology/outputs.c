@@ -13,7 +13,7 @@ static inline size_t size_of(leat_bytes bytes)
     return bytes.data ? bytes.size : 0;
 }
 
-size_t leat__wire_bytes(const leat_record *record)
+size_t leat__sent_bytes(const leat_record *record)
 {
     size_t size = LEAT__RECORD_OVERHEAD_BYTES + size_of(record->key) + size_of(record->value);
     for (size_t i = 0; i < record->header_count; i++)
@@ -124,7 +124,7 @@ void leat__run_sink(leat_context *context, const leat_record *record, void *user
 {
     leat__task *task = leat__task_of(context);
     const leat__step *sink = user;
-    size_t size = leat__wire_bytes(record);
+    size_t size = leat__sent_bytes(record);
     if (LEAT__UNLIKELY(size > sink->max_bytes)) {
         task->access.error = leat__too_large(&task->layout->topics[sink->topic], size);
         return;

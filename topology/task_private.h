@@ -410,7 +410,7 @@ void leat__run_sink(leat_context *context, const leat_record *record, void *user
 /** -1, with the unit failed, if the partitioner's answer is out of range. */
 int32_t leat__choose_partition(leat__task *task, const leat__step *writer, leat_bytes key);
 /** The most that `record` counts for against a topic's limit. */
-size_t leat__wire_bytes(const leat_record *record);
+size_t leat__sent_bytes(const leat_record *record);
 leat_error *leat__too_large(const leat__topic *topic, size_t size);
 /** A new output, whose record is the caller's to fill. NULL if memory ran out. */
 leat__output *leat__draft_add(leat__draft *draft, int32_t topic, int32_t partition);
