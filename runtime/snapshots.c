@@ -11,7 +11,8 @@ enum {
     LONGEST_PAUSE_MS = 16000,
     LONGEST_COLLECT_PAUSE_MS = 600000,
     RETENTION_FRACTION = 4,
-    LOG_PER_DISK_BYTE = 2
+    LOG_PER_DISK_BYTE = 2,
+    EPOCHS_PER_SNAPSHOT = 8 /* More than naming one and collecting behind it take. */
 };
 
 static const leat__kept_snapshot *newest_of(const leat__snapshotter *snapshotter)
@@ -97,14 +98,17 @@ static bool is_restore_long(const leat__snapshotter *snapshotter, leat__snapshot
     const leat__kept_snapshot *newest = newest_of(snapshotter);
     uint64_t logged = snapshotter->state->logged_bytes, least = config->pace.short_log_bytes;
     uint64_t tail = leat__excess(logged, newest ? newest->base.logged_bytes : 0);
+    /* Each snapshot logs the list of condemned objects again, which must not call for the next. */
+    bool outdated = is_outdated(snapshotter);
+    if (!outdated && newest &&
+        snapshotter->state->position.sequence < newest->base.sequence + EPOCHS_PER_SNAPSHOT)
+        tail = 0;
     if (tail >= 4 * least && tail >= LOG_PER_DISK_BYTE * needs.disk_bytes) return true;
     if (snapshotter->kept_count == config->snapshot_keep)
         logged = leat__excess(logged, snapshotter->kept[0].base.logged_bytes);
     if (!needs.idle) return false;
     if (snapshotter->newest_bytes >= needs.disk_bytes / 4 * 5 + least / 16) return true;
-    /* Each snapshot logs the list of condemned objects again, which could call for the next. */
-    if (!is_outdated(snapshotter)) return false;
-    return logged >= least / 4 && logged >= needs.disk_bytes / 3;
+    return outdated && logged >= least / 4 && logged >= needs.disk_bytes / 3;
 }
 
 typedef enum urgency {
