@@ -197,15 +197,19 @@ def test_gc_ends_a_clustering_that_was_cut_short(bin_dir, leat, hudi_rs, s3, end
 @pytest.mark.parametrize("ending", [".savepoint.inflight", ".savepoint"])
 def test_a_savepoint_races_the_cleaner(bin_dir, leat, hudi_rs, s3, ending):
     """The cleaner passes its commit just before one of its two files is written."""
+    # The command may give up on a held request. So its retry writes the file, and none lands late.
+    busy = error(503, "SlowDown")
 
     def hold(request):
         feed.publish(20)
-        return request.deliver()
+        s3.proxy.heal()
+        return busy(request)
 
     with closing(Feed(bin_dir, s3.url, "merge-on-read", s3.direct_env)) as feed:
         feed.publish(3)
         instant, saved = leat.commits(feed.table, s3.env)[-1], feed.rows()
         s3.proxy.inject(hold, 1, puts(ending))
+        s3.proxy.inject(busy, when=puts(ending))
         done = leat.run("savepoint", "create", feed.table, env=s3.env)
         feed.publish()
     if ending == ".savepoint":
