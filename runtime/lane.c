@@ -175,13 +175,15 @@ static void note_ends(leat__lane *lane, leat__copy *copy)
 }
 
 /* A task's first epoch is sealed even if it is empty, to record where the task has started. What
- * upkeep has left for the next epoch must not take up the room for good. */
+ * upkeep has left for the next epoch must not take up the room, or the memory, for good. */
 static bool wants_seal(const leat__lane *lane, const leat__slot *slot, int64_t now_ms)
 {
     if (slot->broken || leat__task_holds(slot->task)) return false;
     if (leat__task_dirty(slot->task)) return true;
-    return !slot->finishing &&
-           (now_ms >= slot->refresh_ms || (slot->open_bytes && !has_room_to_walk(lane)));
+    if (slot->finishing) return false;
+    return now_ms >= slot->refresh_ms ||
+           (slot->open_bytes &&
+            (!has_room_to_walk(lane) || leat__storage_full(lane->node->storage)));
 }
 
 void leat__lane_fly(leat__lane *lane)
@@ -355,10 +357,13 @@ static int64_t turn(leat__lane *lane)
     if (!lane->flying && (early || now_ms >= due_ms)) launch(lane, now_ms);
     int64_t untended_ms = tend_due_ms(lane) - now_ms;
     bool tends = untended_ms <= 0;
-    bool walked = tends && !no_memory && tend(lane, now_ms);
-    if (!no_memory && !epochs_full(lane)) {
+    bool has_room = !no_memory && !epochs_full(lane);
+    bool yields = lane->starved && has_room;
+    bool walked = tends && !no_memory && !yields && tend(lane, now_ms);
+    if (has_room) lane->starved = epochs_full(lane);
+    if (has_room && !lane->starved) {
         lane->had_input = read_input(lane);
-        if (lane->had_input || walked) return 0;
+        if (lane->had_input || walked || yields) return 0;
     }
 
     if (lane->trace.yield || (lane->retiring && !lane->flying)) return 0;

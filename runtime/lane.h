@@ -74,6 +74,7 @@ struct leat__lane {
     bool stalled;   /**< Some slot is. */
     bool had_input; /**< In its last turn. */
     bool walking;   /**< Some task's upkeep has more to do. */
+    bool starved;   /**< Upkeep has filled an epoch, and input has had no turn since. */
     int64_t tended_ms;
     int64_t spared_ms; /**< When a walk last got time that it was not owed. */
     size_t walker;     /**< Whose upkeep comes first next. */
