@@ -139,7 +139,7 @@ void begin_world(void)
     backend.get = get;
     process *all[] = {&world.first, &world.other, &world.reader};
     for (size_t i = 0; i < COUNT(all); i++) {
-        *all[i] = (process){.mirrors.formats = BOTH, .way = {&world.storage, SPARED}};
+        *all[i] = (process){.mirrors.formats = BOTH, .way = {&world.storage, SPARED, 0}};
         assert_ok(leat_objects_new("memory://table", &backend, all[i], &all[i]->table));
     }
     assert_ok(

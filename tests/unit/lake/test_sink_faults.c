@@ -102,7 +102,7 @@ static void start(process *who)
 {
     leat_settings *settings = leat_settings_new();
     assert_ok(leat_settings_set(settings, "lake.retention.ms", "1000"));
-    *who = (process){leat_topology_new("faults"), .way = {&world.storage, SPARED}};
+    *who = (process){leat_topology_new("faults"), .way = {&world.storage, SPARED, 0}};
     leat_lake_sink(leat_source(who->topology, "rows", NULL), "rows",
                    LEAT_LAKE(.schema = schema, .key = LEAT_LIST("id"), .ordering = "round",
                              .buckets = 2, .writers = 1, .compression = LEAT_LAKE_SNAPPY,
