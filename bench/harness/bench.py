@@ -18,6 +18,8 @@ LEAT_SETTINGS = ["threads=1", "memory.bytes=256M"]
 OPERATOR_JOBS = {"windows", "late-windows", "sessions", "join-stream", "join-table", "soak"}
 LAKE_JOBS = {"lake-append", "lake-upsert"}
 NEXMARK_JOBS = [f"nexmark-q{number}" for number in (1, 2, 3, 5, 7, 8)]
+# Kafka Streams outgrows its usual heap on q8, and is several times slower in it on q3 and q7.
+LARGE_HEAP_JOBS = ("nexmark-q3", "nexmark-q7", "nexmark-q8")
 
 
 @functools.cache
@@ -60,7 +62,9 @@ class Bench:
     def command(self, side: str, job: Job) -> list[str]:
         arguments = [job.name, ",".join(job.inputs), job.output, "run"]
         if side == "peer":
-            return [*_built("spark" if job.name in LAKE_JOBS else "peer"), *arguments]
+            java, options, *rest = _built("spark" if job.name in LAKE_JOBS else "peer")
+            heap = ["-Xms768m", "-Xmx768m"] if job.name in LARGE_HEAP_JOBS else []
+            return [java, options, *heap, *rest, *arguments]
         if side == "flink":
             return [*_built("flink"), *arguments]
         settings = flags([*LEAT_SETTINGS, *self.options.set])
