@@ -18,8 +18,8 @@ LEAT_SETTINGS = ["threads=1", "memory.bytes=256M"]
 OPERATOR_JOBS = {"windows", "late-windows", "sessions", "join-stream", "join-table", "soak"}
 LAKE_JOBS = {"lake-append", "lake-upsert"}
 NEXMARK_JOBS = [f"nexmark-q{number}" for number in (1, 2, 3, 5, 7, 8)]
-# Kafka Streams outgrows its usual heap on q8, and is several times slower in it on q3 and q7.
-LARGE_HEAP_JOBS = ("nexmark-q3", "nexmark-q7", "nexmark-q8")
+# Kafka Streams outgrows its usual heap on q8, and is slower in it on these others.
+LARGE_HEAP_JOBS = ("nexmark-q3", "nexmark-q5", "nexmark-q7", "nexmark-q8")
 
 
 @functools.cache
