@@ -1,11 +1,13 @@
 """What every part of the harness uses: messages, failure, commands and waiting."""
 
 import os
+import random
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from confluent_kafka import KafkaException
@@ -15,6 +17,10 @@ PARTITIONS = 8
 
 # leat reads settings from LEAT_* variables, and the benchmark is of its defaults.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("LEAT_")}
+
+# Below the ephemeral range, so that no client takes a port before its server listens there.
+_PORTS = range(24000, 30000)
+_UNUSED_PORTS = iter(random.SystemRandom().sample(_PORTS, len(_PORTS)))
 
 
 class BenchError(Exception):
@@ -63,6 +69,9 @@ def wait_until(
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """None is given twice."""
+    for port in _UNUSED_PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise BenchError(f"no port from {_PORTS[0]} to {_PORTS[-1]} is free")
