@@ -89,11 +89,12 @@ leat_error *leat__owner_read(leat_objects *table, leat_arena *arena, leat__owner
     return error || !text.data ? error : parse(text, arena, out);
 }
 
-leat_error *leat__owner_check_format(leat_objects *table)
+leat_error *leat__owner_check_format(leat_objects *table, bool *exists)
 {
     leat_arena arena = {0};
     leat__owner owner;
     leat_error *error = leat__owner_read(table, &arena, &owner);
+    if (exists) *exists = error || owner.layout;
     leat__arena_release(&arena);
     if (leat_error_get_code(error) != LEAT_ERR_CORRUPT) return error;
     leat_error_free(error);

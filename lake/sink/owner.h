@@ -21,8 +21,9 @@ typedef struct leat__owner {
 leat_error *leat__owner_read(leat_objects *table, leat_arena *arena, leat__owner *out);
 
 /** Refuses a table of a later release. The owner file has the version of its commits' notes, and of
- *  all else that has none of its own. One that is missing or damaged is no error here. */
-leat_error *leat__owner_check_format(leat_objects *table);
+ *  all else that has none of its own. One that is missing or damaged is no error here. `exists` may
+ *  be NULL. */
+leat_error *leat__owner_check_format(leat_objects *table, bool *exists);
 
 /** Creates the object `name`, and sets `*owner` to what that holds, whoever created it. */
 leat_error *leat__owner_create(leat_objects *table, const char *name, leat_arena *arena,

@@ -291,7 +291,8 @@ static leat_error *look(follower *self)
     leat__inventory *inventory = &self->inventory;
     leat_error *error = leat__inventory_update(inventory, self->objects);
     if (error || !inventory->commit_count) return error;
-    if (!self->knows_format && (error = leat__owner_check_format(self->objects))) return error;
+    if (!self->knows_format && (error = leat__owner_check_format(self->objects, NULL)))
+        return error;
     self->knows_format = true;
     if (strcmp(inventory->commits->time, leat__inventory_latest(inventory)->notes.earliest) >= 0)
         return NULL;

@@ -45,13 +45,13 @@ static leat_error *judge_timeline(leat_objects *table, leat_arena *arena, leat__
 
 leat_error *leat__tenure_read(const leat_lake_table *table, leat_arena *arena, leat__tenure *out)
 {
-    leat__listing owner, replica;
-    leat_error *error = leat__owner_check_format(table->objects);
-    if (!error) error = leat__list(table->objects, LEAT__OWNER_FILE, arena, &owner);
+    leat__listing replica;
+    bool has_owner = false;
+    leat_error *error = leat__owner_check_format(table->objects, &has_owner);
     if (error || (error = leat__list(table->objects, LEAT__REPLICA_FILE, arena, &replica)))
         return error;
     *out = (leat__tenure){.is_replica = leat__listing_find(replica, LEAT__REPLICA_FILE)};
-    if (!out->is_replica && !leat__listing_find(owner, LEAT__OWNER_FILE))
+    if (!out->is_replica && !has_owner)
         out->stranger = "leat did not write it, or " LEAT__OWNER_FILE " is gone";
     else if (table->version != 6)
         out->stranger = "another writer has upgraded it";
