@@ -186,7 +186,8 @@ leat_error *leat__store_check_keys(leat_store *store, bool *misplaced);
 #define LEAT__PREFETCH_DISTANCE 24
 
 /** A hint that `key` will soon be read or written, which hides the cache misses of a large store.
- *  It changes nothing, and costs a small store next to nothing. */
+ *  It changes nothing, and costs a small store next to nothing. Each hint also takes earlier ones a
+ *  step further, and a null key does only that. */
 void leat__store_prefetch(leat_store *store, leat_bytes key);
 
 /** The same for `key` followed by the last bytes, at most 16, of the key that was used last. */

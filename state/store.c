@@ -29,7 +29,8 @@ static inline leat__entry *find(leat_store *store, leat_bytes key, uint64_t *has
     if (entry && leat__entry_has_key(entry, key)) return entry;
     *hash = leat__hash_key(&store->table, key);
     entry = leat__hash_table_find(&store->table, key, *hash);
-    if (entry) entry->referenced = true;
+    /* Tested first: a store to one byte of the word would stall the load of it that follows. */
+    if (entry && !entry->referenced) entry->referenced = true;
     return store->recent = entry;
 }
 
@@ -379,15 +380,16 @@ static void prefetch_value(const leat_store *store, uint64_t hash)
  * hint whose slot has arrived by now, and the value of one that is earlier still. */
 void leat__store_prefetch(leat_store *store, leat_bytes key)
 {
-    if (!store || !key.data ||
-        (store->table.count < SMALLEST_PREFETCHED_COUNT &&
-         leat__storage_cached_bytes(store->state->storage) < CROWDED_BYTES))
+    if (!store || (store->table.count < SMALLEST_PREFETCHED_COUNT &&
+                   leat__storage_cached_bytes(store->state->storage) < CROWDED_BYTES))
         return;
     size_t ring_size = sizeof store->hinted_hashes / sizeof *store->hinted_hashes;
     uint64_t *hash = &store->hinted_hashes[store->hint_count++ % ring_size];
     prefetch_value(store, *hash);
-    *hash = leat__hash_key(&store->table, key);
-    leat__store_prefetch_slot(store, *hash);
+    if (key.data) {
+        *hash = leat__hash_key(&store->table, key);
+        leat__store_prefetch_slot(store, *hash);
+    }
     leat__store_prefetch_entry(
         store, store->hinted_hashes[(store->hint_count + ring_size / 2 - 1) % ring_size]);
 }
@@ -396,7 +398,11 @@ void leat__store_prefetch_alike(leat_store *store, leat_bytes key, size_t suffix
 {
     char whole[LONGEST_HINTED_KEY];
     const leat__entry *recent = store->recent;
-    if (!recent || recent->key_size < suffix_size || key.size > sizeof whole - suffix_size) return;
+    if (!key.data || !recent || recent->key_size < suffix_size ||
+        key.size > sizeof whole - suffix_size) {
+        leat__store_prefetch(store, LEAT_NULL);
+        return;
+    }
     leat__copy_small(whole, key.data, key.size);
     leat__copy_small(whole + key.size, recent->bytes + recent->key_size - suffix_size, suffix_size);
     leat__store_prefetch(store, (leat_bytes){whole, key.size + suffix_size});

@@ -18,18 +18,17 @@ static inline void finish_message(leat__input *input, leat__inbox *inbox)
 
 static inline void prefetch(const leat__input *input, leat_bytes key)
 {
-    for (size_t i = 0; key.data && i < input->keyed_store_count; i++)
+    for (size_t i = 0; i < input->keyed_store_count; i++)
         leat__store_prefetch(input->keyed_stores[i], key);
-    if (input->window_store && key.data)
-        leat__store_prefetch_alike(input->window_store, key, LEAT__TIME_BYTES);
+    if (input->window_store) leat__store_prefetch_alike(input->window_store, key, LEAT__TIME_BYTES);
 }
 
 static inline void prefetch_packed(leat__input *input, leat_bytes pack)
 {
-    if (!input->prefetch_position) return;
     leat_record ahead;
-    input->prefetch_position = leat__pack_read(pack, input->prefetch_position, NULL, &ahead);
-    if (input->prefetch_position) prefetch(input, ahead.key);
+    if (input->prefetch_position)
+        input->prefetch_position = leat__pack_read(pack, input->prefetch_position, NULL, &ahead);
+    prefetch(input, input->prefetch_position ? ahead.key : LEAT_NULL);
 }
 
 /* No record comes far enough before these to hint at them. */
@@ -137,7 +136,6 @@ static inline leat_error *take_packed(leat__task *task, leat__input *input, leat
                        : 0;
     if (LEAT__UNLIKELY(!after)) return take_damaged_pack(task, input, inbox);
 
-    if (!input->prefetch_position) prefetch(input, record.key);
     prefetch_packed(input, pack);
     leat_error *error = leat__unit_input(task, input, &record, NULL);
     if (error) return error;
@@ -148,9 +146,8 @@ static inline leat_error *take_packed(leat__task *task, leat__input *input, leat
 
 static inline leat_error *take_plain(leat__task *task, leat__input *input, leat__inbox *inbox)
 {
-    /* A hint also advances those before it, so they go on to the very end. */
     bool far = inbox->end - inbox->next > LEAT__PREFETCH_DISTANCE;
-    prefetch(input, (far ? inbox->next + LEAT__PREFETCH_DISTANCE : inbox->end - 1)->record.key);
+    prefetch(input, far ? inbox->next[LEAT__PREFETCH_DISTANCE].record.key : LEAT_NULL);
     const leat_record *record = &inbox->next->record;
     leat_error *error = LEAT__UNLIKELY(leat__is_replayed(record))
                             ? leat__unit_replayed(task, input, record)
