@@ -69,10 +69,11 @@ bool leat__state_flush_due(leat__state *state, int64_t now_ms)
     bool behind = !state->position_flushed;
     size_t dirty_bytes = state->dirty_bytes;
     size_t log_bytes = state->unflushed_log_bytes;
-    /* The changelog is not trimmed past what the disk holds. */
-    bool wanted = state->wanted_durable > state->durable.sequence ||
-                  (leat__state_locked_floor(state) > state->durable.next_offset &&
-                   !state->position.partial_since);
+    bool wanted = state->wanted_durable > state->durable.sequence;
+    /* The changelog is not trimmed past what the disk holds. That is not worth a large flush, for
+     * which the limits on the tail and on its age are near enough. */
+    wanted |= leat__state_locked_floor(state) > state->durable.next_offset &&
+              !state->position.partial_since && dirty_bytes <= SMALL_FLUSH_BYTES;
     pthread_mutex_unlock(&state->lock);
     if (!behind || wanted) return behind;
 
@@ -198,13 +199,13 @@ static leat_error *fill_batch(leat__flush *flush)
     size_t left = flush->item_count - flush->next_item;
     size_t count = left < BATCH_PAIRS ? left : BATCH_PAIRS;
     const leat__sort_item *items = flush->items + flush->next_item;
-    for (size_t i = 0; i < count; i++)
-        leat__entry_prefetch(items[i].entry);
 
     pthread_mutex_lock(&flush->state->lock);
     bool sound = !flush->preserved.failed;
-    for (size_t i = 0; sound && i < count && flush->batch.size < BATCH_BYTES; i++)
+    for (size_t i = 0; sound && i < count && flush->batch.size < BATCH_BYTES; i++) {
+        if (i + LEAT__LOOKAHEAD < left) leat__entry_prefetch(items[i + LEAT__LOOKAHEAD].entry);
         sound = add_to_batch(flush, items[i].entry);
+    }
     pthread_mutex_unlock(&flush->state->lock);
     flush->next_item += flush->pair_count;
     return sound ? NULL : leat_error_no_memory();

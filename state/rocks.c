@@ -181,7 +181,7 @@ static uint64_t size_of_tables(void *disk)
 static leat_error *write_table(const database *db, leat__pair_source *next, void *source)
 {
     rocksdb_sstfilewriter_t *writer =
-        rocksdb_sstfilewriter_create(db->rocks->file_options, db->rocks->options);
+        rocksdb_sstfilewriter_create(db->rocks->file_options, db->rocks->table_options);
     char *message = NULL;
     leat_error *error = NULL;
     /* One left behind may be a second name of a live table, which must not be truncated. */
@@ -318,10 +318,6 @@ static rocksdb_options_t *new_options(const leat__rocks *rocks)
     rocksdb_options_t *options = rocksdb_options_create();
     set_table_options(options, rocks->cache);
     rocksdb_options_set_compression(options, rocksdb_lz4_compression);
-    rocksdb_file_checksum_gen_factory_t *checksums =
-        rocksdb_file_checksum_gen_crc32c_factory_create();
-    rocksdb_options_set_file_checksum_gen_factory(options, checksums);
-    rocksdb_file_checksum_gen_factory_destroy(checksums);
     rocksdb_options_set_target_file_size_base(options, 32 << 20);
     rocksdb_options_set_max_bytes_for_level_base(options, 128 << 20);
 
@@ -339,6 +335,16 @@ static rocksdb_options_t *new_options(const leat__rocks *rocks)
     rocksdb_options_set_max_file_opening_threads(options, 1);
     rocksdb_options_set_skip_stats_update_on_db_open(options, true);
     rocksdb_options_compaction_readahead_size(options, 256 << 10);
+    return options;
+}
+
+static rocksdb_options_t *with_file_checksums(rocksdb_options_t *plain)
+{
+    rocksdb_options_t *options = rocksdb_options_create_copy(plain);
+    rocksdb_file_checksum_gen_factory_t *checksums =
+        rocksdb_file_checksum_gen_crc32c_factory_create();
+    rocksdb_options_set_file_checksum_gen_factory(options, checksums);
+    rocksdb_file_checksum_gen_factory_destroy(checksums);
     return options;
 }
 
@@ -369,7 +375,8 @@ leat_error *leat__rocks_open(const char *folder, size_t cache_bytes, const leat_
     leat__rocks_install_files(&rocks->disks);
     rocks->cache = rocksdb_cache_create_lru(cache_bytes);
     rocks->logger = rocksdb_logger_create_callback_logger(WARNING_LEVEL, forward_log, (void *)log);
-    rocks->options = new_options(rocks);
+    rocks->table_options = new_options(rocks);
+    rocks->options = with_file_checksums(rocks->table_options);
     rocks->read_options = rocksdb_readoptions_create();
     rocks->file_options = rocksdb_envoptions_create();
     rocks->ingest_options = rocksdb_ingestexternalfileoptions_create();
@@ -385,6 +392,7 @@ void leat__rocks_close(leat__rocks *rocks)
     rocksdb_envoptions_destroy(rocks->file_options);
     rocksdb_readoptions_destroy(rocks->read_options);
     rocksdb_options_destroy(rocks->options);
+    rocksdb_options_destroy(rocks->table_options);
     rocksdb_logger_destroy(rocks->logger);
     rocksdb_cache_destroy(rocks->cache);
     free(rocks->folder);

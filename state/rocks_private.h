@@ -14,6 +14,7 @@ struct leat__rocks {
     rocksdb_cache_t *cache;
     rocksdb_logger_t *logger;
     rocksdb_options_t *options;
+    rocksdb_options_t *table_options; /**< With no file checksum: ingestion computes its own. */
     rocksdb_readoptions_t *read_options;
     rocksdb_envoptions_t *file_options;
     rocksdb_ingestexternalfileoptions_t *ingest_options;
