@@ -204,20 +204,22 @@ Test(memory, trimming_hastens_only_a_small_flush)
 {
     test_node node = node_open(MEMORY_DISK, 64 * MEGABYTE);
     test_copy copy;
+    test_log log = {0};
     copy_open(&copy, &node, "copy");
     put_text(&copy, "k", "v");
-    copy_commit(&copy, NULL);
+    copy_commit(&copy, &log);
     cr_assert_not(leat__state_flush_due(copy.state, 0));
     copy.state->bases.snapshot_floor = copy.state->position.next_offset;
     cr_assert(leat__state_flush_due(copy.state, 0));
     MUST(leat__state_flush(copy.state));
 
     put_numbers(&copy, 0, 30000, "value");
-    copy_commit(&copy, NULL);
+    copy_commit(&copy, &log);
     copy.state->bases.snapshot_floor = copy.state->position.next_offset;
     cr_assert_not(leat__state_flush_due(copy.state, 0));
     cr_assert_not(leat__state_flush_due(copy.state, 59999));
     cr_assert(leat__state_flush_due(copy.state, 60000));
+    log_free(&log);
     copy_close(&copy);
     node_close(&node);
 }
