@@ -100,7 +100,6 @@ def finish_the_import(site):
 
 def finish_the_store(site):
     """The faulty build loses records, so the right result can come only from the set's work."""
-    assert "has not finished" in site.filled.run_to_the_end(status=1)
     site.filled.own(*FILL, environment=FAULTY)
     assert texts_after_a_run(site.filled) == texts_of(FIRST + MORE)
 
@@ -128,6 +127,11 @@ def test_commands_that_stopped_halfway_are_finished(release, bin_dir, nodes, tmp
         site.broker() as topics,
         ThreadPoolExecutor(len(jobs)) as pool,
     ):
+        # Before more input, which the task that is not held back could commit, leaving the faulty
+        # build to catch up on it. With no bound, since the next run would inherit that.
+        refused = site.filled.node(None).start()
+        assert refused.wait_for_exit() == 1
+        assert "has not finished" in refused.log
         topics.write("notes", MORE)
         list(pool.map(lambda job: job(site), jobs))
         assert not [name for name in topics.names() if "backfill" in name]
