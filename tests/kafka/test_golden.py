@@ -129,7 +129,7 @@ def test_commands_that_stopped_halfway_are_finished(release, bin_dir, nodes, tmp
     ):
         # Before more input, which the task that is not held back could commit, leaving the faulty
         # build to catch up on it. With no bound, since the next run would inherit that.
-        refused = site.filled.node(None).start()
+        refused = site.filled.node().start()
         assert refused.wait_for_exit() == 1
         assert "has not finished" in refused.log
         topics.write("notes", MORE)
