@@ -162,7 +162,9 @@ leat__behind leat__arrears_explain(const leat_node *node, const leat__copy *copy
     } else if (!copy->lane) {
         if (!leat__copy_runnable(node, copy)) return behind;
         behind.cause = LEAT__BEHIND_RESTORE;
-        behind.detail = "its state is being restored, or the global tables loaded";
+        const char *hindrance = leat__hindrance_reason(node, copy);
+        behind.detail = hindrance ? leat__arena_string(arena, hindrance)
+                                  : "its state is being restored, or the global tables loaded";
     } else if (behind.by_ms >= node->config.commit_interval_ms + SLACK_MS) {
         explain_running(node, copy, arena, &behind);
     }

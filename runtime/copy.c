@@ -45,6 +45,7 @@ void leat__copies_free(leat_node *node)
         if (copy->state) leat__state_close(copy->state);
         if (copy->deaths) leat__deaths__free_unpacked(copy->deaths, NULL);
         free(copy->survey);
+        leat__hindrance_clear(copy);
         leat_error_free(copy->parked);
         leat_error_free(copy->flush_failure);
         leat_error_free(copy->damage);

@@ -12,6 +12,7 @@
 
 #include "runtime/arrears.h"
 #include "runtime/control.pb-c.h"
+#include "runtime/hindrance.h"
 #include "runtime/levers.h"
 #include "runtime/start.h"
 #include <leat/node.h>
@@ -66,6 +67,7 @@ typedef struct leat__copy {
     uint64_t running;  /**< The grant that a lane runs it under, or that it is parked under. */
     uint64_t released; /**< The last grant let go of. It is never taken up again. */
     leat__survey *survey;
+    leat__hindrance hindrance;
     leat_error *parked; /**< Why it does not run, or does not follow. Kept while it tries again. */
     bool halted;        /**< It is parked, and is not trying again. */
     int64_t retry_ms;   /**< When it will; 0: not under this grant. */

@@ -17,6 +17,9 @@
 #define LEAT__ACL_FIX                                                                              \
     "allow it in the ACLs of this Kafka user; the application's commands `check` and `plan` name " \
     "what is needed"
+#define LEAT__OPEN_TRANSACTION_FIX                                                                 \
+    "wait for Kafka to end it; if it outlasts transaction.timeout.ms, look for it with "           \
+    "`kafka-transactions.sh find-hanging`, and read docs/recovery.md before you abort it"
 
 typedef struct leat__platform leat__platform;
 typedef struct leat__thread leat__thread;

@@ -185,7 +185,9 @@ static leat_error *read_place(group_call *call, const rd_kafka_topic_partition_l
     if (!found) return leat_error_new(LEAT_ERR_UNAVAILABLE, "the answer leaves it out");
     call->unstable = found->err == RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT;
     if (call->unstable)
-        return leat_error_new(LEAT_ERR_UNAVAILABLE, "an open transaction has an offset pending");
+        return leat_error_fix(
+            leat_error_new(LEAT_ERR_UNAVAILABLE, "an open transaction has an offset pending"),
+            LEAT__OPEN_TRANSACTION_FIX);
     if (found->err) return leat__kafka_error(call->kafka, found->err, NULL);
 
     size_t size = found->metadata ? found->metadata_size : 0;

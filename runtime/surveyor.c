@@ -3,6 +3,7 @@
  * A survey tells a granted task where it stands. Its stable read waits for every transaction of an
  * earlier owner that could still commit. A probe, once a second, tells every copy which epoch it
  * must reach to count as current, and how much input there is. A waiting query hurries it. */
+#include "base/error.h"
 #include "runtime/bounds.h"
 #include "runtime/node.h"
 #include "runtime/stamp.h"
@@ -119,6 +120,7 @@ static leat_error *deliver(leat_node *node, const inquiry *asked, size_t index,
                 (leat__offset){survey->inputs[i].read ? survey->inputs[i].committed.offset : -1, 0};
         copy->survey = survey;
         survey = NULL;
+        leat__hindrance_clear(copy);
     }
     leat__unlock(node);
     free(survey);
@@ -157,6 +159,8 @@ static leat_error *survey_tasks(leat_node *node, rota *turns, leat_arena *arena)
         leat__node_fail(node, error);
         return NULL;
     }
+    for (size_t i = 0; i < asked.count && error; i++)
+        leat__hindrance_note(node, asked.requests[i].copy, leat__error_copy(error));
     for (size_t i = 0; i < asked.count && !error; i++)
         error = deliver(node, &asked, i, starts, ends);
     leat__worker_wake(&node->follower);

@@ -180,6 +180,7 @@ static leat_error *hand_over(leat__follower *follower, leat__trail *trail, leat_
     if (error) return error;
     for (size_t i = 0; i < count; i++)
         copy->inputs[i].next = offsets[i];
+    leat__hindrance_clear(copy);
     leat__lanes_give(node, copy);
     trail->state = NULL;
     return NULL;
@@ -293,6 +294,24 @@ static void note_progress(leat__follower *follower, leat__trail *trail, int64_t 
     if (changed && warm && !trail->adrift && !granted) leat__restore_forget(follower, trail);
 }
 
+/* A reader's end is the first record of an open transaction, and a survey's is the log's. */
+static void note_open_transaction(leat_node *node, const leat__trail *trail)
+{
+    leat__copy *copy = trail->copy;
+    leat__lock(node);
+    bool held_back = copy->survey && trail->at_end &&
+                     !leat__start_restored(copy->survey, leat__state_position(trail->state, NULL),
+                                           trail->read_to);
+    if (copy->survey && !held_back) leat__hindrance_clear(copy);
+    leat__unlock(node);
+    if (!held_back) return;
+    leat_error *reason =
+        leat_error_new(LEAT_ERR_UNAVAILABLE,
+                       "an open transaction holds back '%s', partition %d, from offset %" PRId64,
+                       changelog_of(node, copy)->name, copy->partition, trail->read_to);
+    leat__hindrance_note(node, copy, leat_error_fix(reason, LEAT__OPEN_TRANSACTION_FIX));
+}
+
 /* For a copy at the end of the log. A standby has no survey to tell it, but its probes do. */
 static leat_error *find_lack(leat_node *node, const leat__trail *trail, int64_t now_ms)
 {
@@ -327,6 +346,7 @@ static leat_error *follow(leat__follower *follower, leat__trail *trail, int64_t 
     }
     if (error) return error;
     note_progress(follower, trail, now_ms);
+    note_open_transaction(node, trail);
     error = trail->at_end ? find_lack(node, trail, now_ms) : NULL;
     return error ? leat__restore_lack(follower, trail, error, false) : NULL;
 }

@@ -7,6 +7,7 @@ import time
 import pytest
 from apps import some_keys
 from clusters import SMALL_FETCHES, STEADY
+from confluent_kafka import TopicPartition
 from keeper import HOUR_MS
 from levers import Operator, task_of
 from proxy import END_TXN
@@ -32,6 +33,14 @@ def wait_for_cause(app, node, cause, task="tally-0"):
 
 def wait_for_no_cause(node):
     node.wait(lambda: not any(task["behind"] for task in node.tasks().values()), "no lag")
+
+
+def begin_transaction(app):
+    config = {"transactional.id": f"other-{app.id}", "transaction.timeout.ms": 600000}
+    producer = app.topics.producer(config)
+    producer.init_transactions(PATIENCE_S)
+    producer.begin_transaction()
+    return producer
 
 
 def test_a_slow_callback_and_the_task_that_shares_its_thread(picky, topics):
@@ -67,12 +76,10 @@ def test_a_commit(picky, proxy):
     wait_for_no_cause(node)
 
 
-def test_an_open_transaction_in_the_input(picky, topics):
+def test_an_open_transaction_in_the_input(picky):
     picky.create_input()
     node = picky.run_through(some_keys(10))
-    producer = topics.producer({"transactional.id": f"upstream-{picky.id}"})
-    producer.init_transactions(PATIENCE_S)
-    producer.begin_transaction()
+    producer = begin_transaction(picky)
     send(producer, picky.input, [(b"key", b"count")])
     wait_for_cause(picky, node, "input")
     producer.abort_transaction(PATIENCE_S)
@@ -88,6 +95,39 @@ def test_a_restore(tally, proxy, veteran, gate):
     gate.open()
     tally.check(node)
     wait_for_no_cause(node)
+
+
+def check_that_it_waits_for(producer, reason, tally):
+    """`producer` has a transaction that outlasts the node's patience, as one that is lost would."""
+    tally.count(some_keys(10))
+    node = tally.start(STEADY | {"transaction.timeout.ms": 3000})
+    node.wait_for_log(f"warning task tally-0 has waited [0-9]+ s to start: .*{reason}.* To fix: ")
+    assert reason in wait_for_cause(tally, node, "restore")["detail"]
+    assert reason in Operator(tally).ask(node, "status")
+    producer.abort_transaction(PATIENCE_S)
+    tally.check(node)
+    wait_for_no_cause(node)
+    assert len(node.log_lines("has waited")) == 1
+
+
+def test_an_open_transaction_in_the_offsets(tally, topics):
+    tally.create_input()
+    tally.run_through(some_keys(10)).stop()
+    producer = begin_transaction(tally)
+    group = topics.outsider(tally.id).consumer_group_metadata()
+    producer.send_offsets_to_transaction([TopicPartition(tally.input, 0, 15)], group, PATIENCE_S)
+    check_that_it_waits_for(producer, "an open transaction has an offset pending", tally)
+
+
+def test_an_open_transaction_in_the_changelog(tally):
+    tally.create_input()
+    node = tally.run_through(some_keys(10))
+    producer = begin_transaction(tally)
+    send(producer, tally.changelog, [(None, b"never committed")])
+    tally.count(some_keys(10))
+    tally.wait_for_offsets(tally.input, node)
+    node.stop()
+    check_that_it_waits_for(producer, f"an open transaction holds back '{tally.changelog}'", tally)
 
 
 def test_the_archive(keeper, s3):

@@ -145,10 +145,10 @@ class Topics:
     def committed(self, group, topic):
         """The group's offsets by partition, as TopicPartition; a missing one is negative."""
         places = [TopicPartition(topic, number) for number in range(self.partitions(topic))]
-        found = succeeds(lambda: self._outsider(group).committed(places, timeout=5))
+        found = succeeds(lambda: self.outsider(group).committed(places, timeout=5))
         return sorted(found, key=lambda place: place.partition)
 
-    def _outsider(self, group):
+    def outsider(self, group):
         """A consumer that never joins. An admin client would crash if the coordinator moved."""
         if group not in self.outsiders:
             config = {
