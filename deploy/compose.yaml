@@ -22,7 +22,8 @@ x-settings: &settings
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    # A crash of 4.3.0 to 4.4.0 can leave a transaction open for ever: see docs/recovery.md.
+    image: apache/kafka:4.2.2
     environment:
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: broker,controller
@@ -43,7 +44,7 @@ services:
       retries: 12
 
   topics:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.2.2
     depends_on:
       kafka:
         condition: service_healthy

@@ -35,19 +35,25 @@ ensure_maven() {
     have mvn || die "found no mvn command. Install Apache Maven."
 }
 
-# resolve_jars POM: prints a folder in the cache that holds the jars which POM depends on.
+# resolve_jars POM [MAVEN_OPTION...]: prints a folder in the cache that holds POM's dependencies.
 resolve_jars() {
     local digest
-    digest=$(sha256sum <"$1")
+    digest=$({ cat "$1" && printf %s "${@:2}"; } | sha256sum)
     local folder=$LEAT_CACHE/jars-${digest:0:16}
-    install_once "$folder" copy_jars "$1"
+    install_once "$folder" copy_jars "$@"
     printf '%s\n' "$folder"
 }
 
+# resolve_kafka RELEASE: the same for a broker. An empty release is the one that its POM names.
+resolve_kafka() {
+    resolve_jars "$LEAT_ROOT/scripts/lib/kafka-pom.xml" ${1:+"-Dkafka.release=$1"}
+}
+
+# copy_jars POM [MAVEN_OPTION...] FOLDER
 copy_jars() {
     ensure_maven
     say "Fetching the jars of ${1#"$LEAT_ROOT"/} with Maven"
-    mvn --batch-mode --quiet --file "$1" -DincludeScope=runtime -DoutputDirectory="$2" \
-        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies ||
+    mvn --batch-mode --quiet --file "$1" -DincludeScope=runtime -DoutputDirectory="${!#}" \
+        "${@:2:$#-2}" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies ||
         die "Maven could not fetch the dependencies of $1; its message is above."
 }

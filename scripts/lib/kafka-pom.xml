@@ -6,11 +6,14 @@
   <artifactId>broker</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
+  <properties>
+    <kafka.release>4.4.0</kafka.release>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.4.0</version>
+      <version>${kafka.release}</version>
     </dependency>
     <!-- Kafka leaves the choice of a logger to whoever runs it. -->
     <dependency>

@@ -20,6 +20,7 @@ def kafka(*arguments):
         (["start", "--port"], "--port needs a value"),
         (["start", "--set", "novalue"], "--set takes KEY=VALUE"),
         (["start", "--brokers", "3", "--only", "3"], "--only takes a number from 0 to 2"),
+        (["start", "--release", "latest"], "--release takes one such as"),
         (["restart"], "unknown argument 'restart'"),
     ],
 )
@@ -35,6 +36,13 @@ def test_taken_port(tmp_path):
         result = kafka("start", "--dir", tmp_path, "--port", port)
     assert result.returncode == 1
     assert f"port {port} is in use" in result.stderr
+
+
+def test_a_folder_keeps_its_release(tmp_path):
+    (tmp_path / "cluster").write_text("AAAAAAAAAAAAAAAAAAAAAA 19092 4.2.2\n29092\n")
+    result = kafka("start", "--dir", tmp_path, "--release", "4.1.2")
+    assert result.returncode == 1
+    assert "holds 4.2.2. Use another --dir for 4.1.2" in result.stderr
 
 
 def test_stop_spares_a_process_that_has_the_brokers_old_id(tmp_path):

@@ -18,6 +18,10 @@ PROMPT_RETENTION = {
     "log.retention.ms": -1,
 }
 
+# For a broker that goes down while transactions end. 4.3.0 to 4.4.0 can then lose their markers,
+# which no client survives: docs/recovery.md, "A transaction that never ends".
+RELEASE_TO_CRASH = "4.2.2"
+
 
 def _our_ports():
     """Below the ephemeral range, so that no client takes a port while its server restarts. Each
@@ -48,10 +52,11 @@ def free_port(count=1):
 class Kafka:
     """A broker, or a cluster of `size`. As a context manager it starts and stops."""
 
-    def __init__(self, folder, size=1, settings=None):
+    def __init__(self, folder, size=1, settings=None, release=None):
         self.folder = Path(folder)
         self.size = size
         self.settings = settings or {}
+        self.release = release
         first = free_port(size)
         self.ports = list(range(first, first + size))
         self.bootstrap = ",".join(f"127.0.0.1:{port}" for port in self.ports)
@@ -59,6 +64,7 @@ class Kafka:
     def __enter__(self):
         settings = [f"{key}={value}" for key, value in self.settings.items()]
         options = [word for setting in settings for word in ("--set", setting)]
+        options += ["--release", self.release] if self.release else []
         self._script("start", None, "--port", self.ports[0], "--brokers", self.size, *options)
         return self
 

@@ -14,7 +14,7 @@ from collections import Counter
 
 import pytest
 from apps import Customer360
-from brokers import Kafka
+from brokers import RELEASE_TO_CRASH, Kafka
 from clusters import ChangelogGate, Cluster, flowing
 from confluent_kafka.admin import AdminClient
 from keeper import HOUR_MS, Keeper, random_texts
@@ -187,7 +187,7 @@ def dwindling(records):
 
 @pytest.fixture
 def brokers(tmp_path):
-    with Kafka(tmp_path / "kafka", size=3 if FULL else 1) as kafka:
+    with Kafka(tmp_path / "kafka", size=3 if FULL else 1, release=RELEASE_TO_CRASH) as kafka:
         yield kafka
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from apps import Tally, some_keys
-from brokers import Kafka
+from brokers import RELEASE_TO_CRASH, Kafka
 from proxy import ADD_PARTITIONS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT
 from topics import Topics
 from waiting import FULL, hold
@@ -90,7 +90,7 @@ def wait_out_the_outage(node):
 
 @pytest.mark.full
 def test_the_broker_is_down_at_the_start_and_later(nodes, bin_dir, tmp_path):
-    with Kafka(tmp_path / "kafka") as kafka:
+    with Kafka(tmp_path / "kafka", release=RELEASE_TO_CRASH) as kafka:
         tally = Tally(Topics(kafka.bootstrap), nodes, bin_dir)
         tally.create_input(2)
         tally.count(some_keys(100))

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from apps import Customer360
-from brokers import Kafka
+from brokers import RELEASE_TO_CRASH, Kafka
 from profiles import generated_sales, retail_sales
 from topics import Topics, send
 from waiting import FULL
@@ -82,7 +82,7 @@ def test_kills_at_random_moments(customer360, sales, folder):
 
 @pytest.fixture(scope="module")
 def own_kafka(tmp_path_factory):
-    with Kafka(tmp_path_factory.mktemp("restarted")) as kafka:
+    with Kafka(tmp_path_factory.mktemp("restarted"), release=RELEASE_TO_CRASH) as kafka:
         yield kafka
 
 
