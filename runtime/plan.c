@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include "base/repack.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -32,6 +33,7 @@ leat_error *leat__control_decode(leat_bytes bytes, leat_arena *arena, Leat__Cont
                                              ", and this release reads up to %d",
                                              control->format, CONTROL_FORMAT),
                               "run the release that the other nodes run");
+    if (!leat__can_repack(&control->base)) return damaged("a control record");
     *out = control;
     return NULL;
 }
@@ -68,7 +70,7 @@ static bool is_sound(const Leat__Plan *plan)
         for (size_t s = 0; s < task->n_standbys; s++)
             if (task->standbys[s] >= nodes) return false;
     }
-    return true;
+    return leat__can_repack(&plan->base);
 }
 
 leat_error *leat__plan_decode(ProtobufCBinaryData compressed, leat__plan **out)

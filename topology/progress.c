@@ -2,6 +2,7 @@
 #include "topology/progress.h"
 
 #include "base/arena.h"
+#include "base/repack.h"
 #include "topology/progress.pb-c.h"
 
 enum {
@@ -91,6 +92,8 @@ static leat_error *convert(const stored_progress *message, leat_arena *arena, le
     out->times = leat__arena_array(arena, message->n_times, sizeof *out->times);
     if (arena->failed) return leat_error_no_memory();
     if (out->stream_time_ms < -1) return damaged("its stream time is negative");
+    if (message->watermarks && !leat__can_repack(&message->watermarks->base))
+        return damaged("its watermarks cannot be decoded");
 
     for (size_t i = 0; i < message->n_inputs; i++) {
         const stored_input *stored = message->inputs[i];

@@ -223,6 +223,21 @@ Test(plan, new_fields_are_passed_over_and_a_new_format_is_refused)
     check_code(leat__control_decode(LEAT_LITERAL("\xff"), arena, &control), LEAT_ERR_CORRUPT);
 }
 
+Test(plan, a_field_numbered_0_is_damage)
+{
+    Leat__Control *control = NULL;
+    leat_bytes in_a_status = LEAT_LITERAL("\x08\x01\x2a\x05\x0a\x03\x80\x00\x00");
+    check_code(leat__control_decode(in_a_status, arena, &control), LEAT_ERR_CORRUPT);
+
+    leat_bytes in_a_dead_member = LEAT_LITERAL("\x3a\x03\x80\x00\x00");
+    uint8_t frame[64];
+    size_t size =
+        ZSTD_compress(frame, sizeof frame, in_a_dead_member.data, in_a_dead_member.size, 1);
+    cr_assert_not(ZSTD_isError(size));
+    leat__plan *plan = NULL;
+    check_code(leat__plan_decode((ProtobufCBinaryData){size, frame}, &plan), LEAT_ERR_CORRUPT);
+}
+
 Test(plan, golden_transactional_id)
 {
     leat_buf id = leat_arena_buf(arena);

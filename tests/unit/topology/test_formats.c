@@ -83,9 +83,12 @@ Test(formats, progress_may_be_empty_newer_or_damaged)
     cr_assert_eq(progress.stream_time_ms, 1, "an unknown field is passed over");
     FAILS(leat__progress_decode(LEAT_LITERAL("\x08\x02"), arena, &progress), LEAT_ERR_VERSION,
           "format 2");
-    const leat_bytes damaged[] = {LEAT_LITERAL("\x18\x02"), LEAT_LITERAL("\x08\x01\x12\x05"),
+    const leat_bytes damaged[] = {LEAT_LITERAL("\x18\x02"),
+                                  LEAT_LITERAL("\x08\x01\x12\x05"),
                                   LEAT_LITERAL("\x08\x01\x12\x00"),
-                                  LEAT_LITERAL("\x08\x01\x18\x03")};
+                                  LEAT_LITERAL("\x08\x01\x18\x03"),
+                                  LEAT_LITERAL("\x08\x01\x42\x03\x80\x00\x00"),
+                                  LEAT_LITERAL("\x08\x01\x42\x05\x0a\x03\x80\x00\x00")};
     for (size_t i = 0; i < COUNT_OF(damaged); i++)
         FAILS(leat__progress_decode(damaged[i], arena, &progress), LEAT_ERR_CORRUPT, "damaged");
 }
