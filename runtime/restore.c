@@ -70,6 +70,7 @@ static leat_error *send_courier(leat__follower *follower, leat__trail *trail, bo
         leat__courier_send(follower->node, trail->copy, leat__state_whole_sequence(trail->state),
                            trail->refused_end != 0);
     leat__lock(follower->node);
+    leat__hindrance_clear(trail->copy);
     trail->copy->warm = false;
     trail->copy->restoring =
         (leat__restoring){.started_ms = leat__now_ms(follower->node), .end = -1};

@@ -294,12 +294,14 @@ static void note_progress(leat__follower *follower, leat__trail *trail, int64_t 
     if (changed && warm && !trail->adrift && !granted) leat__restore_forget(follower, trail);
 }
 
-/* A reader's end is the first record of an open transaction, and a survey's is the log's. */
+/* A reader's end is the first record of an open transaction, and a survey's is the log's. But the
+ * reader's may only be old, as when the follower waits for memory. */
 static void note_open_transaction(leat_node *node, const leat__trail *trail)
 {
     leat__copy *copy = trail->copy;
+    bool at_end = trail->at_end && !leat__storage_crowded(node->storage);
     leat__lock(node);
-    bool held_back = copy->survey && trail->at_end &&
+    bool held_back = copy->survey && at_end &&
                      !leat__start_restored(copy->survey, leat__state_position(trail->state, NULL),
                                            trail->read_to);
     if (copy->survey && !held_back) leat__hindrance_clear(copy);
@@ -307,7 +309,8 @@ static void note_open_transaction(leat_node *node, const leat__trail *trail)
     if (!held_back) return;
     leat_error *reason =
         leat_error_new(LEAT_ERR_UNAVAILABLE,
-                       "an open transaction holds back '%s', partition %d, from offset %" PRId64,
+                       "Kafka holds back '%s', partition %d, from offset %" PRId64
+                       ", probably for an open transaction",
                        changelog_of(node, copy)->name, copy->partition, trail->read_to);
     leat__hindrance_note(node, copy, leat_error_fix(reason, LEAT__OPEN_TRANSACTION_FIX));
 }

@@ -127,7 +127,7 @@ def test_an_open_transaction_in_the_changelog(tally):
     tally.count(some_keys(10))
     tally.wait_for_offsets(tally.input, node)
     node.stop()
-    check_that_it_waits_for(producer, f"an open transaction holds back '{tally.changelog}'", tally)
+    check_that_it_waits_for(producer, f"Kafka holds back '{tally.changelog}'", tally)
 
 
 def test_the_archive(keeper, s3):

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 from apps import App
-from brokers import PROMPT_RETENTION, Kafka
+from brokers import PROMPT_RETENTION, RELEASE_TO_CRASH, Kafka
 from confluent_kafka import ElectionType, TopicPartition
 from proxy import FETCH, PRODUCE, Proxy
 from topics import Topics, send, unique
@@ -180,7 +180,8 @@ def test_a_replica_in_the_rack_is_read_and_leaders_may_move(nodes, bin_dir, tmp_
     selector = {
         "replica.selector.class": "org.apache.kafka.common.replica.RackAwareReplicaSelector"
     }
-    with Kafka(tmp_path / "kafka", 3, PROMPT_RETENTION | selector) as kafka, Proxy(kafka) as proxy:
+    trio = Kafka(tmp_path / "kafka", 3, PROMPT_RETENTION | selector, RELEASE_TO_CRASH)
+    with trio as kafka, Proxy(kafka) as proxy:
         topics = Topics(kafka.bootstrap)
         relay = Relay(topics, nodes, bin_dir)
         topics.create(relay.input, 3)
