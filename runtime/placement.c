@@ -87,6 +87,7 @@ static void give_back(leat__ledger *homes, leat__placed *task)
         if (!leat__may_hold(placement, task, node)) continue;
         if (task->places[0] != node) leat__ledger_move(homes, task, 0, node);
         task->bound_for = node;
+        task->given_back = true;
         task->origin = 0;
     }
 }

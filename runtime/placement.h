@@ -38,6 +38,7 @@ typedef struct leat__placed {
     bool granted;       /**< It has had an owner, so it may have state somewhere. */
     int32_t owner;      /**< Or LEAT__NOWHERE. */
     int32_t bound_for;  /**< The home that it had already, or LEAT__NOWHERE. */
+    bool given_back;    /**< Its origin has just become its home again. */
     int32_t *followers; /**< The nodes that are its standbys now. */
     size_t follower_count;
     leat__holding *copies;

@@ -49,6 +49,14 @@ static unsigned upheaval(const leat__placed *task, size_t slot)
     return leat__warm_on(task, node) ? COST_DISTURBS : COST_ABANDONS;
 }
 
+/* Leaving a task with its owner is no upheaval. But a node that returns before others should keep
+ * its own tasks, and pass on theirs, since it has no claim once it is back. */
+static unsigned saving(const leat__placed *task)
+{
+    unsigned saved = upheaval(task, 0);
+    return task->given_back && saved == COST_ABANDONS ? saved - COST_DISTURBS : saved;
+}
+
 /* How far one end of a move is from needing it for the sake of the task's sub-topology. */
 static unsigned clumping(size_t slot, unsigned reluctance)
 {
@@ -83,8 +91,7 @@ static move cheapest_move(const leat__ledger *ledger, const leat__placed *task, 
     for (size_t i = 0; i < task->copy_count; i++) {
         int32_t node = task->copies[i].node;
         bool calls_off_a_move = !slot && node == task->owner;
-        consider(ledger, task, slot, node, cost - (calls_off_a_move ? upheaval(task, slot) : 0),
-                 &best);
+        consider(ledger, task, slot, node, cost - (calls_off_a_move ? saving(task) : 0), &best);
     }
     cost += COST_BUILDS;
     uint32_t barred = leat__barred_rack(placement, task, slot);

@@ -322,6 +322,34 @@ Test(planner, a_cluster_that_stops_at_once_returns_to_its_disks)
     }
 }
 
+/* All of a node's standbys are on one neighbour. So the second node to return has the only copies
+ * of the third's tasks, and too many with its own. */
+Test(planner, a_ring_of_standbys_returns_to_its_disks)
+{
+    for (int32_t turn = 0; turn < 4; turn++) {
+        if (turn) finish();
+        cluster = planner_model_new(1, 1, (const uint32_t[]){6, 0});
+        model_node *nodes[3], *owners[6];
+        for (size_t i = 0; i < 3; i++)
+            nodes[i] = planner_model_join(cluster, -1);
+        planner_model_plan(cluster);
+        for (size_t i = 0; i < 6; i++) {
+            owners[i] = planner_model_owner(cluster, i);
+            task(i)->places[1] = (task(i)->places[0] + 1 + turn % 2) % 3;
+        }
+        planner_model_settle(cluster);
+        for (size_t i = 0; i < 3; i++)
+            nodes[i]->listed = false;
+        for (size_t i = 0; i < 3; i++) {
+            planner_model_restart(cluster, nodes[turn < 2 ? i : 2 - i]);
+            planner_model_run(cluster, 8);
+        }
+        planner_model_settle(cluster);
+        for (size_t i = 0; i < 6; i++)
+            cr_assert_eq(planner_model_owner(cluster, i), owners[i], "turn %d, task %zu", turn, i);
+    }
+}
+
 Test(planner, a_node_that_has_left_for_good_gives_up_its_claim_to_the_next_that_restarts)
 {
     model_node **nodes = start(4, 1, 12), *owners[12];
