@@ -12,9 +12,10 @@ import hudi
 from apps import Customer360
 from profiles import Sales, customer_of, profiles_of, record_of, rows_of, time_of
 from readers import HudiRs, Leat, rust_options
-from waiting import wait_for_equal, wait_until
+from waiting import wait_for_equal
 
 STAGING = ".hoodie/.temp/"
+WORKSHOPS = f"{STAGING}leat-work/"
 COMMIT = re.compile(r"\.hoodie/(\d+)\.(?:delta)?commit")
 SALE_COLUMNS = itemgetter(
     *["invoice", "sku", "description", "quantity", "time", "unit_price", "customer", "country"],
@@ -165,6 +166,11 @@ class Customer360WithLake(Customer360):
         inputs = [value for label, value in offsets.items() if label.startswith("sales@")]
         assert {str(partition): end for partition, end in ends if end} in inputs
         assert len(inputs) == 1 + input_is_new
-        for table in (self.sales, self.profiles):
-            wait_until(lambda table=table: not table.names(STAGING), "an empty staging folder")
+        wait_for_equal(self._left_in_staging, [])
         assert self.topics.read(self.dead_letters) == []
+
+    def _left_in_staging(self):
+        """What a clustering had written when its node ended stays until its commit is cleaned."""
+        names = self.sales.names(STAGING) + self.profiles.names(STAGING)
+        cut_short = any(len(node.logs) > node.running for node in self.nodes.all)
+        return [name for name in names if not (cut_short and name.startswith(WORKSHOPS))]
